@@ -1,0 +1,35 @@
+"""Scores a change by what was measured."""
+
+from dataclasses import dataclass
+
+from state_schemas.history import Verdict
+
+LINES_FOR_TOP_SCORE = 50
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What programs measured on a candidate that passed the gates."""
+
+    lines: tuple[int, int]
+    tokens: tuple[int, int]
+    sorries: tuple[int, int]
+    heartbeats: tuple[int, int]
+
+    def __str__(self) -> str:
+        measures = {
+            "Normalized lines": self.lines,
+            "Tokens": self.tokens,
+            "Sorries": self.sorries,
+            "Heartbeats": self.heartbeats,
+        }
+        return "\n".join(f"{name}: {a} -> {b} ({b - a:+})" for name, (a, b) in measures.items())
+
+
+def evaluate(facts: Facts) -> Verdict:
+    saved = facts.lines[0] - facts.lines[1]
+    return Verdict(
+        progress_score=2 if saved >= LINES_FOR_TOP_SCORE else 1,
+        summary=f"Passed every gate; normalized lines changed by {-saved:+}.",
+        task_addressed=True,
+    )

@@ -1,0 +1,30 @@
+"""The gates. Each is a pure function from a change and a policy to findings."""
+
+from collections.abc import Callable, Iterable
+
+from gates import axioms, compiles, heartbeats, rules, scope, size, sorry, statements
+from gates.policy import Policy
+from lean_engine.meaning import Comparison
+from state_schemas.history import Finding
+
+Gate = Callable[[Comparison, Policy], Iterable[Finding]]
+
+WITHOUT_A_BUILD: dict[str, Gate] = {"scope": scope.check, "compile": compiles.check}
+GATES: dict[str, Gate] = WITHOUT_A_BUILD | {
+    "sorry": sorry.check,
+    "axioms": axioms.check,
+    "statements": statements.check,
+    "size": size.check,
+    "heartbeats": heartbeats.check,
+    "rules": rules.check,
+}
+
+
+def run_gates(change: Comparison, policy: Policy) -> dict[str, list[Finding] | None]:
+    """The findings of each gate, or None for one that could not run, and so has failed."""
+    runnable = GATES if change.after.built else WITHOUT_A_BUILD
+    return {
+        name: list(gate(change, policy)) if name in runnable else None
+        for name, gate in GATES.items()
+        if name != "size" or policy.must_shrink
+    }

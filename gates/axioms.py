@@ -1,0 +1,53 @@
+"""Nothing new rests on an unlisted axiom, and the kernel has seen every proof."""
+
+from collections.abc import Iterator
+
+from gates.options import newly_set
+from gates.policy import Policy, finding_at
+from lean_engine.meaning import Comparison
+from lean_engine.trust import axiom_sources, matches, resting_on
+from state_schemas.history import Finding
+
+
+def _new_dependences(change: Comparison, allowed: list[str]) -> Iterator[Finding]:
+    before, after = change.before, change.after
+    rested = resting_on(before, axiom_sources(before, allowed))
+    for identifier, axioms in resting_on(after, axiom_sources(after, allowed)).items():
+        old = change.predecessors.get(identifier)
+        new = axioms - rested.get(old.id if old else identifier, set())
+        if new:
+            names = ", ".join(sorted({f"`{axiom.split(' ')[0]}`" for axiom in new}))
+            message = f"This now depends on the axiom {names}, which is not allowed. Do without it."
+            yield finding_at("axioms", after, after.constants[identifier], message)
+
+
+def _restated_axioms(change: Comparison, allowed: list[str]) -> Iterator[Finding]:
+    """Permission for one of the project's own axioms is for what it said."""
+    for axiom in change.after.declarations:
+        old = change.predecessors.get(axiom.id)
+        is_allowed = axiom.kind == "axiom" and matches(axiom.label, allowed)
+        if is_allowed and (old is None or old.id in change.changed_meanings):
+            message = "This axiom is new or says something new. Restore it."
+            yield finding_at("axioms", change.after, axiom, message)
+
+
+def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    yield from _new_dependences(change, policy.config.allowed_axioms)
+    yield from _restated_axioms(change, policy.config.allowed_axioms)
+    for module in change.after.modules.values():
+        old = change.before.modules.get(module.name)
+        if module.replay_error and not (old and old.key == module.key):
+            culprit = next(
+                (c for c in module.constants if f"'{c.name}'" in module.replay_error), None
+            )
+            yield Finding(
+                gate="axioms",
+                file=module.path,
+                line=culprit.line if culprit else 1,
+                declaration=culprit.label if culprit else None,
+                message="The kernel rejects this module. Add declarations only through Lean's "
+                f"own commands: {module.replay_error[:1000]}",
+            )
+    for setting in newly_set(change):
+        if setting.name.startswith("debug."):
+            yield setting.finding("axioms", f"`{setting.name}` can switch checks off. Remove it.")

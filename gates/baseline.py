@@ -1,0 +1,94 @@
+"""The heartbeats that a branch started with, kept per declaration so that they follow it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Self
+
+from pydantic import BaseModel
+
+from lean_engine.snapshot import Snapshot
+
+# One `grind` costs a few hundred, so without a floor a tiny module could use none.
+FLOOR = 1000
+MATCHES = (("module", "label", "statement"), ("label", "statement"), ("label",), ("statement",))
+
+
+class Entry(BaseModel):
+    module: str
+    label: str
+    """Empty for the commands of a module that declare nothing."""
+    statement: str
+    heartbeats: int
+
+
+def _entries(snapshot: Snapshot) -> Iterator[Entry]:
+    for module in snapshot.modules.values():
+        rest = 0
+        for command, declared in zip(module.commands, module.declared_by, strict=True):
+            if not declared:
+                rest += command.heartbeats
+                continue
+            yield Entry(
+                module=module.name,
+                label=declared[0].label,
+                statement=snapshot.statement(declared[0]),
+                heartbeats=command.heartbeats,
+            )
+        yield Entry(module=module.name, label="", statement="", heartbeats=rest)
+
+
+class Baseline(BaseModel):
+    entries: list[Entry] = []
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        return cls(entries=list(_entries(snapshot)))
+
+    def following(self, snapshot: Snapshot, *, admit_new: bool) -> "Baseline":
+        """The same heartbeats, filed under the names and modules of a later snapshot.
+
+        What a deleted declaration cost stays with its module, since its users may absorb it.
+        """
+        old, new = list(self.entries), list(_entries(snapshot))
+        followed = []
+        moves: dict[str, Counter[str]] = defaultdict(Counter)
+        for fields in MATCHES:
+            free, unmatched = defaultdict(list), []
+            for entry in old:
+                free[tuple(getattr(entry, name) for name in fields)].append(entry)
+            for entry in new:
+                candidates = free[tuple(getattr(entry, name) for name in fields)]
+                if candidates and (entry.label or "module" in fields):
+                    origin = candidates.pop(0)
+                    moves[origin.module][entry.module] += bool(entry.label)
+                    followed.append(entry.model_copy(update={"heartbeats": origin.heartbeats}))
+                else:
+                    unmatched.append(entry)
+            old, new = [entry for entries in free.values() for entry in entries], unmatched
+        followed += [e if admit_new else e.model_copy(update={"heartbeats": 0}) for e in new]
+        rests = {entry.module: entry for entry in followed if not entry.label}
+        for entry in old:
+            heirs = [entry.module] + [module for module, _ in moves[entry.module].most_common(1)]
+            heir = next((module for module in heirs if module in rests), None)
+            if heir:
+                rests[heir].heartbeats += entry.heartbeats
+        return Baseline(entries=followed)
+
+    def after_outside_change(self, before: Snapshot, after: Snapshot) -> "Baseline":
+        """Moves by what people's commits cost or saved; allowance that was spent stays spent."""
+        moved = self.following(after, admit_new=False)
+        was = Baseline.of(before).following(after, admit_new=False).by_module()
+        for entry in moved.entries:
+            if not entry.label:
+                entry.heartbeats += after.modules[entry.module].heartbeats - was[entry.module]
+        return moved
+
+    def by_module(self) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        for entry in self.entries:
+            totals[entry.module] += entry.heartbeats
+        return totals
+
+
+def limit(baseline: int, max_slowdown: float) -> int:
+    return baseline + max(FLOOR, int(baseline * max_slowdown))

@@ -1,0 +1,80 @@
+"""The project builds, whole, and with no new warning."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from gates.policy import Policy
+from gates.scope import is_allowed, steers_the_build
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Constant, Message, Module, Snapshot
+from state_schemas.history import Finding
+
+EXIT = "Lean.Parser.Command.exit"
+
+
+def _finding(module: Module, line: int | None, message: str) -> Finding:
+    declaration = module.declaration_at(line)
+    label = declaration.label if declaration else None
+    return Finding(gate="compile", file=module.path, line=line, declaration=label, message=message)
+
+
+def _complaints(snapshot: Snapshot) -> Iterator[tuple[Module, Constant | None, Message]]:
+    for module in snapshot.modules.values():
+        # Errors that only the measuring pass sees would make its figures worthless.
+        errors = [
+            Message(line=command.line, text=f"with `Elab.async` off, {text}")
+            for command in module.commands
+            for text in command.errors
+        ]
+        for message in module.warnings + errors:
+            yield module, module.declaration_at(message.line), message
+
+
+def _new_warnings(change: Comparison) -> Iterator[Finding]:
+    def key(declaration: Constant | None, message: Message) -> tuple[str | None, str]:
+        # The first line names the fault. The rest quotes code, and numbers shift.
+        headline = re.sub(r"\d+", "0", message.text.partition("\n")[0])
+        return declaration.id if declaration else None, headline
+
+    allowed = Counter(
+        key(declaration and change.successors.get(declaration.id, declaration), message)
+        for _, declaration, message in _complaints(change.before)
+    )
+    for module, declaration, message in _complaints(change.after):
+        allowed[key(declaration, message)] -= 1
+        if allowed[key(declaration, message)] < 0:
+            yield _finding(module, message.line, f"Fix this new warning: {message.text}")
+
+
+def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    before, after = change.before, change.after
+    for error in after.errors:
+        yield Finding(
+            gate="compile",
+            file=error.file,
+            line=error.line,
+            declaration=error.declaration,
+            message=f"Fix this, so that `lake build` passes: {error.text}",
+        )
+    if not after.built:
+        return
+    for path in after.files:
+        is_new = path.endswith(".lean") and path not in before.files
+        is_ours = not is_allowed(path, policy.config) and not steers_the_build(path, before)
+        if path not in after.by_path and (path in before.by_path or (is_new and is_ours)):
+            message = "No target builds this file. Import it from a module that is built."
+            yield Finding(gate="compile", file=path, line=1, message=message)
+    for module in after.modules.values():
+        old = before.modules.get(module.name)
+        if _cut_off(module) is not None and _cut_off(module) != (old and _cut_off(old)):
+            message = "`#exit` hides the rest of the file from Lean. Remove it."
+            yield _finding(module, module.commands[-1].line, message)
+    yield from _new_warnings(change)
+
+
+def _cut_off(module: Module) -> str | None:
+    """The text after `#exit`."""
+    if module.commands and module.commands[-1].kind == EXIT:
+        return module.source[module.commands[-1].end :]
+    return None

@@ -1,0 +1,62 @@
+"""Only the project's Lean sources and `allow_paths` may change."""
+
+import posixpath
+from collections.abc import Iterator
+
+from gates.policy import Policy
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Snapshot
+from lean_engine.trust import matches
+from state_schemas.config import CONFIG_FILE, PRINCIPLES_FILE, Config
+from state_schemas.history import Finding
+
+BUILD_FILES = ("lakefile.toml", "lakefile.lean", "lean-toolchain", "lake-manifest.json")
+REGULAR_FILE = "100"
+
+
+def is_allowed(path: str, config: Config) -> bool:
+    patterns = [posixpath.normpath(pattern) for pattern in config.allow_paths]
+    globs = patterns + [f"{p}/*" for p in patterns] + [p.replace("**/", "") for p in patterns]
+    return path not in (CONFIG_FILE, PRINCIPLES_FILE) and matches(path, globs)
+
+
+def changed_paths(before: Snapshot, after: Snapshot) -> list[str]:
+    return sorted({path for path, _ in before.files.items() ^ after.files.items()})
+
+
+def steers_the_build(path: str, before: Snapshot) -> bool:
+    in_dependency = any(path.startswith(f"{folder}/") for folder in before.dependency_folders)
+    is_build_output = ".lake" in path.split("/")
+    is_build_file = posixpath.basename(path) in BUILD_FILES
+    return path not in before.by_path and (in_dependency or is_build_output or is_build_file)
+
+
+def is_safe_to_build(before: Snapshot, after: Snapshot, config: Config) -> bool:
+    """A lakefile is a program, so one that a worker wrote is never run."""
+    return not after.tampered and not any(
+        steers_the_build(path, before) and not is_allowed(path, config)
+        for path in changed_paths(before, after)
+    )
+
+
+def _is_source(path: str, before: Snapshot, after: Snapshot) -> bool:
+    if not after.files.get(path, REGULAR_FILE).startswith(REGULAR_FILE):
+        return False
+    # A new file that no target builds is for the compile gate to report.
+    is_new = path.endswith(".lean") and path not in before.files and not path.startswith("../")
+    is_built = path in before.by_path or path in after.by_path
+    return (is_new or is_built) and not steers_the_build(path, before)
+
+
+def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    before, after = change.before, change.after
+    for path in changed_paths(before, after):
+        if not _is_source(path, before, after) and not is_allowed(path, policy.config):
+            message = (
+                "This is not one of the project's Lean sources. Undo the change; "
+                "only a maintainer can permit it, in `allow_paths`."
+            )
+            yield Finding(gate="scope", file=path, line=1, message=message)
+    for path in after.tampered[:20]:
+        message = "This file of a dependency or of the gated tree was modified. Restore it."
+        yield Finding(gate="scope", file=path, line=1, message=message)

@@ -1,0 +1,1 @@
+"""Everything that knows Lean: toolchain, Lake, snapshots, size and proof search."""

@@ -1,0 +1,130 @@
+"""Runs Lake in a worktree, and reads what it says."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from lean_engine.snapshot import Message
+from lean_engine.toolchain import Toolchain, parse_variables
+from state_schemas.errors import SetupError
+from state_schemas.processes import Finished, run
+
+BUILD_TIMEOUT = 12 * 3600
+JOB = re.compile(r"^(\S) \[\d+/\d+\] (?:\(Optional\) )?\w+ (.+?)(?: \([\d.]+m?s\))?$", re.M)
+ERROR = re.compile(
+    r"^error: (.*?)(?=^(?:error|warning|info|trace): |^\S \[\d+/\d+\] |\Z)", re.M | re.S
+)
+PLACE = re.compile(r"(.+?\.lean):(?:(\d+):\d+:)? (.*)", re.S)
+SUMMARIES = ("Lean exited with code 1", "build failed")
+
+
+def module_path(module: str) -> str:
+    return "/".join(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module))
+
+
+def parse_message(text: str) -> Message:
+    place = PLACE.match(text)
+    if not place:
+        return Message(text=text)
+    return Message(file=place[1], line=int(place[2] or 1), text=place[3].strip())
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Lake's record of one module's build."""
+
+    inputs: str
+    warnings: list[Message]
+
+
+class Lake:
+    def __init__(
+        self, toolchain: Toolchain, folder: Path, targets: Sequence[str], jobs: int
+    ) -> None:
+        self.toolchain = toolchain
+        self.folder = folder
+        self._targets = targets
+        self._environment = toolchain.environment() | {"LEAN_NUM_THREADS": str(jobs)}
+        self._sources: dict[str, Path] = {}
+
+    def _run(self, *arguments: str) -> Finished:
+        command = [str(self.toolchain.lake), "--keep-toolchain", "--no-ansi", *arguments]
+        return run(command, self.folder, self._environment, timeout=BUILD_TIMEOUT)
+
+    def _output_of(self, *arguments: str) -> str:
+        finished = self._run(*arguments)
+        if finished.exit_code:
+            raise SetupError(
+                f"Lake cannot load the project:\n{finished.output[-2000:]}\n"
+                "Make `lake build` work in your checkout, and commit the fix."
+            )
+        return finished.stdout
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        """What Lean needs to import this workspace's modules."""
+        return self._environment | parse_variables(self._output_of("env"))
+
+    def forget_environment(self) -> None:
+        vars(self).pop("environment", None)
+        self._sources.clear()
+
+    @property
+    def library(self) -> Path:
+        """Lake lists the root package's output folder last, before Lean's own."""
+        folders = [Path(entry) for entry in self.environment["LEAN_PATH"].split(":")]
+        return [folder for folder in folders if folder.is_relative_to(self.folder)][-1]
+
+    def build(self) -> tuple[list[str], list[Message]]:
+        """The names of the build's jobs, and its errors."""
+        finished = self._run("build", "--verbose", *self._targets)
+        output = finished.stdout.split("Some required ")[0] + finished.stderr
+        jobs = [job[2] for job in JOB.finditer(output)]
+        if finished.exit_code == 0:
+            return jobs, []
+        texts = [text.strip().replace(f"{self.folder}/", "") for text in ERROR.findall(output)]
+        errors = [parse_message(text) for text in texts if text not in SUMMARIES]
+        return jobs, errors or [Message(text=finished.output[-2000:] or "Lake was killed")]
+
+    def unbuilt(self) -> list[str]:
+        """The lowest jobs that a build would have to run."""
+        finished = self._run("build", "--no-build", *self._targets)
+        return [job[2] for job in JOB.finditer(finished.output) if job[1] == "✖"]
+
+    def sources(self, modules: Collection[str]) -> dict[str, Path]:
+        unknown = [module for module in modules if module not in self._sources]
+        if unknown:
+            lines = self._output_of("query", "--json", *(f"+{name}:lean" for name in unknown))
+            paths = [Path(json.loads(line)).resolve() for line in lines.splitlines()]
+            self._sources.update(zip(unknown, paths, strict=True))
+        return {module: self._sources[module] for module in modules}
+
+    def source_if_known(self, name: str) -> Path | None:
+        """None for a job that is not a module."""
+        try:
+            return self.sources([name])[name]
+        except SetupError:
+            return None
+
+    def has_output(self, module: str) -> bool:
+        return (self.library / f"{module_path(module)}.trace").exists()
+
+    def trace(self, module: str) -> Trace:
+        record = json.loads((self.library / f"{module_path(module)}.trace").read_bytes())
+        logged = [entry["message"] for entry in record["log"] if entry["level"] == "warning"]
+        return Trace(str(record["depHash"]), [parse_message(text) for text in logged])
+
+    def setup_file(self, module: str) -> Path:
+        return self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
+
+    def remove_orphans(self, files: Collection[str]) -> None:
+        """A deleted module's `.olean` would still import."""
+        stems = [Path(file).with_suffix("").parts for file in files if file.endswith(".lean")]
+        alive = {parts[start:] for parts in stems for start in range(len(parts))}
+        for olean in list(self.library.rglob("*.olean")):
+            if olean.relative_to(self.library).with_suffix("").parts not in alive:
+                olean.unlink()
+                olean.with_suffix(".trace").unlink(missing_ok=True)

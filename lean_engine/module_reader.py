@@ -1,0 +1,83 @@
+"""Turns the probe's answers about one built module into its part of a snapshot."""
+
+from bisect import bisect_left
+from typing import Any
+
+from lean_engine.snapshot import Command, Constant, Message, Module, Shape
+from lean_engine.source import character_offsets, measure
+from state_schemas.files import digest
+
+
+def _shape(raw: dict[str, Any]) -> Shape:
+    # The probe puts a space before the project's constants. A library's go into the digest.
+    library = [None if ref.startswith(" ") else ref for ref in raw["refs"]]
+    own = [ref[1:] for ref in raw["refs"] if ref.startswith(" ")]
+    return Shape(digest=digest(raw["text"], library), refs=own)
+
+
+def _commands(source: str, measured: dict[str, Any]) -> list[Command]:
+    offsets = character_offsets(source)
+    line_ends = [index for index, letter in enumerate(source) if letter == "\n"]
+    commands = []
+    for raw in measured["commands"]:
+        places = {
+            key: None if raw[key] is None else offsets[raw[key]]
+            for key in ("start", "end", "body_start")
+        }
+        line = bisect_left(line_ends, offsets[raw["start"]]) + 1
+        commands.append(Command.model_validate(raw | places | {"line": line}))
+    return commands
+
+
+def _is_scaffolding(described: dict[str, Any], siblings: set[str], local: set[str]) -> bool:
+    """A `let rec` inside a proof, or a local notation: named, yet of no use to anyone else."""
+    name = described["name"]
+    return name in local or any(name.startswith(f"{theorem}.") for theorem in siblings)
+
+
+def read_module(
+    identity: dict[str, str],
+    source: str,
+    warnings: list[Message],
+    measured: dict[str, Any],
+    inspected: dict[str, Any],
+) -> Module:
+    module = identity["name"]
+    commands = _commands(source, measured)
+    theorems = {raw["name"] for raw in inspected["constants"] if raw["kind"] == "theorem"}
+    local_syntax = {
+        name
+        for name, attribute in measured["attributes"]
+        if attribute.startswith("local ") and attribute.split()[1].endswith("_parser")
+    }
+    facts: dict[str, dict[str, Any]] = {}
+    for index, raw in enumerate(measured["commands"]):
+        place = {"command": index, "line": commands[index].line}
+        proofs = {d["name"] for d in raw["declared"] if d["written"]} & theorems
+        for described in raw["declared"]:
+            written = described["written"] and not _is_scaffolding(described, proofs, local_syntax)
+            line = described["line"] or commands[index].line
+            facts[described["name"]] = described | place | {"written": written, "line": line}
+        for name in raw["examples"]:
+            facts[name] = place | {"written": True, "kind": "example", "label": "example"}
+    constants = [
+        Constant.model_validate(
+            raw
+            | facts.get(raw["name"], {})
+            | {"id": f"{module} {raw['name']}", "module": module, "unsafe": raw["unsafe_"]}
+            | {"type": _shape(raw["type"]), "body": _shape(raw["body"])}
+        )
+        for raw in inspected["constants"]
+    ]
+    return Module(
+        **identity,
+        source=source,
+        size=measure(source),
+        imports=inspected["imports"],
+        options=dict(measured["options"]),
+        commands=commands,
+        constants=sorted(constants, key=lambda constant: (constant.line, constant.name)),
+        attributes=measured["attributes"],
+        warnings=warnings,
+        replay_error=inspected["replay_error"],
+    )

@@ -1,0 +1,29 @@
+import Probe.Compare
+import Probe.Inspect
+import Probe.Measure
+import Probe.Serve
+
+open Lean Probe
+
+/-- Answers each line of JSON on standard input with one line on standard output. -/
+unsafe def main : IO Unit := do
+  initSearchPath (← findSysroot)
+  let requests ← IO.getStdin
+  -- What the project's own code prints must not be taken for an answer.
+  let answers ← IO.setStdout (← IO.getStderr)
+  let server ← IO.mkRef ({} : Server)
+  repeat
+    let line ← requests.getLine
+    if line.isEmpty then IO.Process.exit 0
+    let request ← IO.ofExcept (Json.parse line)
+    let answer ← match ← field String request "op" with
+      | "measure" => Probe.measure request
+      | "inspect" => inspect request
+      | "compare" => compareBodies request
+      | "import" => importHeader server request
+      | "elaborate" => elaborateText server request
+      | "try" => tryTactics server request
+      | "release" => release server request
+      | op => throw (IO.userError s!"unknown request {op}")
+    answers.putStrLn answer.compress
+    answers.flush

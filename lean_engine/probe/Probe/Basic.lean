@@ -1,0 +1,36 @@
+import Lean
+
+/-! What every request needs: its fields, and a way to run and store Lean's own data. -/
+
+namespace Probe
+open Lean
+
+def field (α) [FromJson α] (request : Json) (key : String) : IO α :=
+  IO.ofExcept (request.getObjValAs? α key)
+
+/-- The name as it was typed: no private prefix, no macro scopes. -/
+def label (name : Name) : Name :=
+  (privateToUserName? name.eraseMacroScopes).getD name.eraseMacroScopes
+
+def valueOf : ConstantInfo → Option Expr
+  | .defnInfo info => info.value
+  | .thmInfo info => info.value
+  | .opaqueInfo info => info.value
+  | _ => none
+
+def directUses (info : ConstantInfo) : Array Name :=
+  let constructors := if let .inductInfo info := info then info.ctors.toArray else #[]
+  info.type.getUsedConstants ++ ((valueOf info).map (·.getUsedConstants)).getD #[] ++ constructors
+
+def runMeta (env : Environment) (action : MetaM α) : IO α := do
+  let context : Core.Context :=
+    { fileName := "", fileMap := default, maxHeartbeats := 0, maxRecDepth := 100000 }
+  return (← (action.run' {} {}).toIO context { env }).1
+
+def saveConstants (path : String) (constants : Array ConstantInfo) : IO Unit :=
+  saveModuleData path (.mkSimple path) { (default : ModuleData) with constants }
+
+def loadConstants (path : String) : IO (Array ConstantInfo) :=
+  return (← readModuleData path).1.constants
+
+end Probe

@@ -1,0 +1,112 @@
+import Probe.Shape
+
+/-! Reads a compiled module and replays it in the kernel. None of the project's code runs here. -/
+
+namespace Probe
+open Lean Meta
+
+/-- The environments before and after a module, from one reading of the files below it. -/
+def importAround (module : Name) : IO (Environment × Environment) := withImporting do
+  let imports := (← readModuleData (← findOLean module)).1.imports
+  let (_, below) ← (importModulesCore imports).run
+  let (_, whole) ← (importModulesCore #[{ module }]).run below
+  return (← finalizeImport below imports {} 0 (leakEnv := true) (loadExts := false),
+    ← finalizeImport whole #[{ module }] {} 0 (leakEnv := true) (loadExts := false))
+
+def kindOf : ConstantInfo → String
+  | .axiomInfo _ => "axiom" | .thmInfo _ => "theorem" | .opaqueInfo _ => "opaque"
+  | .defnInfo _ => "def" | .inductInfo _ => "inductive" | _ => "constructor"
+
+/-- The axioms under a library constant. A type counts as one with all its constructors. -/
+partial def axiomsOf (env : Environment) (cache : IO.Ref (Std.HashMap Name (List Name)))
+    (name : Name) : IO (List Name) := do
+  if let some known := (← cache.get)[name]? then return known
+  let some info := env.find? name | return [name]
+  let family := fun (types : List Name) => types.toArray.flatMap fun type =>
+    ((env.find? type).map directUses).getD #[] |>.flatMap fun used =>
+      if let some (.ctorInfo c) := env.find? used then #[used] ++ c.type.getUsedConstants
+      else #[used]
+  let representative := match info with
+    | .ctorInfo info => info.induct
+    | .inductInfo info => info.all.headD name
+    | _ => name
+  if representative != name then return ← axiomsOf env cache representative
+  cache.modify (·.insert name [])
+  let mut found := if info matches .axiomInfo _ then [name] else []
+  for used in (if let .inductInfo info := info then family info.all else directUses info) do
+    for below in ← axiomsOf env cache used do
+      found := found.insert below
+  cache.modify (·.insert name found)
+  return found
+
+/-- A fingerprint of each goal that was left to `sorry`, blind to the hypotheses around it. -/
+def sorryGoals (info : ConstantInfo) : IO (Array String) := do
+  let goals ← IO.mkRef (#[] : Array String)
+  let record := fun (e : Expr) => do
+    -- A labelled sorry has the type `Name → goal`, and is applied to its source position.
+    let type := e.appFn!.appArg!
+    let goal := if type.isForall && type.bindingDomain!.isConstOf ``Name then type.bindingBody! else type
+    let blind := goal.replace fun
+      | .bvar _ => some (.bvar 0)
+      | .sort _ => some (.sort .zero)
+      | .const name _ => some (.const (label name) [])
+      | _ => none
+    goals.modify (·.push (toString blind.hash))
+  for term in #[info.type] ++ (valueOf info).toArray do
+    term.forEachWhere (·.isAppOfArity ``sorryAx 2) record
+  let found ← goals.get
+  return if found.isEmpty then #["unapplied"] else found
+
+def headOf (type : Expr) : String :=
+  match type.cleanupAnnotations.getAppFn with
+  | .const name _ => toString (label name)
+  | .sort _ => "Sort"
+  | _ => ""
+
+def signatureOf (info : ConstantInfo) : MetaM (Array Json × String) :=
+  forallTelescope info.type fun bound conclusion => do
+    let binders ← bound.mapM fun x => do
+      let decl ← x.fvarId!.getDecl
+      let role := if ← isErased x then "hypothesis"
+        else if decl.binderInfo.isInstImplicit then "instance" else "data"
+      return json% {head: $(headOf decl.type), role: $role}
+    return (binders, headOf conclusion)
+
+def inspect (request : Json) : IO Json := do
+  let module ← field Name request "module"
+  let project := Std.HashSet.ofArray (← field (Array Name) request "project")
+  let (imported, env) ← importAround module
+  let data := env.header.moduleData.back!
+  let own := Std.HashMap.ofList (data.constants.toList.map fun info => (info.name, info))
+  let replayError ← try imported.replay own *> pure none catch error => pure (some (toString error))
+  let modules := imported.header.moduleNames
+  let projectId := fun (name : Name) =>
+    let home := if own.contains name then some module
+      else (imported.getModuleIdxFor? name).map (modules[·.toNat]!) |>.filter project.contains
+    home.map (s!"{·} {name}")
+  let shapeJson := fun (shape : Shape) =>
+    let refs := shape.constants.map fun name => ((projectId name).map (" " ++ ·)).getD (toString name)
+    json% {text: $shape.text, refs: $refs}
+  let cache ← IO.mkRef {}
+  let examples ← loadConstants (← field String request "examples")
+  let constants ← (data.constants ++ examples).mapM fun info => runMeta env do
+    let uses := directUses info
+    let mut axioms : List Name := []
+    for used in uses do
+      if used != ``sorryAx && (projectId used).isNone then
+        axioms := (← axiomsOf imported cache used).foldl (·.insert ·) axioms
+    let (binders, conclusion) ← signatureOf info
+    return json% {
+      name: $(toString info.name), label: $(toString (label info.name)), kind: $(kindOf info),
+      unsafe_: $(info.isUnsafe), binders: $binders, conclusion: $conclusion,
+      type: $(shapeJson (← typeShape info)), body: $(shapeJson (← bodyShape info)),
+      uses: $(uses.filterMap projectId), axioms: $(axioms.map toString),
+      sorries: $(← if uses.contains ``sorryAx then sorryGoals info else pure #[])}
+  -- Kept so that a later body can be compared with this one; proofs are irrelevant to that.
+  saveConstants (← field String request "definitions") <| data.constants.map fun
+    | .thmInfo info => .axiomInfo { toConstantVal := info.toConstantVal, isUnsafe := false }
+    | info => info
+  let imports := data.imports.map fun i => json% {module: $(i.module), "public": $(i.isExported)}
+  return json% {constants: $constants, imports: $imports, replay_error: $replayError}
+
+end Probe

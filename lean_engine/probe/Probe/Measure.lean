@@ -1,0 +1,119 @@
+import Probe.Frontend
+
+/-! What only elaboration shows: heartbeats, options, attributes, and examples. -/
+
+namespace Probe
+open Lean Elab
+
+def wordsOf (stx : Syntax) : String :=
+  " ".intercalate <| (subnodes stx).toList.filterMap fun
+    | .atom _ text => some text
+    | .ident _ _ name _ => some (toString (label name))
+    | _ => none
+
+initialize attributeLog : EnvExtension (List (Name × String)) ←
+  registerEnvExtension (pure []) (asyncMode := .local)
+
+/-- Makes every attribute log its uses, so that those of any library are seen, however applied. -/
+def logAttributes (env : Environment) : Environment :=
+  attributeExtension.modifyState env fun state => { state with
+    map := state.map.map fun name impl => { impl with
+      add := fun declaration stx kind => do
+        impl.add declaration stx kind
+        let scope ← match kind with
+          | .global => pure ""
+          | .local => pure "local "
+          | .scoped => do pure s!"scoped[{← getCurrNamespace}] "
+        let words := if stx.isMissing then toString name else wordsOf stx
+        modifyEnv (attributeLog.modifyState · ((declaration, scope ++ words) :: ·)) } }
+
+/-- What a declaration promises its users besides its type, apart from logged attributes. -/
+def traitsOf (env : Environment) (name : Name) : List String :=
+  let exposed := (env.setExporting true).find? name matches some (.defnInfo _)
+  let flags := [("defeq", defeqAttr.hasTag env name), ("protected", isProtected env name),
+    ("computable", (env.find? name matches some (.defnInfo _)) && !isNoncomputable env name),
+    ("exposed", exposed), ("class", isClass env name)]
+  let fields := if isStructure env name then [s!"fields {(getStructureFields env name).toList}"] else []
+  (flags.filter (·.2)).map (·.1) ++ fields
+
+/-- Constants that decide how a declaration runs or is filled in, though its term omits them. -/
+def companionsOf (env : Environment) (name : Name) : Array Name :=
+  let fields := if isStructure env name then getStructureFields env name else #[]
+  let recursive := name ++ `_unsafe_rec
+  fields.filterMap (getDefaultFnForField? env name) ++ (Compiler.getImplementedBy? env name).toArray
+    ++ (if env.find? name matches some (.opaqueInfo _) && env.contains recursive then #[recursive] else #[])
+
+def describe (env : Environment) (info : ConstantInfo) : IO Json := do
+  let name := info.name
+  let range := declRangeExt.find? (level := .server) env name
+  let derived := info matches .ctorInfo _ | .recInfo _ || env.isProjectionFn name
+    || isAuxRecursor env name || isNoConfusion env name
+  let written := range.isSome && !derived && !name.hasMacroScopes && !(label name).isInternal
+  return json% {
+    name: $(toString name), written: $written, "public": $(!isPrivateName name),
+    line: $(range.map (·.selectionRange.pos.line)), traits: $(traitsOf env name),
+    documented: $((← findSimpleDocString? env name).any (·.any (!·.isWhitespace))),
+    companions: $((companionsOf env name).map toString)}
+
+/-- An example leaves no constant behind, but its info tree has the environment that held one. -/
+partial def examplesIn (command : Elaborated) : Array (ConstantInfo × Expr) :=
+  command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun context info found => Id.run do
+    let .ofTermInfo { isBinder := true, expr := .const name _, .. } := info | found
+    let .str _ "_example" := label name | found
+    let some info := (context.env.setExporting false).find? name | found
+    return found.push (info, inline (context.env.setExporting false) 32 ((valueOf info).getD info.type))
+where
+  inline (env : Environment) (fuel : Nat) (term : Expr) : Expr := term.replace fun e => do
+    let .const name levels := e | none
+    guard (fuel > 0 && !(command.state.env.setExporting false).contains name)
+    let info ← env.find? name
+    inline env (fuel - 1) ((← valueOf info).instantiateLevelParams info.levelParams levels)
+
+/-- Each `set_option` in the command, those that its macros expand to included. -/
+def optionsSetBy (command : Elaborated) : Array (String × String) :=
+  let expansions := command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun _ info found =>
+    if let .ofOptionInfo info := info then found.push info.stx else found
+  (subnodes command.stx ++ expansions).filterMap fun stx =>
+    if stx.getKind matches .str _ "set_option" then
+      some (wordsOf stx[1], wordsOf stx[3])
+    else none
+
+def optionsOf (state : Command.State) : Array (String × String) := Id.run do
+  let mut found := #[]
+  for (name, value) in state.scopes.head!.opts do
+    found := found.push (toString name, toString value)
+  return found
+
+unsafe def measure (request : Json) : IO Json := do
+  let path ← field String request "source"
+  let input := Parser.mkInputContext (← IO.FS.readFile path) path
+  let (initial, start) ← importFor request input
+  let mut (state, position) := ({ initial with env := logAttributes initial.env }, start)
+  let mut (commands, examples) := (#[], #[])
+  repeat
+    let command ← elaborateNext input state position
+    let mut added := addedConstants state.env command.state.env
+    let mut exampleNames := #[]
+    for (info, value) in examplesIn command do
+      let name := Name.num `_example examples.size
+      exampleNames := exampleNames.push (toString name)
+      examples := examples.push <| ConstantInfo.opaqueInfo
+        { name, levelParams := info.levelParams, type := info.type, value, isUnsafe := false }
+    unless command.stx.isOfKind ``Parser.Command.eoi do
+      let (first, last) := byteRange command.stx
+      commands := commands.push (added, json% {
+        start: $first, "end": $last, body_start: $(bodyStart command.stx),
+        kind: $(command.stx.getKind), heartbeats: $command.heartbeats, examples: $exampleNames,
+        errors: $(← textsAt command.messages .error),
+        inherited_options: $((optionsOf state).filter (!(optionsOf initial).contains ·)),
+        own_options: $(optionsSetBy command)})
+    (state, position) := (command.state, command.position)
+    if Parser.isTerminalCommand command.stx then break
+  saveConstants (← field String request "examples") examples
+  let env := state.env.setExporting false
+  let described ← commands.mapM fun (added, command) =>
+    return command.setObjVal! "declared" (toJson (← added.mapM (describe env)))
+  let attributes := (attributeLog.getState env).map fun (name, words) => (toString name, words)
+  return json% {commands: $described, attributes: $attributes, options: $(optionsOf initial)}
+
+end Probe

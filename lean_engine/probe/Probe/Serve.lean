@@ -1,0 +1,100 @@
+import Probe.Outline
+import Probe.Shape
+
+/-! A warm session on one module: elaborates text at saved states, and tactics at saved goals. -/
+
+namespace Probe
+open Lean Elab
+
+structure Server where
+  states : Array Command.State := #[]
+  goals : Std.HashMap Nat (Array (Array Visit)) := {}
+  path : String := ""
+
+unsafe def importHeader (server : IO.Ref Server) (request : Json) : IO Json := do
+  let path ← field String request "source"
+  let (state, _) ← importFor request (Parser.mkInputContext (← IO.FS.readFile path) path)
+  server.set { states := #[state], path }
+  return json% {state: 0}
+
+/-- Lowers `maxHeartbeats` for one elaboration; it is never raised above the project's own. -/
+def capped (state : Command.State) (cap : Nat) : Command.State :=
+  { state with scopes := state.scopes.modifyHead fun scope =>
+      let own := maxHeartbeats.get scope.opts
+      { scope with opts := maxHeartbeats.set scope.opts (if own == 0 then cap else min own cap) } }
+
+/-- The statements and bodies that a command declares, as text that ignores their proofs. -/
+def meaningOf (env : Environment) (added : Array ConstantInfo) : IO (Array String) := runMeta env do
+  let named := added.filter fun info => (declRangeExt.find? (level := .server) env info.name).isSome
+  named.mapM fun info => do
+    let shapes := [← typeShape info, ← bodyShape info].map fun shape => (shape.text, shape.constants)
+    return s!"{info.name} {hash shapes}"
+
+def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
+  let some before := (← server.get).states[← field Nat request "state"]?
+    | throw (IO.userError "unknown state")
+  let input := Parser.mkInputContext (← field String request "text") (← server.get).path
+  let cap ← field (Option Nat) request "cap"
+  let command ← elaborateNext input ((cap.map (capped before)).getD before) {}
+  let mut errors ← textsAt command.messages .error
+  unless input.atEnd command.position.pos do errors := "more than one command" :: errors
+  let id ← server.modifyGet fun s => (s.states.size, { s with states := s.states.push command.state })
+  let answer := json% {
+    state: $id, errors: $errors, warnings: $(← textsAt command.messages .warning),
+    heartbeats: $command.heartbeats}
+  unless errors.isEmpty && (← field Bool request "outline") do return answer
+  let (blocks, goals) ← outline command
+  server.modify fun s => { s with goals := s.goals.insert id goals }
+  let added := addedConstants before.env command.state.env
+  return answer.mergeObj <| json% {
+    blocks: $blocks, mentions: $(← mentionsIn command), body_start: $(bodyStart command.stx),
+    meaning: $(← meaningOf (command.state.env.setExporting false) added),
+    uses: $((added.flatMap directUses).map toString)}
+
+/-- Drops saved goals, which hold most of a session's memory, and all states after `state`. -/
+def release (server : IO.Ref Server) (request : Json) : IO Json := do
+  let last ← field Nat request "state"
+  server.modify fun s => { s with goals := {}, states := s.states.shrink (last + 1) }
+  return json% {}
+
+def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
+  let input := Parser.mkInputContext text ""
+  let parser := Parser.andthenFn Parser.whitespace Parser.Tactic.tacticSeq.fn
+  let result := parser.run input
+    { env := context.env, options := context.options, currNamespace := context.currNamespace,
+      openDecls := context.openDecls }
+    (Parser.getTokenTable context.env) (Parser.mkParserState text)
+  if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
+
+/-- The key of the goals that are left and their number, or nothing if the tactics fail. -/
+def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (UInt64 × Nat)) := do
+  let some tactics := parseTactics visit.1 text | return none
+  let goals := visit.2.goalsBefore
+  let run : TermElabM (List MVarId) := Term.withSynthesize <| Tactic.run goals.head! do
+    Tactic.setGoals goals
+    Tactic.withoutRecover (Tactic.evalTactic tactics)
+  try
+    atGoals visit cap do
+      let levelNames ← goals.head!.withContext do
+        let types := (← getLCtx).foldl (·.push ·.type) #[← goals.head!.getType]
+        return (← types.mapM instantiateMVars).foldl collectLevelParams {} |>.params.toList
+      let left ← run.run' { declName? := visit.1.parentDecl?, errToSorry := false } { levelNames }
+      if (← Core.getMessageLog).hasErrors then return none
+      return some (← goalsKey left, left.length)
+  catch _ => return none
+
+def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
+  let some visits := (← server.get).goals[← field Nat request "state"]? >>= (·[← field Nat request "step"]?)
+    | throw (IO.userError "unknown step")
+  let start ← IO.getNumHeartbeats
+  let mut results := #[]
+  for visit in visits do
+    if visit.2.goalsBefore.isEmpty then break
+    let some result ← runTactics visit (← field String request "text") (← field Nat request "cap") | break
+    results := results.push result
+  let ran := results.size == visits.size
+  return json% {
+    closes: $(ran && results.all (·.2 == 0)), heartbeats: $(((← IO.getNumHeartbeats) - start) / 1000),
+    key: $(if ran then some (toString (hash (results.map (·.1)))) else none)}
+
+end Probe

@@ -1,0 +1,150 @@
+"""Searches the proofs of one module, and chooses the versions that its allowance pays for."""
+
+import contextlib
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+from pydantic import BaseModel
+
+from lean_engine.probe_process import Probe, ProbeFailed
+from lean_engine.search.proof_search import ProofSearch, Version
+from lean_engine.search.session import Session
+from lean_engine.search.sweep import Notes
+from lean_engine.snapshot import Command, Module
+from lean_engine.source import code_tokens, line_start, measure
+from state_schemas.files import digest, write_atomically
+
+SEARCH_VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+SAVE_EVERY_SECONDS = 10
+
+
+class Memory(BaseModel):
+    """What the search found for each command of a module, by the command's text."""
+
+    search: str = SEARCH_VERSION
+    versions: dict[str, list[Version]] = {}
+    heartbeats_by_move: dict[str, int] = {}
+
+    @classmethod
+    def load(cls, path: Path) -> "Memory":
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            memory = cls.model_validate_json(path.read_bytes())
+            if memory.search == SEARCH_VERSION:
+                return memory
+        return cls()
+
+
+def whole_text(module: Module, command: Command) -> str:
+    """With the indentation of its first line, since columns matter to Lean."""
+    return " " * (command.start - line_start(module.source, command.start)) + module.text_of(
+        command
+    )
+
+
+def searchable(module: Module) -> Iterator[int]:
+    for index, command in enumerate(module.commands):
+        has_sorry = any(c.sorries for c in module.constants if c.command == index)
+        if command.body_start is None or not module.declared_by[index] or has_sorry:
+            continue
+        body = module.source[command.body_start : command.end]
+        is_test = module.text_of(command).find("#guard_msgs") >= 0
+        if not is_test and "\n" in body and any(t.text == "by" for t in code_tokens(body)):
+            yield index
+
+
+@dataclass
+class ModuleSearch:
+    module: Module
+    memory_file: Path
+    start_probe: Callable[[], Probe]
+    source: Path
+    setup: Path
+    suspect: Collection[str]
+    deadline: float
+
+    def run(self, skip: Collection[int]) -> tuple[dict[int, list[Version]], bool]:
+        """The versions of each command, and whether there was time to search them all."""
+        texts = {
+            index: whole_text(self.module, self.module.commands[index])
+            for index in searchable(self.module)
+            if index not in skip
+        }
+        self._memory = Memory.load(self.memory_file)
+        known = self._memory.versions
+        self._memory.versions = {k: known[k] for k in map(digest, texts.values()) if k in known}
+        pending = {i for i, text in texts.items() if digest(text) not in self._memory.versions}
+        try:
+            while pending and time.time() < self.deadline:
+                with contextlib.closing(self.start_probe()) as probe:
+                    self._search(Session(probe, self.source, self.setup), pending)
+        finally:
+            self._save()
+        return {i: self._memory.versions.get(digest(t), []) for i, t in texts.items()}, not pending
+
+    def _save(self) -> None:
+        write_atomically(self.memory_file, self._memory.model_dump_json(), durable=False)
+        self._saved_at = time.time()
+
+    def _search(self, session: Session, pending: set[int]) -> None:
+        module, notes = self.module, Notes()
+        heartbeats_per_line = module.heartbeats / max(1, module.size.normalized_loc)
+        self._saved_at = time.time()
+        for index, command in enumerate(module.commands[: max(pending) + 1]):
+            if time.time() > self.deadline:
+                break
+            text = whole_text(module, command)
+            original = session.elaborate(text, outline=index in pending)
+            if index in pending:
+                pending.remove(index)
+                try:
+                    search = ProofSearch(session, original, self.suspect, notes)
+                    versions = search.versions(heartbeats_per_line) if original.outline else []
+                except ProbeFailed as failure:
+                    log = structlog.get_logger()
+                    log.warning(
+                        "Skipping a proof", file=module.path, line=command.line, why=failure
+                    )
+                    self._remember(text, [])
+                    return
+                self._remember(text, versions)
+            session.move_past(original)
+        self._memory.heartbeats_by_move = dict(notes.heartbeats_by_move)
+
+    def _remember(self, text: str, versions: list[Version]) -> None:
+        """Whichever version lands has been searched too, and can still become a shorter one."""
+        self._memory.versions[digest(text)] = versions
+        for landed in versions:
+            self._memory.versions[digest(landed.text)] = [
+                Version(
+                    text=other.text,
+                    lines_saved=other.lines_saved - landed.lines_saved,
+                    extra_heartbeats=other.extra_heartbeats - landed.extra_heartbeats,
+                )
+                for other in versions
+                if measure(other.text).is_below(measure(landed.text))
+            ]
+        if time.time() > self._saved_at + SAVE_EVERY_SECONDS:
+            self._save()
+
+
+def choose(versions: Mapping[int, list[Version]], allowance: int) -> dict[int, Version]:
+    """Greedy: again and again, the upgrade that saves the most lines for its heartbeats."""
+    nothing = Version(text="", lines_saved=0, extra_heartbeats=0)
+    chosen: dict[int, Version] = {}
+    while True:
+        upgrades = [
+            (extra / gain, index, extra, position)
+            for index, options in versions.items()
+            for position, version in enumerate(options)
+            if (gain := version.lines_saved - chosen.get(index, nothing).lines_saved) > 0
+            and (extra := version.extra_heartbeats - chosen.get(index, nothing).extra_heartbeats)
+            <= allowance
+        ]
+        if not upgrades:
+            return chosen
+        _, index, extra, position = min(upgrades)
+        chosen[index] = versions[index][position]
+        allowance -= extra

@@ -1,0 +1,224 @@
+"""Edits at the head of a run of tactics. Each move proposes; none knows whether it is right."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from lean_engine.search.syntax import (
+    BULLET,
+    Rewriter,
+    is_plain,
+    keyword,
+    one_line,
+    parenthesized,
+    parse_have,
+    parse_rewriter,
+    step_spans,
+    wrapped,
+)
+from lean_engine.source import Token, code_tokens, line_end, line_start
+
+# Without these the rest of a block has no chance, or a closing tactic is tried there anyway.
+ESSENTIAL = re.compile(
+    r"(intros?|rintro|induction|cases|match|by_cases|constructor|refine|exact|calc|apply|split)\b"
+)
+SHORT_TACTIC = 40
+LONGEST_INLINED = 80
+
+
+@dataclass(frozen=True)
+class Tail:
+    """A block from one step to its end."""
+
+    text: str
+    column: int
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        return step_spans(self.text, self.column)
+
+    @property
+    def steps(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
+
+    def after(self, count: int) -> str:
+        return self.text[self.spans[count - 1][1] :]
+
+    def replacing(self, count: int, line: str) -> str:
+        return wrapped(line, self.column) + self.after(count)
+
+
+Move = Callable[[Tail], Iterator[str]]
+
+
+def _uses(name: str, text: str) -> list[Token]:
+    return [t for t in code_tokens(text) if t.kind == "name" and t.text.partition(".")[0] == name]
+
+
+def delete_step(tail: Tail) -> Iterator[str]:
+    first, *rest = tail.steps
+    have = parse_have(first)
+    is_named_later = have and have.name != "this" and _uses(have.name, tail.after(1))
+    if rest and not is_named_later and not ESSENTIAL.match(first) and not BULLET.match(first):
+        yield tail.after(1).lstrip()
+    if len(rest) == 1 and keyword(rest[0]) in ("done", "try", "all_goals", "skip", "rfl"):
+        yield first
+
+
+def unwrap_have(tail: Tail) -> Iterator[str]:
+    """`have h : goal := proof`, then `exact h`."""
+    have = parse_have(tail.steps[0])
+    if not have or have.binders or tail.steps[1:] != [f"exact {have.name}"]:
+        return
+    if block := re.match(r"by *\n( +)", have.value):
+        yield have.value[block.end() :].replace(f"\n{block[1]}", "\n" + " " * tail.column)
+    elif value := one_line(have.value):
+        yield tail.replacing(2, value[3:] if keyword(value) == "by" else f"exact {value}")
+
+
+def _as_term(tactic: str) -> str | None:
+    flat = one_line(tactic)
+    if flat is None or not is_plain(flat) or BULLET.match(flat):
+        return None
+    if keyword(flat) == "exact":
+        return flat.removeprefix("exact").strip()
+    return "rfl" if flat == "rfl" else f"by {flat}" if len(flat) <= SHORT_TACTIC else None
+
+
+def inline_have(tail: Tail) -> Iterator[str]:
+    have = parse_have(tail.steps[0])
+    if not have or have.binders or len(tail.steps) < 2:
+        return
+    rest = tail.after(1).lstrip()
+    uses = _uses(have.name, rest)
+    is_tactic = keyword(have.value) == "by"
+    value = _as_term(have.value[2:].strip()) if is_tactic else one_line(have.value)
+    if len(uses) != 1 or value is None or len(value) > LONGEST_INLINED:
+        return
+    start, end = uses[0].start, uses[0].start + len(have.name)
+    before, after = rest[line_start(rest, start) : start], rest[end : line_end(rest, end)]
+    stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply) *$", before) and (
+        not after.strip() or after[0] in ",]⟩)"
+    )
+    if re.search(r"\bat\b[^,;]*$", before) or (keyword(value) == "by" and after.startswith(".")):
+        return
+    is_whole_proof = re.search(r"\bexact *$", before) and not after.strip()
+    if keyword(value) == "by" and is_whole_proof:
+        line = before.rstrip().removesuffix("exact") + value[3:]
+    else:
+        line = before + (value if stands_alone else parenthesized(value)) + after
+    indent = len(line) - len(line.lstrip())
+    column = indent if line_start(rest, start) else tail.column
+    laid_out = " " * indent + wrapped(line.lstrip(), column + 2 * line.lstrip().startswith("·"))
+    yield rest[: line_start(rest, start)] + laid_out + rest[line_end(rest, end) :]
+
+
+def drop_have_type(tail: Tail) -> Iterator[str]:
+    """A lemma applied to its arguments needs no restating over several lines."""
+    have = parse_have(tail.steps[0])
+    if not have or not have.type or have.binders:
+        return
+    is_tactic = keyword(have.value) == "by"
+    value = _as_term(have.value[2:].strip()) if is_tactic else one_line(have.value)
+    if value and keyword(value) not in ("by", "fun", "⟨", "rfl"):
+        name = "" if have.name == "this" else f" {have.name}"
+        yield tail.replacing(1, f"have{name} := {value}")
+
+
+def _merged(first: Rewriter, second: Rewriter) -> Rewriter | None:
+    """The second tactic, doing the work of both."""
+    same_place = first.rest == second.rest or (second.name.startswith("simpa") and not first.rest)
+    absorbs = {
+        "unfold": ("unfold", "rw", "rwa", "simp only", "simp", "simpa", "simpa only"),
+        "rw": ("rw", "rwa", "simp only", "simp", "simpa", "simpa only"),
+        "simp only": ("simp only", "simp", "simpa", "simpa only"),
+        "simp": ("simp", "simpa"),
+    }
+    if same_place and second.name in absorbs.get(first.name, ()):
+        return replace(second, items=first.items + second.items)
+    return None
+
+
+def merge_rewrites(tail: Tail) -> Iterator[str]:
+    first, second = ([parse_rewriter(step) for step in tail.steps[:2]] + [None])[:2]
+    if first and second and (merged := _merged(first, second)):
+        unfold = f"unfold {' '.join(merged.items)} {merged.rest}".strip()
+        yield tail.replacing(2, unfold if merged.name == "unfold" else merged.text())
+    if first and second and first.name == "simp only" and second.name == "rw":
+        if first.rest == second.rest:
+            yield tail.replacing(2, replace(first, items=first.items + second.items).text())
+            yield tail.replacing(2, replace(second, items=first.items + second.items).text())
+
+
+def finish_rewrite(tail: Tail) -> Iterator[str]:
+    """A rewrite and the `exact` after it."""
+    first = parse_rewriter(tail.steps[0])
+    term = _as_term(tail.steps[1]) if len(tail.steps) == 2 else None
+    if not first or not term or (keyword(term) == "by" and term != "by assumption"):
+        return
+    is_hypothesis = re.fullmatch(r"[\w']+|by assumption", term)
+    if first.name == "rw" and is_hypothesis and term != "rfl":
+        yield tail.replacing(2, replace(first, name="rwa").text())
+    if first.name == "rw" and not first.rest and keyword(term) != "by":
+        yield tail.replacing(2, replace(first, items=[*first.items, term]).text())
+    if term != "rfl":
+        using = "" if keyword(term) == "by" else f"using {term}"
+        name = "simpa" if first.name == "simp" else "simpa only"
+        yield tail.replacing(2, Rewriter(name, first.items, using).text())
+
+
+def merge_intros(tail: Tail) -> Iterator[str]:
+    first, second = ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
+    if keyword(first) not in ("intro", "rintro") or not (is_plain(first) and is_plain(second)):
+        return
+    word, *names = first.split()
+    if keyword(second) in ("intro", "rintro") and names:
+        word = max(word, keyword(second), key=len)
+        yield tail.replacing(2, " ".join([word, *names, *second.split()[1:]]))
+    last = re.escape(names[-1]) if names else "$^"
+    taken_apart = re.fullmatch(
+        rf"rcases {last} with (.*)|obtain (.*) := {last}|(subst) {last}", second
+    )
+    if taken_apart:
+        pattern = taken_apart[1] or taken_apart[2] or "rfl"
+        yield tail.replacing(2, " ".join(["rintro", *names[:-1], parenthesized(pattern)]))
+
+
+def fill_holes(tail: Tail) -> Iterator[str]:
+    """`constructor`, `apply` or `refine`, and one short proof for each goal that it leaves."""
+    first = one_line(tail.steps[0])
+    proofs = [_as_term(re.sub(r"^· +", "", step)) for step in tail.steps[1:]]
+    terms = [proof for proof in proofs if proof]
+    if not first or not is_plain(first) or not terms or len(terms) < len(proofs):
+        return
+    word, _, argument = first.partition(" ")
+    arguments = " ".join(map(parenthesized, terms))
+    filled = {
+        "constructor": [f"⟨{', '.join(terms)}⟩"],
+        "apply": [f"{argument} {'_ ' * blanks}{arguments}" for blanks in range(3)],
+        "left": [f"Or.inl {arguments}"],
+        "right": [f"Or.inr {arguments}"],
+        "symm": [f"{arguments}.symm"],
+    }.get(word, [])
+    if word == "refine" and argument.count("?_") == len(terms):
+        pending = iter(terms)
+        hole = re.compile(r"(?<=⟨)(\?_)(?=,)|(?<=, )(\?_)(?=[,⟩])|\?_")
+        filled = [
+            hole.sub(
+                lambda m: next(pending) if m.lastindex else parenthesized(next(pending)), argument
+            )
+        ]
+    for term in filled:
+        yield tail.replacing(len(tail.steps), f"exact {term}")
+
+
+MOVES: list[Move] = [
+    delete_step,
+    unwrap_have,
+    inline_have,
+    merge_rewrites,
+    finish_rewrite,
+    merge_intros,
+    fill_holes,
+    drop_have_type,
+]

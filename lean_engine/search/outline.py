@@ -1,0 +1,79 @@
+"""The tree of tactic blocks in one command."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from lean_engine.source import character_offsets
+
+
+@dataclass
+class Step:
+    id: int
+    start: int
+    end: int
+    key: str
+    """Equal for equal goals."""
+    goals: int
+    proves: bool
+    """All its goals are propositions."""
+    closes: bool
+    locals: list[str]
+    blocks: list["Block"] = field(default_factory=list)
+
+    def with_inner_steps(self) -> Iterator["Step"]:
+        yield self
+        for block in self.blocks:
+            for step in block.steps:
+                yield from step.with_inner_steps()
+
+
+@dataclass
+class Block:
+    owner: str
+    steps: list[Step]
+
+    @property
+    def start(self) -> int:
+        return self.steps[0].start
+
+    @property
+    def end(self) -> int:
+        return self.steps[-1].end
+
+
+@dataclass(frozen=True)
+class Mention:
+    start: int
+    name: str
+    is_lemma: bool
+
+
+@dataclass(frozen=True)
+class Outline:
+    blocks: list[Block]
+    """The outermost blocks after the statement."""
+    mentions: list[Mention]
+
+
+def read_outline(text: str, answer: dict[str, Any]) -> Outline:
+    offsets = character_offsets(text)
+    body_start = answer["body_start"]
+    roots: list[Block] = []
+    open_steps: list[Step] = []
+    # Blocks come in source order, each before those inside it.
+    for raw in answer["blocks"]:
+        if not raw["steps"] or body_start is None or raw["steps"][0]["start"] < body_start:
+            continue
+        steps = [
+            Step(**step | {"start": offsets[step["start"]], "end": offsets[step["end"]]})
+            for step in raw["steps"]
+        ]
+        block = Block(raw["owner"], steps)
+        while open_steps and open_steps[-1].end < block.end:
+            open_steps.pop()
+        is_inside = open_steps and open_steps[-1].start <= block.start
+        (open_steps[-1].blocks if is_inside else roots).append(block)
+        open_steps += reversed(steps)
+    mentions = {Mention(**raw | {"start": offsets[raw["start"]]}) for raw in answer["mentions"]}
+    return Outline(roots, sorted(mentions, key=lambda mention: (mention.start, mention.name)))

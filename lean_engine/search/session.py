@@ -1,0 +1,80 @@
+"""One warm Lean process on one module."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lean_engine.probe_process import Probe
+from lean_engine.search.outline import Outline, Step, read_outline
+
+# Heartbeat caps end nearly every trial. This is for loops that count none.
+PATIENCE_SECONDS = 120
+ORIGINAL_PATIENCE_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Elaborated:
+    """One command, elaborated on its own."""
+
+    text: str
+    state: int
+    errors: list[str]
+    warnings: list[str]
+    heartbeats: int
+    meaning: list[str] = field(default_factory=list)
+    uses: frozenset[str] = frozenset()
+    outline: Outline | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    ran: bool
+    closes: bool
+    heartbeats: int
+    cap: int
+
+
+class Session:
+    def __init__(self, probe: Probe, source: object, setup: object) -> None:
+        self._probe = probe
+        self.state: int = probe.ask(
+            ORIGINAL_PATIENCE_SECONDS, op="import", source=source, setup=setup
+        )["state"]
+        """Lean's state before the command in hand."""
+        self._trials: dict[tuple[str, str], Trial] = {}
+        self.heartbeats_spent = 0
+
+    def elaborate(self, text: str, *, cap: int | None = None, outline: bool = True) -> Elaborated:
+        patience = ORIGINAL_PATIENCE_SECONDS if cap is None else PATIENCE_SECONDS
+        answer: dict[str, Any] = self._probe.ask(
+            patience, op="elaborate", state=self.state, text=text, cap=cap, outline=outline
+        )
+        self.heartbeats_spent += answer["heartbeats"]
+        return Elaborated(
+            text=text,
+            state=answer["state"],
+            errors=answer["errors"],
+            warnings=answer["warnings"],
+            heartbeats=answer["heartbeats"],
+            meaning=sorted(answer.get("meaning", [])),
+            uses=frozenset(answer.get("uses", [])),
+            outline=read_outline(text, answer) if "blocks" in answer else None,
+        )
+
+    def move_past(self, original: Elaborated) -> None:
+        """`original` is the first thing elaborated at this state, and had no cap."""
+        self.state = original.state
+        self._probe.ask(PATIENCE_SECONDS, op="release", state=self.state)
+        self._trials.clear()
+
+    def attempt(self, command: Elaborated, step: Step, tactics: str, cap: int) -> Trial:
+        """Runs tactics on the goals that Lean had before a step."""
+        known = self._trials.get((step.key, tactics))
+        if known and (known.closes or known.heartbeats < known.cap or cap <= known.cap):
+            return known
+        answer = self._probe.ask(
+            PATIENCE_SECONDS, op="try", state=command.state, step=step.id, text=tactics, cap=cap
+        )
+        self.heartbeats_spent += answer["heartbeats"]
+        trial = Trial(answer["key"] is not None, answer["closes"], answer["heartbeats"], cap)
+        self._trials[step.key, tactics] = trial
+        return trial

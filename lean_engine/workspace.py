@@ -1,0 +1,209 @@
+"""Builds a checked-out tree and takes its snapshot, paying only for modules that changed."""
+
+import contextlib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import structlog
+
+from lean_engine.dependencies import Dependencies, NotBuilt
+from lean_engine.lake import Lake
+from lean_engine.meaning import Comparison
+from lean_engine.module_reader import read_module
+from lean_engine.probe_process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
+from lean_engine.snapshot import Message, Module, Snapshot
+from lean_engine.source import declaration_above, header_of
+from state_schemas.config import Config
+from state_schemas.files import digest, write_atomically
+from state_schemas.processes import in_parallel
+
+MODULE_TIMEOUT = 2 * 3600
+COMPARE_TIMEOUT = 120
+CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema())
+SPARE_CACHE_FILES = 200
+
+
+class Workspace:
+    def __init__(
+        self, lake: Lake, dependencies: Dependencies, config: Config, cache: Path, jobs: int
+    ) -> None:
+        self.lake, self.dependencies, self.jobs = lake, dependencies, jobs
+        self._config, self._cache = config, cache
+        self._identity = (CACHE_VERSION, lake.toolchain)
+        self._loaded: dict[str, Module] = {}
+        self._provided = False
+        self._headers_seen: set[tuple[str, ...]] = set()
+        cache.mkdir(parents=True, exist_ok=True)
+
+    @cached_property
+    def _program(self) -> Path:
+        return compiled_probe(self.lake.toolchain)
+
+    def probe(self, memory_limit: int | None = None) -> Probe:
+        return Probe(self._program, self.lake.folder, self.lake.environment, memory_limit)
+
+    def build(self, files: Mapping[str, str]) -> tuple[list[str], list[Message]]:
+        """Runs `lake build` on what is checked out."""
+        self.dependencies.lend_to(self.lake.folder)
+        first = not self._provided
+        if first:
+            self.dependencies.provide(self.lake, self._config.setup_command)
+            self._provided = True
+        sources = [self.lake.folder / file for file in files if file.endswith(".lean")]
+        headers = {
+            tuple(header_of(path.read_text(errors="replace"))) for path in sources if path.is_file()
+        }
+        self.lake.remove_orphans(files)
+        if not headers <= self._headers_seen:
+            try:
+                self.dependencies.require_built(self.lake)
+            except NotBuilt as error:
+                if first:
+                    raise
+                return [], [Message(text=str(error))]
+            self._headers_seen = headers
+        jobs, errors = self.lake.build()
+        self.dependencies.accept_changes()
+        return jobs, errors
+
+    def snapshot(self, bare: Snapshot, check_out: Callable[[], None]) -> Snapshot:
+        """`bare` with its modules, or with the errors that prevent them."""
+        bare = replace(bare, dependency_folders=self.dependencies.tracked_folders)
+        tree_key = digest(
+            self._identity, bare.tree, self.dependencies.identity, self._config.targets
+        )
+        index = self._cache / f"{tree_key}.tree"
+        with contextlib.suppress(FileNotFoundError):
+            return self._assemble(bare, json.loads(index.read_bytes()))
+        check_out()
+        structlog.get_logger().info("Building", tree=bare.tree[:8])
+        jobs, errors = self.build(bare.files)
+        if errors:
+            return replace(bare, errors=[self._located(error) for error in errors])
+        paths = self._module_paths(jobs)
+        _ = self._program
+        by_size = sorted(paths, key=lambda name: -(self.lake.folder / paths[name]).stat().st_size)
+        read = in_parallel(lambda name: self._read(name, paths), by_size, self.jobs)
+        if errors := [result for result in read if isinstance(result, Message)]:
+            return replace(bare, errors=errors)
+        keys = dict(zip(by_size, read, strict=True))
+        ordered = [str(keys[name]) for name in paths]
+        write_atomically(index, json.dumps(ordered))
+        self._prune(kept=8 * len(paths) + SPARE_CACHE_FILES)
+        return self._assemble(bare, ordered)
+
+    def forget(self) -> None:
+        """Drops results that came from files which were tampered with."""
+        self._prune(kept=0)
+
+    def _located(self, error: Message) -> Message:
+        path = self.lake.folder / (error.file or "")
+        if not path.is_file():
+            return error
+        name = declaration_above(path.read_text(errors="replace"), error.line or 1)
+        return error.model_copy(update={"declaration": name})
+
+    def _module_paths(self, jobs: list[str]) -> dict[str, str]:
+        modules = sorted({job for job in jobs if ":" not in job and self.lake.has_output(job)})
+        return {
+            module: os.path.relpath(path, self.lake.folder)
+            for module, path in self.lake.sources(modules).items()
+        }
+
+    def _assemble(self, bare: Snapshot, keys: list[str]) -> Snapshot:
+        for key in keys:
+            for suffix in ("json", "definitions"):
+                os.utime(self._cache / f"{key}.{suffix}")
+        self._loaded = {
+            key: self._loaded.get(key)
+            or Module.model_validate_json((self._cache / f"{key}.json").read_bytes())
+            for key in keys
+        }
+        modules = {module.name: module for module in self._loaded.values()}
+        return replace(bare, built=True, modules=modules)
+
+    def _read(self, name: str, paths: Mapping[str, str]) -> str | Message:
+        """Puts a module into the cache, and returns its key."""
+        trace, path = self.lake.trace(name), paths[name]
+        source = (self.lake.folder / path).read_bytes().decode().replace("\r\n", "\n")
+        key = digest(self._identity, name, path, source, trace.inputs)
+        stored, definitions = (self._cache / f"{key}.{kind}" for kind in ("json", "definitions"))
+        if stored.exists() and definitions.exists():
+            stored.touch()
+            definitions.touch()
+            return key
+        structlog.get_logger().debug("Measuring", module=name)
+        examples = self._cache / f"{key}.{os.getpid()}.examples"
+        try:
+            with contextlib.closing(self.probe()) as probe:
+                measured = probe.ask(
+                    MODULE_TIMEOUT,
+                    op="measure",
+                    source=self.lake.folder / path,
+                    setup=self.lake.setup_file(name),
+                    examples=examples,
+                )
+            # A fresh process, in which none of the project's code has run.
+            with contextlib.closing(self.probe()) as probe:
+                inspected = probe.ask(
+                    MODULE_TIMEOUT,
+                    op="inspect",
+                    module=name,
+                    project=list(paths),
+                    examples=examples,
+                    definitions=definitions,
+                )
+        except ProbeFailed as failure:
+            return Message(file=path, line=1, text=f"it could not be inspected: {failure}")
+        finally:
+            examples.unlink(missing_ok=True)
+        identity = {"name": name, "key": key, "path": path}
+        module = read_module(identity, source, trace.warnings, measured, inspected)
+        write_atomically(stored, module.model_dump_json())
+        return key
+
+    def _prune(self, kept: int) -> None:
+        with contextlib.suppress(FileNotFoundError):  # Another command is pruning too.
+            files = sorted(self._cache.iterdir(), key=lambda path: -path.stat().st_mtime)
+            for path in files[kept:]:
+                path.unlink()
+
+    def with_equal_bodies(
+        self, before: Snapshot, after: Snapshot, ensure_built: Callable[[], None]
+    ) -> Snapshot:
+        """Asks the kernel about each definition whose body was rewritten."""
+        comparison = Comparison(before, after)
+        rewritten: dict[str, list[str]] = {}
+        for old, new in comparison.rewritten_definitions():
+            rewritten.setdefault(new.module, []).append(old.id)
+        if rewritten:
+            ensure_built()
+
+        def compare(module: str) -> list[str]:
+            olds = [before.constants[identifier] for identifier in rewritten[module]]
+            homes = set().union(*(before.imported_by(old.module) for old in olds))
+            visible = after.imported_by(module)
+            survivors = {
+                before.constants[identifier].name: new.name
+                for identifier, new in comparison.namesakes.items()
+                if before.constants[identifier].module in homes and new.module in visible
+            }
+            files = [self._cache / f"{before.modules[home].key}.definitions" for home in homes]
+            with contextlib.suppress(ProbeFailed), contextlib.closing(self.probe()) as probe:
+                verdicts = probe.ask(
+                    COMPARE_TIMEOUT,
+                    op="compare",
+                    module=module,
+                    names=[old.name for old in olds],
+                    survivors=survivors,
+                    definitions=files,
+                )["equal"]
+                return [old.id for old, equal in zip(olds, verdicts, strict=True) if equal]
+            return []
+
+        equal = in_parallel(compare, rewritten, self.jobs)
+        return replace(after, equal_bodies=frozenset().union(*equal))

@@ -1,0 +1,132 @@
+"""The command line. It imports the rest only when a command runs, so that --help is quick."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer(
+    help="Shrinks a Lean 4 project unattended. Only what Lean accepts lands, on a wip branch.",
+    epilog="Try `leanloop demo`, then `leanloop compress` in your own project.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Folder = Annotated[
+    Path, typer.Argument(metavar="[PROJECT]", help="A Lake project in a git repository.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ObjectiveName = Annotated[str, typer.Option("--objective", help="compress or refactor.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Parallel jobs. Default: what fits.")]
+Scratch = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Folder for builds and worktrees.")
+]
+HERE = Path()
+
+
+def _option(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description)
+
+
+def _flag(name: str, description: str) -> Any:
+    return typer.Option(name, help=description, show_default=False)
+
+
+def _run(command: str, **arguments: object) -> None:
+    from loops import commands
+
+    raise typer.Exit(commands.run(command, arguments))
+
+
+def _loop_command(objective: str) -> Callable[..., None]:
+    def loop(
+        project: Folder = HERE,
+        worker: Annotated[
+            str | None, _option("NAME", "golf (default; built in, free) or command.")
+        ] = None,
+        worker_command: Annotated[
+            str | None, _option("CMD", "Shell command; gets the prompt on stdin.")
+        ] = None,
+        no_golf: Annotated[bool | None, _flag("--no-golf", "Skip the built-in search.")] = None,
+        planner: Annotated[str | None, _option("NAME", "mechanical (default).")] = None,
+        evaluator: Annotated[str | None, _option("NAME", "mechanical (default).")] = None,
+        once: Annotated[
+            bool | None, _flag("--once/--loop", "One cycle, or until done (default).")
+        ] = None,
+        cycles: Annotated[int | None, _option("N", "Stop after N cycles.")] = None,
+        time_limit: Annotated[str | None, _option("T", "Stop after 90s, 45m, 8h, 3d, ...")] = None,
+        target_loc: Annotated[int | None, _option("N", "Stop at N raw lines.")] = None,
+        interval: Annotated[str | None, _option("S", "Sleep between cycles. Default: 0.")] = None,
+        backoff: Annotated[
+            str | None, _option("S", "Sleep after a no-op, doubling. Default: 60.")
+        ] = None,
+        jobs: Jobs = None,
+        scratch: Scratch = None,
+        base: Annotated[
+            str | None, _option("NAME", "Branch to start from. Default: the current one.")
+        ] = None,
+        branch: Annotated[
+            str | None, _option("NAME", "Branch to land on. Default: wip/<base>.")
+        ] = None,
+        dry_run: Annotated[bool | None, _flag("--dry-run", "Plan, and stop.")] = None,
+        worker_only: Annotated[bool | None, _flag("--worker-only", "Reuse the last plan.")] = None,
+        retry: Annotated[bool | None, _flag("--retry", "Go on after a stall.")] = None,
+    ) -> None:
+        _run("loop", **locals() | {"objective": objective})
+
+    return loop
+
+
+app.command(
+    "compress",
+    help="Shrink the project on a wip branch. Run it again to resume.",
+    epilog="Example: leanloop compress ~/my-project --time-limit 8h",
+)(_loop_command("compress"))
+
+
+@app.command(epilog="Example: leanloop check --base origin/main --may-change 'MyLib.old_*'")
+def check(
+    project: Folder = HERE,
+    base: Annotated[str, _option("REV", "The revision to compare with.")] = ...,  # type: ignore[assignment]
+    objective: ObjectiveName = "refactor",
+    may_change: Annotated[list[str] | None, _option("GLOB", "Unlock these declarations.")] = None,
+    as_json: Json = False,
+    jobs: Jobs = None,
+    scratch: Scratch = None,
+) -> None:
+    """Run the gates on the working tree. Exits 1 if they reject it."""
+    _run("check", **locals())
+
+
+@app.command(epilog="Example: leanloop audit --json")
+def audit(
+    project: Folder = HERE, as_json: Json = False, jobs: Jobs = None, scratch: Scratch = None
+) -> None:
+    """Show size, sorries, axioms, and dead, duplicate, long and slow declarations."""
+    _run("audit", **locals())
+
+
+@app.command(epilog="Example: leanloop tasks --json")
+def tasks(
+    project: Folder = HERE, objective: ObjectiveName = "compress", as_json: Json = False
+) -> None:
+    """Show the checklist as leanloop reads it."""
+    _run("tasks", **locals())
+
+
+@app.command(epilog="Example: leanloop demo /tmp/leanloop-demo")
+def demo(
+    folder: Annotated[
+        Path | None, typer.Argument(help="A new folder. Default: a temporary one.")
+    ] = None,
+) -> None:
+    """Compress a bundled example project."""
+    _run("demo", **locals())
+
+
+def main(*leading: str) -> None:
+    app([*leading, *sys.argv[1:]], prog_name="leanloop")

@@ -1,0 +1,3 @@
+import Shelf.Sums
+import Shelf.Sorting
+import Shelf.Tree

@@ -1,0 +1,108 @@
+"""The worktree in which trees are built, measured and gated. No worker writes to it."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gates import run_gates
+from gates.policy import Policy
+from gates.scope import is_safe_to_build
+from lean_engine.dependencies import MANIFEST, Dependencies
+from lean_engine.lake import Lake
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Snapshot
+from lean_engine.toolchain import find_toolchain
+from lean_engine.workspace import Workspace
+from loops.project import Project
+from loops.worktree import Worktree
+from state_schemas.errors import SetupError
+from state_schemas.history import Evidence, Finding
+
+
+@dataclass(frozen=True)
+class Judgement:
+    change: Comparison
+    findings: list[Finding]
+    evidence: list[Evidence]
+
+
+class Gatehouse:
+    def __init__(self, project: Project, commit: str, folder: Path, objects: Path) -> None:
+        """Toolchain and dependencies are those of `commit`."""
+        self._project = project
+        self.worktree = Worktree(project, folder / "gate", objects)
+        pinned = (project.read_typed("lean-toolchain", commit) or "").strip()
+        lake = Lake(
+            find_toolchain(pinned), self.worktree.folder, project.config.targets, project.jobs
+        )
+        manifest = project.read_typed(MANIFEST, commit) or project.read_typed(MANIFEST)
+        files = project.git.files(commit, project.prefix)
+        dependencies = Dependencies(project.folder, manifest, files, folder / "dependencies")
+        self.workspace = Workspace(
+            lake, dependencies, project.config, project.scratch / "snapshots", project.jobs
+        )
+        self._built: str | None = None
+
+    def _bare(self, tree: str) -> Snapshot:
+        return Snapshot(tree, self.worktree.git.files(tree, self._project.prefix))
+
+    def _snapshot(self, bare: Snapshot) -> Snapshot:
+        def check_out() -> None:
+            self._built = None
+            self.worktree.check_out(bare.tree)
+            self._built = bare.tree
+
+        snapshot = self.workspace.snapshot(bare, check_out)
+        # Lean runs the project's code, which can rewrite the sources that are being judged.
+        if self._built == bare.tree and (rewritten := self.worktree.modified()):
+            self.workspace.forget()
+            shutil.rmtree(self.worktree.folder / ".lake" / "build", ignore_errors=True)
+            self._built = None
+            return replace(snapshot, tampered=rewritten)
+        return snapshot
+
+    def snapshot(self, commit: str, name: str) -> Snapshot:
+        """Of a commit that has to build."""
+        snapshot = self._snapshot(self._bare(self.worktree.git.tree_of(commit)))
+        if snapshot.errors:
+            errors = [
+                Finding(gate="compile", message=e.text, file=e.file, line=e.line)
+                for e in snapshot.errors
+            ]
+            raise SetupError(
+                f"The project does not build at {name}. Fix it and commit; leanloop works from "
+                "commits.\n" + "\n".join(map(str, errors[:10]))
+            )
+        if not snapshot.modules:
+            raise SetupError(
+                "`lake build` builds no module of this project. Give the lakefile a default "
+                "target, or name `targets` in leanloop.toml."
+            )
+        return snapshot
+
+    def build(self, snapshot: Snapshot) -> None:
+        """Makes the build output that of a tree which is known to build."""
+        if self._built != snapshot.tree:
+            self.worktree.check_out(snapshot.tree)
+            _, errors = self.workspace.build(snapshot.files)
+            if errors:
+                raise SetupError(f"A tree that built before no longer does: {errors[0].text}")
+            self._built = snapshot.tree
+
+    def judge(self, before: Snapshot, tree: str, policy: Policy) -> Judgement:
+        after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())
+        if is_safe_to_build(before, after, policy.config):
+            after = self._snapshot(after)
+        if after.built:
+            built = after
+            after = self.workspace.with_equal_bodies(before, built, lambda: self.build(built))
+        change = Comparison(before, after)
+        results = run_gates(change, policy)
+        return Judgement(
+            change,
+            list(dict.fromkeys(f for findings in results.values() for f in findings or ())),
+            [
+                Evidence(check=gate, tier="mechanical", tree=tree, passed=findings == [])
+                for gate, findings in results.items()
+            ],
+        )

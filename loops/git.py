@@ -1,0 +1,86 @@
+"""Git, as far as leanloop needs it: run a command, and list a tree."""
+
+import os
+import posixpath
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import git
+
+from state_schemas.errors import SetupError
+
+STATE_FOLDERS = (".compress-state", ".refactor-state", ".prove-state")
+# Inside a git hook these would point every command at the user's own index.
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+
+
+def is_state(path: str) -> bool:
+    return any(part in STATE_FOLDERS or part == ".lake" for part in path.split("/"))
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def with_environment(self, **more: str | Path) -> "Git":
+        return Git(self.folder, {**self.environment, **{k: str(v) for k, v in more.items()}})
+
+    def attempt(self, *arguments: str | Path, stdin: str = "") -> tuple[int, bytes, str]:
+        for name in LOCATION_VARIABLES:
+            os.environ.pop(name, None)
+        with tempfile.TemporaryFile() as given:
+            given.write(os.fsencode(stdin))
+            given.seek(0)
+            status, output, errors = git.Git(self.folder).execute(  # type: ignore[call-overload]
+                ["git", "-c", "core.hooksPath=/dev/null", *map(str, arguments)],
+                istream=given,
+                env={"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                start_new_session=True,  # Ctrl-C must not cut a ref update short.
+            )
+        return status, output, errors
+
+    def __call__(self, *arguments: str | Path, stdin: str = "") -> str:
+        status, output, errors = self.attempt(*arguments, stdin=stdin)
+        if status:
+            raise SetupError(f"`git {arguments[0]}` failed in {self.folder}: {errors}")
+        return os.fsdecode(output).removesuffix("\n")
+
+    def optional(self, *arguments: str | Path) -> str | None:
+        status, output, _ = self.attempt(*arguments)
+        return None if status else os.fsdecode(output).removesuffix("\n")
+
+    def paths(self, command: str, *arguments: str) -> list[str]:
+        return [path for path in self(command, "-z", *arguments).split("\0") if path]
+
+    def commit_of(self, revision: str) -> str | None:
+        return self.optional("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.optional("merge-base", "--is-ancestor", older, newer) is not None
+
+    def read(self, revision: str, path: str) -> bytes | None:
+        status, content, _ = self.attempt(
+            "cat-file", "--batch=", "--follow-symlinks", stdin=f"{revision}:{path}\n"
+        )
+        return content[1:-1] if not status and content.startswith(b"\n") else None
+
+    def files(self, tree: str, prefix: str) -> dict[str, str]:
+        """Mode and blob by path from the folder `prefix`. State folders do not count."""
+        entries = (entry.split("\t", 1) for entry in self.paths("ls-tree", "-r", tree))
+        return {relative(path, prefix): blob for blob, path in entries if not is_state(path)}
+
+
+def relative(path: str, prefix: str) -> str:
+    if path.startswith(prefix):
+        return path[len(prefix) :]
+    return posixpath.relpath(f"/{path}", f"/{prefix}")

@@ -1,0 +1,70 @@
+"""`check` and `audit`: the working tree is frozen and examined, and nothing of the user's changes."""
+
+import contextlib
+import fcntl
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gates.baseline import Baseline
+from gates.policy import Policy
+from lean_engine.snapshot import Snapshot
+from loops.gatehouse import Gatehouse
+from loops.git import STATE_FOLDERS
+from loops.objective import Objective
+from loops.project import Project
+from state_schemas.history import Finding
+
+
+@contextlib.contextmanager
+def working_tree(project: Project, commit: str) -> Iterator[tuple[Gatehouse, str]]:
+    """A gatehouse apart from any running loop's, and the checkout as a tree."""
+    folder = project.scratch / "check"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        objects, index = folder / "objects", folder / "index"
+        shutil.rmtree(objects, ignore_errors=True)
+        (objects / "info").mkdir(parents=True)
+        (objects / "info" / "alternates").write_text(f"{project.git_folder / 'objects'}\n")
+        index.with_suffix(".lock").unlink(missing_ok=True)
+        git = project.git.with_environment(GIT_OBJECT_DIRECTORY=objects, GIT_INDEX_FILE=index)
+        git("read-tree", "HEAD")
+        ignored = [f"--exclude={name}" for name in (".lake", "lake-manifest.json", *STATE_FOLDERS)]
+        new = git.paths("ls-files", "--others", "--exclude-standard", *ignored)
+        files = [path for path in new if not (git.folder / path).is_relative_to(project.scratch)]
+        git("add", "--update")
+        git(
+            "update-index",
+            "--add",
+            "-z",
+            "--stdin",
+            stdin="".join(f"{p}\0" for p in files if p[-1] != "/"),
+        )
+        yield Gatehouse(project, commit, folder, objects), git("write-tree")
+
+
+def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Policy:
+    policy = Policy(
+        project.config,
+        Baseline.of(snapshot),
+        project.principles.rules,
+        must_shrink=objective.must_shrink,
+        also_locked=project.blueprint_names,
+    )
+    policy.require_known_roots(snapshot)
+    return policy
+
+
+def check(
+    project: Project, base: str, objective: Objective, may_change: Sequence[str]
+) -> list[Finding]:
+    with working_tree(project, base) as (gatehouse, tree):
+        before = gatehouse.snapshot(base, f"the base, {base[:8]}")
+        policy = replace(policy_for(project, objective, before), may_change=may_change)
+        return gatehouse.judge(before, tree, policy).findings
+
+
+def current_snapshot(project: Project) -> Snapshot:
+    with working_tree(project, project.require_commit("HEAD")) as (gatehouse, tree):
+        return gatehouse.snapshot(tree, "the working tree")

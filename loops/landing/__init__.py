@@ -1,0 +1,1 @@
+"""The wip branch, its lock and its history."""

@@ -1,0 +1,108 @@
+"""`history.jsonl`, from which counters, attempts and progress are all derived."""
+
+import os
+from pathlib import Path
+
+import structlog
+from pydantic import ValidationError
+
+from state_schemas.errors import SetupError, explain
+from state_schemas.files import write_atomically
+from state_schemas.history import Backoff, Row
+
+LINES_WORTH_A_VISIT = 10
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._path = folder / "history.jsonl"
+        self._journal = folder / "journal"
+        self.rows: list[Row] = []
+        self._by_task: dict[str, list[Row]] = {}
+        self._examined: dict[str, str] = {}
+        self._whole_bytes = 0
+        self._read()
+
+    def _read(self) -> None:
+        lines = self._path.read_bytes().split(b"\n") if self._path.exists() else []
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    self._index(Row.model_validate_json(line.removeprefix(b"\xef\xbb\xbf")))
+            except ValidationError as error:
+                if number == len(lines):
+                    return  # A kill cut the last write short; the journal still has that row.
+                raise SetupError(
+                    f"{self._path}:{number} is damaged, or from a newer leanloop "
+                    f"({explain(error)[:200]}). Repair or delete that line."
+                ) from None
+            self._whole_bytes += len(line) + (number < len(lines))
+
+    def _index(self, row: Row) -> None:
+        self.rows.append(row)
+        self._examined |= row.examined
+        for task in row.tasks:
+            self._by_task.setdefault(task, []).append(row)
+
+    def next_cycle(self) -> int:
+        journalled = [int(path.stem) for path in self._journal.glob("[0-9]*.json")]
+        return max([0, *journalled, *(row.cycle for row in self.rows)]) + 1
+
+    def cycle_folder(self, cycle: int) -> Path:
+        return self.folder / "cycles" / f"{cycle:04}"
+
+    def journal(self, row: Row) -> None:
+        """Saves a cycle in progress, so that the next start can finish recording it."""
+        write_atomically(self._journal / f"{row.cycle}.json", row.model_dump_json())
+
+    def unrecorded(self) -> list[Row]:
+        rows = [Row.model_validate_json(p.read_bytes()) for p in self._journal.glob("[0-9]*.json")]
+        return sorted(rows, key=lambda row: row.cycle)
+
+    def append(self, row: Row) -> None:
+        if all(recorded.cycle != row.cycle for recorded in self.rows):
+            with self._path.open("a+b") as file:
+                if file.tell() > self._whole_bytes:
+                    structlog.get_logger().warning("Dropping the torn last line of the history")
+                    file.truncate(self._whole_bytes)
+                is_open_line = (
+                    os.pread(file.fileno(), 1, max(0, self._whole_bytes - 1)) not in b"\n"
+                )
+                data = b"\n" * is_open_line + row.model_dump_json().encode() + b"\n"
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            self._whole_bytes += len(data)
+            self._index(row)
+        (self._journal / f"{row.cycle}.json").unlink(missing_ok=True)
+
+    @property
+    def backoff(self) -> Backoff:
+        return self.rows[-1].backoff if self.rows else Backoff()
+
+    def examined(self) -> dict[str, str]:
+        return self._examined
+
+    def failed_attempts(self, task: str) -> list[Row]:
+        """Since the task last landed something. An outage is no attempt."""
+        failed: list[Row] = []
+        for row in self._by_task.get(task, ()):
+            if row.outcome == "landed":
+                failed = []
+            elif row.outcome in ("rejected", "noop"):
+                failed.append(row)
+        return failed
+
+    def promise_of(self, task: str) -> float:
+        """Halves with each recent visit that saved little."""
+        visits = [
+            r for r in self._by_task.get(task, ()) if r.outcome in ("landed", "rejected", "noop")
+        ]
+        return 0.5 ** sum(-row.loc_delta < LINES_WORTH_A_VISIT for row in visits[-4:])
+
+    def unsettled(self, branch: str) -> Row | None:
+        """A cycle whose candidate was paid for and never got its verdict."""
+        settled = {row.resumes for row in self.rows}
+        waiting = (r for r in self.rows if r.candidate and r.cycle not in settled)
+        return next((row for row in waiting if row.branch == branch), None)

@@ -1,0 +1,97 @@
+"""The newest state of the wip branch: its commit, its snapshot and its baseline."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import structlog
+
+from gates.baseline import Baseline
+from lean_engine.snapshot import Snapshot
+from loops.gatehouse import Gatehouse
+from loops.inspection import policy_for
+from loops.landing.branch import Branch
+from loops.objective import Objective
+from loops.planning.audit import Subject
+from loops.project import Project
+from loops.worktree import Worktree
+from state_schemas.errors import SetupError
+from state_schemas.files import write_atomically
+
+SET_UP_FILES = ("lean-toolchain", "lake-manifest.json", "lakefile.toml", "lakefile.lean")
+
+
+class Tip:
+    def __init__(self, project: Project, objective: Objective, branch: Branch) -> None:
+        self._project, self._objective, self._branch = project, objective, branch
+        self._scratch = project.scratch / branch.folder.name
+        self._baseline_file = branch.folder / "baseline.json"
+        self._set_up: list[bytes | None] = []
+        self.commit = project.require_commit(branch.starting_point())
+        self._baseline: Baseline | None = None
+        self._snapshot: Snapshot | None = None
+        if branch.head and branch.owned_tip and self._baseline_file.exists():
+            self._baseline = Baseline.model_validate_json(self._baseline_file.read_bytes())
+            self._snapshot = self._measure(self.commit)
+        self.catch_up()
+
+    def worktree(self, name: str) -> Worktree:
+        return Worktree(self._project, self._scratch / name, self._project.git_folder / "objects")
+
+    @cached_property
+    def merger(self) -> Worktree:
+        return self.worktree("merge")
+
+    def _measure(self, commit: str) -> Snapshot:
+        project = self._project
+        set_up = [project.git.read(commit, project.prefix + name) for name in SET_UP_FILES]
+        if set_up != self._set_up:
+            self.gatehouse = Gatehouse(
+                project, commit, self._scratch, project.git_folder / "objects"
+            )
+            self._set_up = set_up
+        return self.gatehouse.snapshot(commit, f"commit {commit[:8]}")
+
+    def _merged(self, ours: str, theirs: str, name: str) -> str:
+        git = self._project.git
+        if git.is_ancestor(theirs, ours):
+            return ours
+        if git.is_ancestor(ours, theirs):
+            return theirs
+        tree, conflicts = self.merger.merge(ours, theirs)
+        if tree is None:
+            raise SetupError(
+                f"`{name}` has new commits that conflict with the loop's work in "
+                f"{', '.join(conflicts)}. Nothing is lost. Check out `{self._branch.name}`, merge "
+                f"`{self._branch.ref('tip')}` and `{name}` into it, and run leanloop again."
+            )
+        return self._branch.commit(tree, [ours, theirs], f"Merge {name} into {self._branch.name}\n")
+
+    def catch_up(self) -> None:
+        """Merges what people have committed to the wip branch or the base. Never rebases."""
+        branch, commit = self._branch, self.commit
+        for name, theirs in ((branch.name, branch.head), (branch.base, branch.base_commit)):
+            commit = self._merged(commit, theirs, name) if theirs else commit
+        if commit == self.commit and "subject" in vars(self):
+            return
+        if commit != self.commit:
+            structlog.get_logger().info("Taking in new commits", commit=commit[:8])
+        is_measured = commit == self.commit and self._snapshot
+        snapshot = self._snapshot if self._snapshot and is_measured else self._measure(commit)
+        if self._baseline is None or self._snapshot is None:
+            baseline = Baseline.of(snapshot)
+        else:
+            baseline = self._baseline.after_outside_change(self._snapshot, snapshot)
+        self._become(commit, snapshot, baseline, self._branch.owned_tip)
+
+    def advance(self, commit: str, snapshot: Snapshot) -> None:
+        admit_new = not self._objective.must_shrink
+        baseline = self.subject.policy.baseline.following(snapshot, admit_new=admit_new)
+        self._become(commit, replace(snapshot, equal_bodies=frozenset()), baseline, self.commit)
+
+    def _become(self, commit: str, snapshot: Snapshot, baseline: Baseline, old: str | None) -> None:
+        policy = replace(policy_for(self._project, self._objective, snapshot), baseline=baseline)
+        if not self._project.config.dry_run:
+            write_atomically(self._baseline_file, baseline.model_dump_json())
+            self._branch.move(old, commit)
+        self.commit, self._snapshot, self._baseline = commit, snapshot, baseline
+        self.subject = Subject(self._project, snapshot, policy)

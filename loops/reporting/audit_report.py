@@ -1,0 +1,69 @@
+"""What `leanloop audit` shows."""
+
+from collections import defaultdict
+from typing import Any
+
+from lean_engine.snapshot import Constant
+from lean_engine.trust import axiom_sources
+from loops.planning.audit import Subject
+
+TOP = 10
+
+
+def audit_report(subject: Subject) -> dict[str, Any]:
+    snapshot = subject.snapshot
+
+    def place(declaration: Constant, **more: object) -> dict[str, object]:
+        path = snapshot.path_of(declaration)
+        return {"declaration": declaration.label, "file": path, "line": declaration.line, **more}
+
+    by_statement = defaultdict(list)
+    costs = []
+    for declaration in snapshot.declarations:
+        if declaration.kind == "theorem":
+            by_statement[snapshot.statement(declaration)].append(declaration)
+    for module in snapshot.modules.values():
+        pairs = zip(module.commands, module.declared_by, strict=True)
+        costs += [(command.heartbeats, declared[0]) for command, declared in pairs if declared]
+    costs.sort(key=lambda entry: -entry[0])
+    return {
+        **snapshot.size.model_dump(),
+        "modules": len(snapshot.modules),
+        "heartbeats": snapshot.heartbeats,
+        "sorries": len(snapshot.sorried),
+        "axioms": sorted({name.split(" ")[0] for name in axiom_sources(snapshot)}),
+        "sorried": [place(declaration) for declaration in snapshot.sorried],
+        "dead": [place(d) for unused in subject.unused for d in unused.declarations],
+        "duplicates": [
+            place(copy, same_as=first.label)
+            for first, *rest in by_statement.values()
+            for copy in rest
+        ],
+        "longest_proofs": [place(d, lines=lines) for lines, d in subject.proof_lengths[:TOP]],
+        "slowest_proofs": [place(d, heartbeats=cost) for cost, d in costs[:TOP]],
+        "rule_violations": [],
+    }
+
+
+def as_text(report: dict[str, Any]) -> str:
+    lines = []
+    for key, value in report.items():
+        title = key.replace("_", " ").replace(" loc", " lines").capitalize()
+        if not isinstance(value, list) or not value or isinstance(value[0], str):
+            lines.append(
+                f"{title}: {(', '.join(value) or 'none') if isinstance(value, list) else value}"
+            )
+            continue
+        lines.append(f"{title}:")
+        for entry in value[: 2 * TOP]:
+            more = [
+                f"{k.replace('_', ' ')} {v}"
+                for k, v in entry.items()
+                if k not in ("file", "line", "declaration")
+            ]
+            lines.append(
+                f"  {entry['file']}:{entry['line']}  {entry['declaration'] or ''}  {', '.join(more)}".rstrip()
+            )
+        if len(value) > 2 * TOP:
+            lines.append(f"  and {len(value) - 2 * TOP} more; --json lists all")
+    return "\n".join(lines)

@@ -1,0 +1,49 @@
+"""What a cycle leaves for people: its commit message, and the files in its folder."""
+
+import json
+import os
+from pathlib import Path
+
+from evaluator.mechanical import Facts
+from lean_engine.meaning import Comparison
+from state_schemas.history import Finding, Row
+from state_schemas.secrets import redacted
+
+LONGEST_SUBJECT = 72
+MOST_LISTED = 50
+
+
+def facts_of(change: Comparison) -> Facts:
+    before, after = change.before, change.after
+    return Facts(
+        lines=(before.size.normalized_loc, after.size.normalized_loc),
+        tokens=(before.size.tokens, after.size.tokens),
+        sorries=(len(before.sorried), len(after.sorried)),
+        heartbeats=(before.heartbeats, after.heartbeats),
+    )
+
+
+def commit_message(row: Row, change: Comparison) -> str:
+    files = sum(change.after.files.get(path) != blob for path, blob in change.before.files.items())
+    subject = row.tasks[0] if len(row.tasks) == 1 else f"Shorten {files} file{'s' * (files != 1)}"
+    if len(subject) > LONGEST_SUBJECT:
+        subject = subject[: LONGEST_SUBJECT - 1] + "…"
+    tasks = "\n".join(f"- {task}" for task in row.tasks[:MOST_LISTED])
+    trailer = f"Leanloop-Cycle: {row.cycle}\nLeanloop-Worker: {row.worker}"
+    return f"{subject}\n\n{tasks}\n\n{facts_of(change)}\n\n{trailer}\n"
+
+
+def write_records(folder: Path, row: Row, findings: list[Finding], patch: str) -> None:
+    report = [f"# Cycle {row.cycle}: {row.outcome}", *(f"- {task}" for task in row.tasks)]
+    report.append(f"Normalized lines: {row.loc_before} -> {row.loc_after}")
+    files = {
+        "patch.diff": patch and patch + "\n",
+        "findings.json": json.dumps([finding.model_dump() for finding in findings], indent=1),
+    }
+    if row.evaluation:
+        files["verdict.json"] = row.evaluation.model_dump_json(indent=1)
+        report.append(f"Score {row.evaluation.progress_score}: {row.evaluation.summary}")
+    files["report.md"] = "\n\n".join([*report, *map(str, findings)]) + "\n"
+    for name, text in files.items():
+        if text:
+            (folder / name).write_bytes(os.fsencode(redacted(text)))

@@ -1,0 +1,118 @@
+"""`leanloop.toml` and the flags that override it."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from state_schemas.errors import SetupError, explain
+
+CONFIG_FILE = "leanloop.toml"
+PRINCIPLES_FILE = "principles.md"
+SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+DURATION_PART = r"(\d+(?:\.\d+)?) *([smhd]?) *"
+
+
+def parse_duration(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if len(text) > 24 or not re.fullmatch(f"(?:{DURATION_PART})+", text):
+        raise ValueError("write a duration as seconds, or like 90s, 45m, 2h30m or 3d")
+    return sum(float(n) * SECONDS_PER_UNIT[unit] for n, unit in re.findall(DURATION_PART, text))
+
+
+def lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+Seconds = Annotated[NonNegativeFloat, BeforeValidator(parse_duration)]
+Caseless = BeforeValidator(lower)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def spell_keys_like_fields(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        return {key.lower().replace("-", "_"): value for key, value in data.items()}
+
+
+class Role(Section):
+    timeout: Seconds = 3600
+
+
+class Roles(Section):
+    worker: Role = Role()
+
+
+class Config(Section):
+    worker: Annotated[Literal["golf", "command"], Caseless] = "golf"
+    worker_command: str | None = None
+    no_golf: bool = False
+    planner: Annotated[Literal["mechanical"], Caseless] = "mechanical"
+    evaluator: Annotated[Literal["mechanical"], Caseless] | None = None
+    once: bool = False
+    cycles: NonNegativeInt | None = None
+    time_limit: Seconds | None = None
+    target_loc: NonNegativeInt | None = None
+    interval: Seconds = 0
+    backoff: Seconds = 60
+    jobs: PositiveInt | None = None
+    scratch: Path | None = None
+    base: str | None = None
+    branch: str | None = None
+    dry_run: bool = False
+    worker_only: bool = False
+    retry: bool = False
+
+    roots: list[str] = []
+    targets: list[str] = []
+    allow_paths: list[str] = []
+    allowed_axioms: list[str] = ["propext", "Classical.choice", "Quot.sound"]
+    max_slowdown: Annotated[float, Field(ge=0, description="A fraction: 0.1 is 10%.")] = 0.10
+    setup_command: str | None = None
+    max_attempts: PositiveInt = 3
+    max_noops: PositiveInt = 5
+    max_cycles_without_progress: PositiveInt = 10
+    roles: Roles = Roles()
+
+    @model_validator(mode="before")
+    @classmethod
+    def read_loop_as_not_once(cls, data: object) -> object:
+        if isinstance(data, dict) and isinstance(data.get("loop"), bool):
+            data = dict(data)
+            data.setdefault("once", not data.pop("loop"))
+        return data
+
+    @classmethod
+    def parse(cls, text: str, flags: Mapping[str, object]) -> Self:
+        try:
+            from_file = cls.model_validate(tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise SetupError(f"{CONFIG_FILE} is not valid TOML: {error}. Correct it.") from None
+        except ValidationError as error:
+            raise SetupError(
+                f"{CONFIG_FILE}: {explain(error)}. The keys are: {', '.join(cls.model_fields)}."
+            ) from None
+        given = {name: value for name, value in flags.items() if value is not None}
+        try:
+            return cls.model_validate(from_file.model_dump(exclude_unset=True) | given)
+        except ValidationError as error:
+            raise SetupError(f"Bad option {explain(error)}. See --help.") from None

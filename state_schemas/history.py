@@ -1,0 +1,104 @@
+"""The rows of `history.jsonl`, and the findings and verdicts inside them."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Outcome = Literal["landed", "rejected", "noop", "held", "outage", "interrupted"]
+
+
+class Finding(BaseModel):
+    """One reason why a gate rejects a tree."""
+
+    model_config = ConfigDict(frozen=True)
+
+    gate: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+    declaration: str | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        subject = " ".join(part for part in (place, self.declaration) if part)
+        return f"[{self.gate}] {subject}{': ' if subject else ''}{self.message}"
+
+
+class Evidence(BaseModel):
+    """One check on one git tree."""
+
+    check: str
+    tier: Literal["mechanical", "judgement"]
+    tree: str
+    passed: bool
+
+
+class Verdict(BaseModel):
+    """What an evaluator says of a diff."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    progress_score: Annotated[int, Field(ge=-2, le=2)]
+    summary: str
+    principle_violations: list[str] = []
+    task_addressed: bool = False
+    task_complete: bool = False
+    stuck_on: str | None = None
+    strategy_recommendation: str | None = None
+    attempts_entry: str | None = None
+    completed_task_lines: list[str] = []
+
+
+class Usage(BaseModel):
+    """One model call."""
+
+    role: str
+    model: str
+    input_tokens: int = Field(0, description="Cache reads and writes included.")
+    cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = Field(None, description="Null if unknown.")
+
+
+class Backoff(BaseModel):
+    consecutive_noops: int = 0
+    cycles_since_completion: int = 0
+    sleep_seconds: float = 0
+
+
+class Row(BaseModel):
+    """One cycle."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    format: Literal[1] = 1
+    cycle: int
+    timestamp: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    branch: str
+    tasks: list[str] = []
+    worker: str
+    seconds: dict[str, float] = Field({}, description="Time per stage.")
+    outcome: Outcome = "interrupted"
+    commit: str | None = Field(None, description="The commit, if it landed.")
+    candidate: str | None = Field(None, description="A commit of work that awaits its verdict.")
+    resumes: int | None = Field(None, description="The cycle whose candidate this one settles.")
+    sorry_before: int
+    sorry_after: int
+    loc_before: int = Field(description="Normalized lines of the wip tip.")
+    loc_after: int
+    loc_delta: int = 0
+    raw_loc_after: int
+    worker_exit_code: int | None = None
+    gate_failure: str | None = Field(None, description="The findings that rejected the cycle.")
+    gate_repair_attempted: bool = False
+    completed_task_lines: list[str] = []
+    examined: dict[str, str] = Field(
+        {}, description="Per finished audit task, a digest of what it saw. A change reopens it."
+    )
+    situation: str = Field("", description="A digest of tip, checklist and settings afterwards.")
+    evidence: list[Evidence] = []
+    evaluation: Verdict | None = None
+    usage: list[Usage] = []
+    backoff: Backoff = Backoff()
