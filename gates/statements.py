@@ -47,12 +47,16 @@ def _fault(change: Comparison, old: Constant, views: list[tuple[str, set[str], s
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
     before, after = change.before, change.after
     views = [
-        (name, *(snapshot.imported_by(name, public_only=True) for snapshot in (before, after)))
+        (
+            name,
+            before.imported_by(name, public_only=True),
+            after.imported_by(name, public_only=True),
+        )
         for name in _umbrellas(before)
         if name in after.modules or not any(before.modules[name].declared_by)
     ]
     for old in policy.locked(before):
-        if fault := _fault(change, old, [(name, seen, now) for name, seen, now in views]):
+        if fault := _fault(change, old, views):
             new = change.namesakes.get(old.id)
             place = (after, new) if new else (before, old)
             yield finding_at("statements", *place, f"This locked declaration {fault}. {REMEDY}")

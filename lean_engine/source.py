@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple, cast
 
@@ -121,7 +122,7 @@ def declaration_above(text: str, line: int) -> str | None:
     return found
 
 
-class Size(BaseModel):
+class Size(BaseModel, frozen=True):
     raw_loc: int = 0
     normalized_loc: int = 0
     tokens: int = 0
@@ -137,6 +138,7 @@ class Size(BaseModel):
         return self.normalized_loc < other.normalized_loc and self.tokens < other.tokens
 
 
+@lru_cache(maxsize=256)
 def measure(text: str) -> Size:
     """Normalized lines are the non-blank pieces of code between line ends, `;` and `<;>`."""
     pieces = tokens = 0

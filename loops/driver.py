@@ -1,8 +1,8 @@
 """Runs cycles until there is a reason to stop."""
 
-import itertools
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NoReturn
 
 import structlog
 
@@ -15,7 +15,7 @@ from loops.landing.tip import Tip
 from loops.objective import Objective
 from loops.planning import planner
 from loops.planning.agenda import Agenda
-from loops.planning.audit import Subject, unused_lines
+from loops.planning.audit import Subject
 from loops.planning.checklist import Checklist
 from loops.project import Project
 from loops.run import Run
@@ -138,10 +138,11 @@ def _next_plan(run: Run) -> planner.Plan:
     raise Finished("nothing is left to do")
 
 
-def _loop(run: Run) -> None:
+def _loop(run: Run) -> NoReturn:
     config = run.project.config
     cycles = 1 if config.once else config.cycles
-    for done in itertools.count():
+    done = 0
+    while True:
         if (
             config.target_loc is not None
             and run.tip.subject.snapshot.size.raw_loc <= config.target_loc
@@ -162,4 +163,5 @@ def _loop(run: Run) -> None:
             )
         sleep(pause)
         row = Cycle(run, plan).complete()
+        done += 1
         log.info(f"Cycle {row.cycle}: {row.outcome}", lines=row.loc_after, change=row.loc_delta)

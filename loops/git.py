@@ -34,7 +34,7 @@ class Git:
         with tempfile.TemporaryFile() as given:
             given.write(os.fsencode(stdin))
             given.seek(0)
-            status, output, errors = git.Git(self.folder).execute(  # type: ignore[call-overload]
+            status, output, errors = git.Git(self.folder).execute(
                 ["git", "-c", "core.hooksPath=/dev/null", *map(str, arguments)],
                 istream=given,
                 env={"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment},

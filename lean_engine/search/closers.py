@@ -1,8 +1,12 @@
-"""Single tactics that may do the work of a block's whole tail."""
+"""Single tactics that may do the work of a block's whole tail.
+
+One that the file does not import fails to parse, at no cost.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from lean_engine.search.moves import Tail
 from lean_engine.search.outline import Mention
@@ -12,9 +16,10 @@ from lean_engine.source import code_tokens
 MOST_ARGUMENTS = 10
 SPLITTER = re.compile(
     r"((?:induction|cases|fun_induction|fun_cases) [^\n]*?)(?: with\b.*)?"
-    r"|((?:rcases|obtain|by_cases|split|constructor|ext|funext|refine)\b[^\n]*)",
+    r"|((?:rcases|obtain|by_cases|split|constructor)\b[^\n]*)",
     re.DOTALL,
 )
+LISTED = re.compile(rf"\b{LIST_TACTIC.pattern}|\bunfold ([^\n;<]*?)(?= at |$)", re.MULTILINE)
 # Plumbing that every closer knows already, and that `simp` or `grind` would choke on.
 LOGIC = re.compile(
     r"(Eq|Iff|And|Or|Exists|False|HEq|Ne|Classical|Decidable)\..*|rfl|absurd|id|trivial|funext"
@@ -30,72 +35,91 @@ class Closer:
     after: str = ""
 
     @property
+    def move(self) -> str:
+        return f"<;> {self.name}" if self.before else self.name
+
+    @property
     def text(self) -> str:
         return self.before + Rewriter(self.name, list(self.arguments), self.after).text()
 
     @property
-    def is_heavy(self) -> bool:
-        return self.name in ("grind", "simp_all", "aesop", "tauto")
+    def trial_text(self) -> str:
+        """Explaining its failure is much of what a failing `grind` costs."""
+        return replace(self, name="grind -verbose").text if self.name == "grind" else self.text
 
-    def without(self, argument: str) -> "Closer":
-        return replace(self, arguments=tuple(a for a in self.arguments if a != argument))
+    def without(self, dropped: Collection[str]) -> "Closer":
+        return replace(self, arguments=tuple(a for a in self.arguments if a not in dropped))
 
 
-def _listed_items(tail: Tail, unavailable: set[str]) -> list[str]:
-    """What the tail's `rw`, `simp` and `unfold` calls were given, as far as it is in scope here."""
-    items: list[str] = []
-    for match in re.finditer(
-        rf"\b{LIST_TACTIC.pattern}|\bunfold ([^\n;<]*?)(?= at |$)", tail.text, re.M
-    ):
-        items += match[3].split() if match[3] else bracket_list(tail.text[match.end() :])[0]
-    return [
-        flat
-        for item in items
-        if (flat := one_line(item))
-        and not any(
-            t.text.partition(".")[0] in unavailable or t.text == "by" for t in code_tokens(flat)
+@dataclass(frozen=True)
+class Arguments:
+    """What a tail used, as far as it is in scope where the tail starts."""
+
+    items: tuple[str, ...]
+    """From the lists of its `rw`, `simp` and `unfold` calls, in order."""
+    lemmas: tuple[str, ...]
+    final_term: str | None
+    """What it ends with, after `exact` or `using`."""
+
+    @classmethod
+    def of(cls, tail: Tail, mentions: Sequence[Mention], unavailable: Collection[str]) -> Self:
+        listed: list[str] = []
+        for match in LISTED.finditer(tail.text):
+            listed += match[3].split() if match[3] else bracket_list(tail.text[match.end() :])[0]
+
+        def in_scope(text: str) -> bool:
+            return not any(t.text.partition(".")[0] in unavailable for t in code_tokens(text))
+
+        items = tuple(filter(in_scope, filter(None, map(one_line, listed))))
+        named = dict.fromkeys(m.name for m in mentions if m.is_lemma or m.name in items)
+        final = re.fullmatch(r"(?:exact|simpa\b.*\busing) (.*)", one_line(tail.steps[-1]) or "")
+        return cls(
+            items,
+            tuple(name for name in named if not LOGIC.fullmatch(name)),
+            final[1] if final and is_plain(final[0]) and in_scope(final[1]) else None,
         )
-    ]
+
+    @property
+    def for_simp(self) -> tuple[str, ...]:
+        """A lemma that was used backwards would loop with its forward self."""
+        heads = {item.removeprefix("←").split()[0] for item in self.items}
+        return tuple(dict.fromkeys([*self.items, *(n for n in self.lemmas if n not in heads)]))
+
+    @property
+    def forward_lemmas(self) -> tuple[str, ...]:
+        backwards = {item[1:].split()[0] for item in self.items if item.startswith("←")}
+        return tuple(name for name in self.lemmas if name not in backwards)
 
 
-def closers_for(
-    tail: Tail,
-    mentions: Sequence[Mention],
-    unavailable: set[str],
-    suits_grind: Callable[[str], bool],
-) -> Iterator[Closer]:
-    """Clearest and cheapest first. A tactic that the file does not import fails at once."""
-    items = _listed_items(tail, unavailable)
-    unfolded = {item.removeprefix("← ") for item in items}
-    named = [
-        m.name
-        for m in mentions
-        if (m.is_lemma or m.name in unfolded) and not LOGIC.fullmatch(m.name)
-    ]
-    lemmas = tuple(dict.fromkeys(named))
-    reversed_names = {item.split()[1] for item in items if item.startswith("← ")}
-    applied = {item.split()[0] for item in items}
-    for_simp = tuple(
-        dict.fromkeys(items + [n for n in lemmas if n not in reversed_names | applied])
-    )
-
-    def automation() -> Iterator[Closer]:
-        if len(for_simp) <= MOST_ARGUMENTS:
-            yield Closer("simp", for_simp)
-        if len(lemmas) <= MOST_ARGUMENTS:
-            yield Closer("simp_all", tuple(name for name in lemmas if name not in reversed_names))
-            yield Closer("grind", tuple(filter(suits_grind, lemmas)))
-        yield Closer("grind")
-
-    for name in ("rfl", "assumption", "omega", "ring", "linarith", "positivity"):
-        yield Closer(name)
-    if items and len(items) <= MOST_ARGUMENTS:
-        yield Closer("rw", tuple(items))
-    final = re.fullmatch(r"(?:exact|simpa\b.*\busing) (.*)", one_line(tail.steps[-1]) or "")
-    if final and len(items) <= MOST_ARGUMENTS and is_plain(final[0]):
-        yield Closer("simpa", tuple(dict.fromkeys(items)), after=f"using {final[1]}")
-    yield from automation()
+def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) -> Iterator[Closer]:
+    """Without its induction, no tactic proves what needed one."""
     split = SPLITTER.fullmatch(tail.steps[0])
-    if split and is_plain(head := split[1] or split[2]):
-        for closer in [Closer("rfl"), Closer("omega"), *automation()]:
-            yield replace(closer, before=f"{head} <;> ")
+    head = split and (split[1] or split[2])
+    candidates = [] if head and "induction" in head else closers
+    if head and is_plain(head):
+        candidates += [replace(closer, before=f"{head} <;> ") for closer in after_a_split]
+    return (closer for closer in candidates if len(closer.arguments) <= MOST_ARGUMENTS)
+
+
+def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
+    """Clearest first."""
+    simp = Closer("simp", arguments.for_simp)
+    closers = [Closer(name) for name in ("rfl", "omega", "ring", "linarith", "positivity")]
+    closers += [Closer("rw", arguments.items)] if arguments.items else []
+    if arguments.final_term:
+        items = tuple(dict.fromkeys(arguments.items))
+        closers += [Closer("simpa", items, after=f"using {arguments.final_term}")]
+    closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
+    return _for_tail(tail, closers, [Closer("rfl"), Closer("omega"), simp])
+
+
+def heavy_closers(
+    tail: Tail, arguments: Arguments, suits_grind: Callable[[str], bool]
+) -> Iterator[Closer]:
+    lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
+    simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)
+    closers = [grind, simp_all, Closer("tauto"), Closer("aesop")]
+    # `grind` splits on cases by itself.
+    return _for_tail(
+        tail, closers, [simp_all, grind] if "induction" in tail.steps[0] else [simp_all]
+    )

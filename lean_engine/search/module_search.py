@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from lean_engine.probe_process import Probe, ProbeFailed
 from lean_engine.search.proof_search import ProofSearch, Version
 from lean_engine.search.session import Session
-from lean_engine.search.sweep import Notes
+from lean_engine.search.trials import Notes, coarse
 from lean_engine.snapshot import Command, Module
 from lean_engine.source import code_tokens, line_start, measure
 from state_schemas.files import digest, write_atomically
@@ -89,8 +89,8 @@ class ModuleSearch:
         self._saved_at = time.time()
 
     def _search(self, session: Session, pending: set[int]) -> None:
-        module, notes = self.module, Notes()
-        heartbeats_per_line = module.heartbeats / max(1, module.size.normalized_loc)
+        module = self.module
+        notes = Notes(unit=coarse(module.heartbeats / max(1, module.size.normalized_loc)))
         self._saved_at = time.time()
         for index, command in enumerate(module.commands[: max(pending) + 1]):
             if time.time() > self.deadline:
@@ -101,7 +101,7 @@ class ModuleSearch:
                 pending.remove(index)
                 try:
                     search = ProofSearch(session, original, self.suspect, notes)
-                    versions = search.versions(heartbeats_per_line) if original.outline else []
+                    versions = search.versions() if original.outline else []
                 except ProbeFailed as failure:
                     log = structlog.get_logger()
                     log.warning(

@@ -144,10 +144,13 @@ def merge_rewrites(tail: Tail) -> Iterator[str]:
     if first and second and (merged := _merged(first, second)):
         unfold = f"unfold {' '.join(merged.items)} {merged.rest}".strip()
         yield tail.replacing(2, unfold if merged.name == "unfold" else merged.text())
-    if first and second and first.name == "simp only" and second.name == "rw":
-        if first.rest == second.rest:
-            yield tail.replacing(2, replace(first, items=first.items + second.items).text())
-            yield tail.replacing(2, replace(second, items=first.items + second.items).text())
+    if (
+        first
+        and second
+        and (first.name, second.name, first.rest) == ("simp only", "rw", second.rest)
+    ):
+        for kept in (first, second):
+            yield tail.replacing(2, replace(kept, items=first.items + second.items).text())
 
 
 def finish_rewrite(tail: Tail) -> Iterator[str]:
@@ -213,7 +216,6 @@ def fill_holes(tail: Tail) -> Iterator[str]:
 
 
 MOVES: list[Move] = [
-    delete_step,
     unwrap_have,
     inline_have,
     merge_rewrites,

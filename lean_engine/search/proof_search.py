@@ -7,13 +7,11 @@ from collections.abc import Collection
 from pydantic import BaseModel
 
 from lean_engine.search.session import Elaborated, Session
-from lean_engine.search.sweep import Edit, Notes, Sweep, coarse
+from lean_engine.search.sweep import Edit, Sweep
+from lean_engine.search.trials import Notes, Trials, coarse
 from lean_engine.source import measure
 
-MOST_SWEEPS = 8
-# What a saved line may cost, in multiples of what an average line of the module costs.
-PRICE_FACTORS = (8, 1)
-LOWEST_PRICES = (128, 8)
+MOST_SWEEPS = 6
 
 
 class Version(BaseModel):
@@ -51,42 +49,46 @@ class ProofSearch:
             notes,
         )
         self._elaborated: dict[str, Elaborated] = {}
+        self._current = original
+        self._lines_by_move: Counter[str] = Counter()
 
-    def versions(self, heartbeats_per_line: float) -> list[Version]:
-        """The shortest text, and a faster one too if the shortest is dear."""
-        found: list[Version] = []
-        for factor, lowest in zip(PRICE_FACTORS, LOWEST_PRICES, strict=True):
-            price = max(lowest, 1 << int(factor * heartbeats_per_line).bit_length())
-            if found and found[-1].extra_heartbeats <= price * found[-1].lines_saved:
-                break
-            if not (version := self._fixed_point(price)):
-                break
-            found.append(version)
-        return found
+    def versions(self) -> list[Version]:
+        """One from cheap moves alone, and a shorter one if heavy automation gives it."""
+        self._sweep_lightly()
+        found = [self._version()]
+        if self._sweep(heavy=True):
+            self._sweep_lightly()
+            found.insert(0, self._version())
+        return [v for v in found if measure(v.text).is_below(measure(self._original.text))]
 
-    def _fixed_point(self, price: int) -> Version | None:
-        current = self._original
-        lines_by_move: Counter[str] = Counter()
+    def _version(self) -> Version:
+        return Version(
+            text=self._current.text,
+            lines_saved=self._lines_by_move.total(),
+            extra_heartbeats=self._current.heartbeats - self._original.heartbeats,
+            lines_by_move=dict(self._lines_by_move),
+        )
+
+    def _sweep_lightly(self) -> None:
         for _ in range(MOST_SWEEPS):
-            edits = Sweep(self._session, current, price, self._notes).run()
-            if not edits:
+            if not self._sweep(heavy=False):
                 break
+
+    def _sweep(self, *, heavy: bool) -> bool:
+        """Whether it changed anything. An edit that fails in the whole command is banned."""
+        start = self._current
+        for _ in range(MOST_SWEEPS):
+            edits = Sweep(Trials(self._session, self._current, self._notes), heavy=heavy).run()
             good = len(edits)
-            if not self._holds(edits[-1]):
+            if edits and not self._holds(edits[-1]):
                 good = bisect_left(edits[:-1], True, key=lambda edit: not self._holds(edit))
                 self._notes.banned.add(edits[good].identity)
             for edit in edits[:good]:
-                lines_by_move[edit.move] += edit.lines_saved
-            current = self._elaborated[edits[good - 1].text] if good else current
-        before, after = measure(self._original.text), measure(current.text)
-        if not after.is_below(before):
-            return None
-        return Version(
-            text=current.text,
-            lines_saved=before.normalized_loc - after.normalized_loc,
-            extra_heartbeats=current.heartbeats - self._original.heartbeats,
-            lines_by_move=lines_by_move,
-        )
+                self._lines_by_move[edit.move] += edit.lines_saved
+            self._current = self._elaborated[edits[good - 1].text] if good else self._current
+            if good == len(edits):
+                break
+        return self._current is not start
 
     def _holds(self, edit: Edit) -> bool:
         if edit.text not in self._elaborated:

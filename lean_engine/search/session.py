@@ -75,6 +75,6 @@ class Session:
             PATIENCE_SECONDS, op="try", state=command.state, step=step.id, text=tactics, cap=cap
         )
         self.heartbeats_spent += answer["heartbeats"]
-        trial = Trial(answer["key"] is not None, answer["closes"], answer["heartbeats"], cap)
+        trial = Trial(answer["ran"], answer["closes"], answer["heartbeats"], cap)
         self._trials[step.key, tactics] = trial
         return trial

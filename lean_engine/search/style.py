@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from lean_engine.search.moves import Tail
-from lean_engine.search.syntax import MAX_COLUMNS, keyword, step_spans
+from lean_engine.search.syntax import MAX_COLUMNS, keyword
 from lean_engine.source import comments, line_end, line_start
 
 MOST_COMMENT_LINES_MOVED = 3
@@ -26,13 +26,16 @@ def with_comments_kept(old: Tail, new: str) -> str | None:
     return "".join(f"{text}\n{' ' * old.column}" for text in lost) + new
 
 
-def brittle_steps(previous: str, tail: str, column: int) -> int:
-    """How often a step depends on the exact goal that a bare `simp` left."""
-    steps = [previous, *(tail[start:end] for start, end in step_spans(tail, column))]
-    return sum(
-        bool(BARE_SIMP.match(first)) and keyword(second) not in FLEXIBLE
-        for first, second in pairwise(steps)
-    )
+def is_more_brittle(previous: str, old: Tail, new: str) -> bool:
+    """Whether more steps depend on the exact goal that a bare `simp` left."""
+
+    def count(tail: Tail) -> int:
+        return sum(
+            bool(BARE_SIMP.match(first)) and keyword(second) not in FLEXIBLE
+            for first, second in pairwise([previous, *tail.steps])
+        )
+
+    return count(Tail(new, old.column)) > count(old)
 
 
 def has_new_long_line(old: str, new: str) -> bool:

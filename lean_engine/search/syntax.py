@@ -125,7 +125,8 @@ def wrapped(line: str, column: int) -> str:
     """Breaks a line that starts at `column` into lines that fit, outermost commas first."""
     if column + len(line) <= MAX_COLUMNS:
         return line
-    breaks, depth, in_tactics = [], 0, []
+    breaks, depth = [], 0
+    in_tactics: list[int] = []
     for token in code_tokens(line):
         depth += (token.text in OPENING) - (token.text in CLOSING)
         in_tactics = [d for d in in_tactics if d <= depth] + [depth] * (token.text == "by")

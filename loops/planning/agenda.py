@@ -30,9 +30,7 @@ class Agenda:
                 task
                 and item.state == "done"
                 and examined.get(item.text, task.examined) != task.examined
-            ):
-                states[item.text] = "open"
-            elif item.state == "wip":
+            ) or item.state == "wip":
                 states[item.text] = "open"
         self.checklist.mark(states)
         listed = {item.text: states.get(item.text, item.state) for item in items}

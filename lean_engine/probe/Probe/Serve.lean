@@ -66,21 +66,29 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
     (Parser.getTokenTable context.env) (Parser.mkParserState text)
   if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
 
-/-- The key of the goals that are left and their number, or nothing if the tactics fail. -/
-def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (UInt64 × Nat)) := do
+/-- Whether the tactics close the goals, or nothing if they fail. -/
+def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option Bool) := do
   let some tactics := parseTactics visit.1 text | return none
   let goals := visit.2.goalsBefore
+  -- `Tactic.run` swallows an aborted tactic, which may have dropped its goals.
+  let finished ← IO.mkRef false
   let run : TermElabM (List MVarId) := Term.withSynthesize <| Tactic.run goals.head! do
     Tactic.setGoals goals
     Tactic.withoutRecover (Tactic.evalTactic tactics)
+    finished.set true
   try
     atGoals visit cap do
+      -- The saved environment is the one after the command, where a simp lemma proves itself.
+      for name in [`simp, `grind, `aesop] do
+        try visit.1.parentDecl?.forM (Attribute.erase · name) catch _ => pure ()
       let levelNames ← goals.head!.withContext do
         let types := (← getLCtx).foldl (·.push ·.type) #[← goals.head!.getType]
         return (← types.mapM instantiateMVars).foldl collectLevelParams {} |>.params.toList
       let left ← run.run' { declName? := visit.1.parentDecl?, errToSorry := false } { levelNames }
-      if (← Core.getMessageLog).hasErrors then return none
-      return some (← goalsKey left, left.length)
+      if (← Core.getMessageLog).hasErrors || !(← finished.get) then return none
+      if ← goals.anyM fun goal => return (← instantiateMVars (.mvar goal)).hasSyntheticSorry then
+        return none
+      return some left.isEmpty
   catch _ => return none
 
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
@@ -94,7 +102,7 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
     results := results.push result
   let ran := results.size == visits.size
   return json% {
-    closes: $(ran && results.all (·.2 == 0)), heartbeats: $(((← IO.getNumHeartbeats) - start) / 1000),
-    key: $(if ran then some (toString (hash (results.map (·.1)))) else none)}
+    ran: $ran, closes: $(ran && results.all id),
+    heartbeats: $(((← IO.getNumHeartbeats) - start) / 1000)}
 
 end Probe

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from lean_engine.probe_process import compiled_probe
+from lean_engine.toolchain import find_toolchain
+from tests.projects import EXAMPLE, Repository
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=100, deadline=None, database=None
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Installs Lean and compiles the probe once, before parallel workers would each do it."""
+    os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    toolchain = find_toolchain((EXAMPLE / "lean-toolchain").read_text().strip())
+    os.environ["PATH"] = toolchain.search_path
+    compiled_probe(toolchain)
+
+
+@pytest.fixture
+def make_project(tmp_path):
+    def make(files, **options):
+        return Repository.create(tmp_path, files, **options)
+
+    return make

@@ -1,0 +1,5 @@
+import Lib.Facts
+import Lib.Open
+import Lib.Sheaf
+import Lib.Modular
+import Lib.Extra

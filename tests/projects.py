@@ -1,0 +1,115 @@
+"""Real Lake projects in real git repositories, and leanloop as a user runs it."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import jsonschema
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "loops" / "example"
+LAKEFILE = 'name = "lib"\ndefaultTargets = ["Lib"]\n\n[[lean_lib]]\nname = "Lib"\n'
+HISTORY_SCHEMA = json.loads((ROOT / "state_schemas" / "history.schema.json").read_text())
+
+VERBOSE = """\
+/-- Addition commutes. -/
+theorem swap (a b : Nat) : a + b = b + a := by
+  have first : a = a := rfl
+  have second : b = b := rfl
+  omega
+"""
+
+
+def read_files(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and ".lake" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_text() for path in paths}
+
+
+@dataclass
+class Repository:
+    folder: Path
+    scratch: Path
+
+    @classmethod
+    def create(cls, parent, files, name="project", below=""):
+        repository = cls(parent / name / below, parent / "scratch")
+        defaults = {
+            "lakefile.toml": LAKEFILE,
+            "lean-toolchain": (EXAMPLE / "lean-toolchain").read_text(),
+            ".gitignore": ".lake\n",
+        }
+        repository.write({k: v for k, v in (defaults | files).items() if v is not None})
+        repository.git("init", "--quiet", "--initial-branch=main", str(parent / name))
+        repository.git("config", "user.name", "Test")
+        repository.git("config", "user.email", "test@localhost")
+        repository.commit()
+        return repository
+
+    def write(self, files):
+        for name, text in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink() if text is None else path.write_bytes(text.encode())
+
+    def git(self, *arguments):
+        done = subprocess.run(["git", *arguments], cwd=self.folder, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode().removesuffix("\n")
+
+    def commit(self, files=None, message="Edit"):
+        self.write(files or {})
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
+        return self.git("rev-parse", "HEAD")
+
+    def lake(self, *arguments):
+        done = subprocess.run(["lake", *arguments], cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def command(self, name, *arguments):
+        builds = name not in ("tasks", "status", "report")
+        scratch = ["--scratch", str(self.scratch)] if builds else []
+        return [sys.executable, "-m", "loops", name, str(self.folder), *scratch, *arguments]
+
+    def leanloop(self, name, *arguments, expect=0, env=None):
+        done = subprocess.run(
+            self.command(name, *arguments),
+            capture_output=True,
+            text=True,
+            env=os.environ if env is None else env,
+            timeout=600,
+        )
+        done.output = done.stdout + done.stderr
+        assert done.returncode == expect, done.output
+        assert "Traceback" not in done.output, done.output
+        return done
+
+    def with_worker(self, script, *arguments, loop="compress", **options):
+        worker = ["--worker", "command", "--worker-command", script, "--no-golf", "--backoff", "0"]
+        return self.leanloop(loop, *worker, *arguments, **options)
+
+    def on_wip(self, path):
+        return self.git("show", f"wip/main:./{path}") + "\n"
+
+    def commits_on_wip(self):
+        return self.git("rev-list", "--no-merges", "main..wip/main").split()
+
+    def state(self, loop="compress"):
+        return self.folder / f".{loop}-state"
+
+    def rows(self, loop="compress"):
+        path = self.state(loop) / "history.jsonl"
+        rows = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+        for row in rows:
+            jsonschema.validate(row, HISTORY_SCHEMA)
+        return rows
+
+    def outcomes(self, loop="compress"):
+        return [row["outcome"] for row in self.rows(loop)]
+
+    def tasks(self, loop="compress"):
+        listed = json.loads(self.leanloop("tasks", "--json", "--objective", loop).stdout)
+        return {task["text"]: task["state"] for task in listed}

@@ -1,0 +1,304 @@
+import contextlib
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.projects import EXAMPLE, LAKEFILE, VERBOSE, Repository, read_files
+
+SHORT = "/-- Addition commutes. -/\ntheorem swap (a b : Nat) : a + b = b + a := by omega\n"
+DROP_FIRST = "sed -i.bak '/have first/d' Lib.lean"
+
+
+def test_the_example_shrinks_lands_builds_and_resumes(make_project, tmp_path):
+    project = make_project(read_files(EXAMPLE))
+    head = project.git("rev-parse", "HEAD")
+    project.write({"Shelf/Tree.lean": "unfinished work", "notes.txt": "mine"})
+    status = project.git("status", "--porcelain")
+
+    first = project.leanloop("compress")
+
+    assert "nothing is left" in first.stdout
+    assert "git -C" in first.stdout
+    assert "Uncommitted changes are left alone" in first.stderr
+    assert "every public declaration is locked" in first.stderr
+    assert "keep-unbundled" in first.stderr
+    assert (project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")) == (
+        head,
+        status,
+    )
+    assert not (project.folder / ".lake").exists()
+    rows = project.rows()
+    assert [row["commit"] for row in rows if row["commit"]] == project.commits_on_wip()[::-1]
+    assert rows[-1]["loc_after"] < 0.8 * rows[0]["loc_before"]
+    assert {evidence["tree"] for evidence in rows[0]["evidence"]} == {
+        project.git("rev-parse", f"{rows[0]['commit']}^{{tree}}")
+    }
+    assert set(project.tasks().values()) == {"done"}
+    assert "total_singleton" not in project.on_wip("Shelf/Sums.lean")
+    assert "-- Both sides are the same three summands." in project.on_wip("Shelf/Sorting.lean")
+
+    tip = project.git("rev-parse", "wip/main")
+    project.leanloop("compress")
+    assert (project.git("rev-parse", "wip/main"), project.rows()) == (tip, rows)
+
+    project.git("clone", "--quiet", "--branch", "wip/main", ".", str(tmp_path / "clone"))
+    Repository(tmp_path / "clone", project.scratch).lake("build", "--wfail")
+
+
+def test_awkward_project(make_project):
+    """A lakefile.lean, a sub-folder, spaces, CRLF, non-ASCII text, a module file, an old sorry."""
+    lakefile = (
+        "import Lake\nopen Lake DSL\npackage lib\n@[default_target] lean_lib Lib where\n"
+        '  srcDir := "source files"\n  leanOptions := #[⟨`warningAsError, true⟩]\n'
+    )
+    head = "module\r\n-- Größe ∀ 𝔽\nset_option warn.sorry false in\r\npublic theorem todo : 1 = 2 := by\r\n  skip\r\n  sorry\r\n\r\n"
+    verbose = VERBOSE.replace("theorem", "public theorem").replace("\n", "\r\n")
+    files = {
+        "lakefile.toml": None,
+        "lakefile.lean": lakefile,
+        "source files/Lib.lean": head + verbose + "-- Ende",
+    }
+    project = make_project(files, name="my répo", below="lean part")
+
+    project.leanloop("compress")
+
+    expected = head + SHORT.replace("theorem", "public theorem").replace("\n", "\r\n") + "-- Ende\n"
+    assert project.on_wip("source files/Lib.lean") == expected
+    assert project.rows()[0]["sorry_after"] == 1
+
+
+def dependency_files(name):
+    lakefile = LAKEFILE.replace('"lib"', f'"{name.lower()}"').replace("Lib", name)
+    return {"lakefile.toml": lakefile, f"{name}.lean": f"def {name}.one := 1\n"}
+
+
+def everything_in(*folders):
+    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
+@pytest.mark.parametrize("built", [True, False], ids=["built", "not built"])
+def test_dependencies_are_used_and_never_touched(make_project, built):
+    beside = make_project(dependency_files("Beside"), name="beside")
+    remote = make_project(dependency_files("Remote"), name="remote")
+    requires = (
+        '[[require]]\nname = "beside"\npath = "../beside"\n'
+        '[[require]]\nname = "inside"\npath = "inside"\n'
+        f'[[require]]\nname = "remote"\ngit = "{remote.folder}"\nrev = "main"\n'
+    )
+    inside = {f"inside/{path}": text for path, text in dependency_files("Inside").items()}
+    source = f"import Beside\nimport Inside\nimport Remote\n{VERBOSE}"
+    project = make_project({"lakefile.toml": LAKEFILE + requires, "Lib.lean": source, **inside})
+    project.lake("build" if built else "update")
+    project.commit()
+    before = everything_in(beside.folder, project.folder / ".lake")
+
+    project.leanloop("compress")
+
+    assert project.on_wip("Lib.lean").endswith(SHORT)
+    assert everything_in(beside.folder, project.folder / ".lake") == before
+    assert bool(list(project.scratch.rglob("Remote.olean"))) != built
+
+
+def test_mathlib_is_never_compiled_unasked(make_project):
+    mathlib = make_project(dependency_files("Mathlib"), name="mathlib")
+    requires = f'[[require]]\nname = "mathlib"\ngit = "{mathlib.folder}"\nrev = "main"\n'
+    project = make_project(
+        {"lakefile.toml": LAKEFILE + requires, "Lib.lean": f"import Mathlib\n{VERBOSE}"}
+    )
+    project.lake("update")
+    project.commit()
+    subprocess.run(["rm", "-rf", project.folder / ".lake"], check=True)
+    (project.folder / ".lake").symlink_to("/on/another/node")
+
+    assert "lake exe cache get" in project.leanloop("compress", expect=2).stderr
+    project.write({"leanloop.toml": 'setup_command = "true"'})
+    assert "does not compile them unasked" in project.leanloop("compress", expect=2).stderr
+    assert not list(project.scratch.rglob("Mathlib.olean"))
+    project.write({"leanloop.toml": 'setup_command = "lake build Mathlib"'})
+    project.leanloop("compress")
+    assert project.outcomes() == ["landed"]
+
+
+def test_roots_unlock_what_they_do_not_need(make_project):
+    source = (
+        "def one := 1\n\ntheorem by_rfl : one = 1 := rfl\n\n"
+        "/-- Gone with its lemma. -/\ntheorem dead_first : 1 = 1 := rfl\n\n"
+        "theorem dead_second : 1 = 1 := dead_first\n\n@[simp] theorem for_simp : one + 0 = one := rfl\n\n"
+        "theorem for_script : 2 = 2 := rfl\n\ntheorem in_blueprint : 3 = 3 := rfl\n\n"
+        "theorem goal (v : Fin one) : Nonempty (Fin one) ∧ one = 1 := ⟨⟨v⟩, by dsimp only [by_rfl]⟩\n"
+    )
+    project = make_project({
+        "Lib.lean": source,
+        "Script.lean": "import Lib\n#check for_script\n",
+        "blueprint/lean_decls": "in_blueprint\n",
+        "leanloop.toml": 'roots = ["goal"]',
+    })  # fmt: skip
+
+    project.leanloop("compress")
+
+    dead = source[source.index("/-- Gone") : source.index("@[simp]")]
+    assert project.on_wip("Lib.lean") == source.replace(dead, "")
+
+
+def test_one_bad_edit_does_not_sink_its_batch(make_project):
+    """The search cannot know that a later command prints the proof."""
+    printed = "theorem shown : True := by\n  have _h : 1 = 1 := rfl\n  trivial\n"
+    reader = 'import Lean\nimport Lib.A\nrun_meta do\n  unless (← Lean.getConstInfo ``shown).value! (allowOpaque := true) |>.getUsedConstants.contains ``rfl do throwError "changed"\n'
+    project = make_project({"Lib.lean": reader, "Lib/A.lean": f"{VERBOSE}\n{printed}"})
+
+    project.leanloop("compress")
+
+    assert project.on_wip("Lib/A.lean") == f"{SHORT}\n{printed}"
+    assert project.rows()[0]["gate_repair_attempted"]
+    assert set(project.tasks().values()) == {"done"}
+
+
+def test_each_limit_stops_the_run_and_says_so(make_project):
+    project = make_project({"Lib.lean": VERBOSE})
+
+    assert "--target-loc" in project.leanloop("compress", "--target-loc", "5").stdout
+    assert "--time-limit" in project.leanloop("compress", "--time-limit", "0s").stdout
+    assert (
+        "Search for shorter proofs in `Lib.lean`"
+        in project.leanloop("compress", "--dry-run").stdout
+    )
+    assert project.rows() == []
+    assert "--cycles" in project.with_worker(DROP_FIRST, "--cycles", "1").stdout
+    assert "--target-loc" in project.leanloop("compress", "--target-loc", "2").stdout
+    assert project.outcomes() == ["landed", "landed"]
+
+
+def test_a_command_worker_gets_the_prompt_and_only_its_sources_land(make_project, tmp_path):
+    project = make_project({"Lib.lean": VERBOSE})
+    project.git("remote", "add", "origin", "https://example.invalid/private.git")
+    script = (
+        f"cat > {tmp_path}/prompt; git remote -v > {tmp_path}/seen; git for-each-ref refs/remotes refs/leanloop >> {tmp_path}/seen;"
+        f"{DROP_FIRST} && mkdir .agent && echo token > .agent/auth.json && lake build --wfail;"
+        "git add -A && git commit -qm mine"
+    )
+
+    project.with_worker(script, "--once")
+
+    assert project.git("diff", "--name-only", "main", "wip/main") == "Lib.lean"
+    assert len(project.commits_on_wip()) == 1
+    assert "Shorten `Lib.lean`" in (tmp_path / "prompt").read_text()
+    assert (tmp_path / "seen").read_text() == ""
+    assert project.rows()[0]["worker_exit_code"] == 0
+
+
+def test_slowdowns_do_not_compound_across_runs(make_project):
+    def source(padding, bound):
+        haves = "".join(f"  have _h{i} : 1 = 1 := rfl\n" for i in range(padding))
+        return f"theorem t : True := by\n{haves}  have _h : ∀ a < {bound}, ∀ b < 40, a * b = b * a := by decide\n  trivial\n"
+
+    project = make_project({"Lib.lean": source(3, 60), "leanloop.toml": "max_slowdown = 0.5"})
+    for padding, bound in ((2, 78), (1, 101)):
+        project.write(
+            {
+                "next": source(padding, bound),
+                ".refactor-state/x": "",
+                ".compress-state/compress_tasks.md": "- [ ] Go on\n",
+            }
+        )
+        project.with_worker(f"cp {project.folder}/next Lib.lean", "--once")
+
+    assert project.outcomes() == ["landed", "rejected"]
+    assert "[heartbeats]" in project.rows()[1]["gate_failure"]
+
+
+def test_a_checked_out_wip_branch_is_not_moved(make_project):
+    project = make_project({"Lib.lean": VERBOSE})
+    project.git("checkout", "--quiet", "-b", "wip/main")
+
+    output = project.leanloop("compress").stdout
+
+    assert project.commits_on_wip() == []
+    assert project.git("status", "--porcelain") == ""
+    subprocess.run(output.rpartition("To update it: ")[2], shell=True, check=True)
+    assert (project.folder / "Lib.lean").read_text() == SHORT
+
+
+def test_new_commits_on_the_base_are_merged_and_a_deleted_branch_starts_over(make_project):
+    project = make_project({"Lib.lean": "import Lib.A\n", "Lib/A.lean": VERBOSE})
+    project.leanloop("compress")
+    landed = project.git("rev-parse", "wip/main")
+    project.commit({"Lib.lean": "import Lib.A\n" + VERBOSE.replace("swap", "again")})
+
+    project.leanloop("compress")
+
+    assert landed in project.commits_on_wip()
+    assert project.on_wip("Lib.lean") == "import Lib.A\n" + SHORT.replace("swap", "again")
+    project.git("branch", "-D", "wip/main")
+    project.leanloop("compress")
+    assert landed not in project.commits_on_wip()
+    assert project.on_wip("Lib/A.lean") == SHORT
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ({"Lib.lean": "theorem t : False := rfl"}, [], "does not build"),
+        ({"lakefile.toml": "name = "}, [], "Lake cannot load"),
+        ({"lakefile.toml": 'name = "lib"'}, [], "default target"),
+        ({"leanloop.toml": 'roots = ["swop"]'}, [], "Did you mean `swap`?"),
+        ({"leanloop.toml": "rots = []"}, [], "`rots`: unknown key"),
+        ({"leanloop.toml": "roots = ["}, [], "not valid TOML"),
+        ({"principles.md": 'Text\n\n```toml\nid = "a"\nkind = "kep"\n```'}, [], "principles.md:3"),
+        ({}, ["--time-limit", "soon"], "45m"),
+        ({}, ["--worker", "command"], "--worker-command"),
+        ({}, ["--branch", "main"], "never commits to those"),
+        ({}, ["--base", "absent"], "no branch `absent`"),
+    ],
+)
+def test_bad_input_gets_a_clear_error(make_project, files, arguments, message):
+    project = make_project({"Lib.lean": VERBOSE} | files)
+
+    assert message in project.leanloop("compress", *arguments, expect=2).stderr
+    assert project.git("branch", "--list", "wip/*") == ""
+
+
+def test_a_folder_outside_git_is_refused(tmp_path):
+    project = Repository(tmp_path, tmp_path)
+    assert "no lakefile" in project.leanloop("compress", expect=2).stderr
+    project.write({"lakefile.toml": LAKEFILE})
+    assert "not in a git repository" in project.leanloop("compress", expect=2).stderr
+
+
+def test_a_lean_that_cannot_be_installed_points_to_elan(make_project, tmp_path):
+    project = make_project(
+        {"Lib.lean": VERBOSE, "lean-toolchain": "leanprover/lean4:nightly-2025-01-01"}
+    )
+    folders = [f for f in os.environ["PATH"].split(":") if not os.access(f"{f}/lake", os.X_OK)]
+
+    done = project.leanloop("compress", expect=2, env=os.environ | {"PATH": ":".join(folders)})
+
+    assert "elan" in done.stderr
+
+
+def test_a_terminal_gets_live_progress_through_the_module_entry_point(make_project):
+    project = make_project({"Lib.lean": VERBOSE})
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "loops.compress", "--scratch", project.scratch]
+    child = subprocess.Popen(
+        command,
+        cwd=project.folder,
+        stderr=theirs,
+        stdout=subprocess.DEVNULL,
+        env=os.environ | {"TERM": "xterm"},
+    )
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+
+    assert child.wait() == 0
+    assert b"Cycle 1: landed" in shown
+    assert b"\x1b[" in shown
+    assert b"level=info" not in shown
+    assert json.loads((project.state() / "cycles/0001/findings.json").read_text()) == []
