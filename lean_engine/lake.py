@@ -87,6 +87,7 @@ class Lake:
             return jobs, []
         texts = [text.strip().replace(f"{self.folder}/", "") for text in ERROR.findall(output)]
         errors = [parse_message(text) for text in texts if text not in SUMMARIES]
+        errors = [error for error in errors if error.file] or errors
         return jobs, errors or [Message(text=finished.output[-2000:] or "Lake was killed")]
 
     def unbuilt(self) -> list[str]:

@@ -69,7 +69,7 @@ def test_code_that_rewrites_the_gated_sources_is_rejected(project):
 
 def test_lean_sees_no_secret(project, monkeypatch):
     monkeypatch.setenv("SERVICE_API_KEY", "not-for-lean")
-    spy = '#eval do if (← IO.getEnv "{}").isSome then throw (IO.userError "visible")\n'
+    spy = '#eval show IO Unit from do if (← IO.getEnv "{}").isSome then throw (IO.userError "visible")\n'
     for variable, status in (("SERVICE_API_KEY", 0), ("PATH", 1)):
         project.write({EXTRA: FILES[EXTRA] + spy.format(variable)})
         project.leanloop("check", "--base", "main", expect=status)
