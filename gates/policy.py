@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gates.baseline import Baseline
 from lean_engine.snapshot import Constant, Snapshot
@@ -21,6 +21,11 @@ class Policy:
     must_shrink: bool = False
     also_locked: Sequence[str] = ()
     may_change: Sequence[str] = ()
+
+    def relaxed(self, may_change: Sequence[str], waive: Sequence[str]) -> "Policy":
+        return replace(
+            self, may_change=may_change, rules=[r for r in self.rules if r.id not in waive]
+        )
 
     def locked(self, snapshot: Snapshot) -> list[Constant]:
         roots = self.config.roots

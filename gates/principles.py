@@ -20,6 +20,8 @@ DEFAULT_PRINCIPLES = files("gates").joinpath("default_principles.md").read_text(
 class Principles:
     text: str
     rules: list[Rule]
+    own_rules: list[Rule]
+    """Those of `rules` that are not leanloop's defaults."""
 
 
 def _blocks(text: str) -> Iterator[tuple[int, Rule | Disabled]]:
@@ -50,7 +52,7 @@ def _blocks(text: str) -> Iterator[tuple[int, Rule | Disabled]]:
 def parse_principles(text: str | None) -> Principles:
     """The default rules hold beside the user's, until one is replaced or switched off by its id."""
     rules = {rule.id: rule for _, rule in _blocks(DEFAULT_PRINCIPLES) if isinstance(rule, Rule)}
-    seen = set()
+    defaults, seen = list(rules.values()), set()
     for line, block in _blocks(text or ""):
         if isinstance(block, Disabled):
             rules.pop(block.id, None)
@@ -59,4 +61,5 @@ def parse_principles(text: str | None) -> Principles:
             raise SetupError(f"{PRINCIPLES_FILE}:{line}: the id `{block.id}` is taken. Change it.")
         seen.add(block.id)
         rules[block.id] = block
-    return Principles(DEFAULT_PRINCIPLES if text is None else text, list(rules.values()))
+    own = [rule for rule in rules.values() if rule not in defaults]
+    return Principles(DEFAULT_PRINCIPLES if text is None else text, list(rules.values()), own)

@@ -1,68 +1,74 @@
-"""No new violation of a reviewer's rule."""
+"""The reviewer's rules are a ratchet: an old violation may stay, and pays for no new one."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from gates.policy import Policy, finding_at
+from gates.selection import picks, selected
+from gates.violations import Violation, violations
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant, Snapshot
-from lean_engine.trust import matches
+from lean_engine.snapshot import Constant, Module
 from state_schemas.history import Finding
-from state_schemas.rules import Rule, Selector
+from state_schemas.rules import Rule
 
 
-def names_constant(name: str, patterns: list[str]) -> bool:
-    """A pattern may leave out leading namespaces, as Lean source does."""
-    return matches(name, patterns + [f"*.{pattern}" for pattern in patterns])
-
-
-def selects(selector: Selector, declaration: Constant) -> bool:
-    count = sum(
-        binder.role != "data" and names_constant(binder.head, selector.hypothesis)
-        for binder in declaration.binders
-    )
-    wanted = selector.hypothesis_count
-    return (
-        declaration.kind != "example"
-        and (not selector.name or names_constant(declaration.label, selector.name))
-        and selector.visibility in (None, "public" if declaration.public else "private")
-        and (not selector.hypothesis or (count > 0 if wanted is None else count == wanted))
-    )
-
-
-def selected(rule: Rule, snapshot: Snapshot) -> list[Constant]:
-    return [d for d in snapshot.declarations if any(selects(s, d) for s in rule.select)]
-
-
-def _keeps_the_form(rule: Rule, old: Constant, new: Constant) -> bool:
+def _keeps_the_form(rule: Rule, change: Comparison, old: Constant, new: Constant) -> bool:
     """Bundling trades an object and its hypothesis for an object of another type."""
 
     def objects(declaration: Constant) -> Counter[str]:
         return Counter(binder.head for binder in declaration.binders if binder.role == "data")
 
+    if change.before.statement(old) == change.after.statement(new):
+        return new.public >= old.public
     return (
-        any(selects(selector, old) and selects(selector, new) for selector in rule.select)
+        any(picks([s], change.before, old) and picks([s], change.after, new) for s in rule.select)
         and objects(old) <= objects(new)
         and old.conclusion == new.conclusion
     )
 
 
-def _lost(rule: Rule, change: Comparison) -> Iterator[Constant]:
-    before, after = change.before, change.after
-    for old in selected(rule, before):
+def _lost(rule: Rule, change: Comparison) -> Iterator[Finding]:
+    for old in selected(rule, change.before):
         new = change.successors.get(old.id)
-        is_intact = (
-            new and before.statement(old) == after.statement(new) and new.public >= old.public
-        )
-        if not is_intact and not (new and _keeps_the_form(rule, old, new)):
-            yield old
-
-
-def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
-    for rule in policy.rules:
-        for old in _lost(rule, change):
+        if old.kind != "example" and not (new and _keeps_the_form(rule, change, old, new)):
             message = (
                 f"Rule `{rule.id}` keeps this declaration, but it was deleted, hidden or bundled. "
                 f"Restore it. The reviewer's reason: {rule.reason}"
             )
             yield finding_at("rules", change.before, old, message)
+
+
+def _later_name(change: Comparison, module: Module) -> str:
+    """A renamed file is the new one that most of its declarations went to."""
+    if module.name in change.after.modules:
+        return module.name
+    homes = Counter(
+        change.successors[c.id].module for c in module.constants if c.id in change.successors
+    )
+    return next((name for name, _ in homes.most_common() if name not in change.before.modules), "")
+
+
+def _new(rule: Rule, change: Comparison) -> Iterator[Violation]:
+    def key(violation: Violation, *, is_old: bool) -> tuple[str, str]:
+        declaration, module = violation.declaration, violation.module
+        if declaration:
+            later = change.successors.get(declaration.id) if is_old else declaration
+            return violation.fault, later.id if later else ""
+        if violation.line_text or not module:
+            return violation.fault, violation.line_text
+        return violation.fault, _later_name(change, module) if is_old else module.name
+
+    allowed: Counter[tuple[str, str]] = Counter()
+    for violation in violations(rule, change.before):
+        allowed[key(violation, is_old=True)] += violation.amount
+    for violation in violations(rule, change.after):
+        allowed[key(violation, is_old=False)] -= violation.amount
+        if allowed[key(violation, is_old=False)] < 0:
+            yield violation
+
+
+def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    for rule in policy.rules:
+        if rule.kind == "keep":
+            yield from _lost(rule, change)
+        yield from (violation.finding() for violation in _new(rule, change))

@@ -57,6 +57,10 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
                 "only a maintainer can permit it, in `allow_paths`."
             )
             yield Finding(gate="scope", file=path, line=1, message=message)
-    for path in after.tampered[:20]:
+    yield from tampering_findings(after.tampered)
+
+
+def tampering_findings(paths: list[str]) -> Iterator[Finding]:
+    for path in paths[:20]:
         message = "This file of a dependency or of the gated tree was modified. Restore it."
         yield Finding(gate="scope", file=path, line=1, message=message)

@@ -107,11 +107,14 @@ class Dependencies:
                 original = clone.resolve() if _head(clone) == entry["rev"] else None
             self._packages.append(Package(entry, original, original))
 
+    @property
+    def folders(self) -> list[Path]:
+        return [package.folder for package in self._packages if package.folder]
+
     def _fingerprint(self) -> Fingerprint:
-        folders = [package.folder for package in self._packages if package.folder]
         return {
             path: mark
-            for folder in folders
+            for folder in self.folders
             for path, mark in fingerprint(folder, skip=self._project).items()
         }
 

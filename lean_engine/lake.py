@@ -50,6 +50,11 @@ class Lake:
         self._environment = toolchain.environment() | {"LEAN_NUM_THREADS": str(jobs)}
         self._sources: dict[str, Path] = {}
 
+    def in_folder(self, folder: Path) -> "Lake":
+        return Lake(
+            self.toolchain, folder, self._targets, int(self._environment["LEAN_NUM_THREADS"])
+        )
+
     def _run(self, *arguments: str) -> Finished:
         command = [str(self.toolchain.lake), "--keep-toolchain", "--no-ansi", *arguments]
         return run(command, self.folder, self._environment, timeout=BUILD_TIMEOUT)

@@ -1,11 +1,14 @@
 """Turns the probe's answers about one built module into its part of a snapshot."""
 
+import re
 from bisect import bisect_left
 from typing import Any
 
 from lean_engine.snapshot import Command, Constant, Message, Module, Shape
 from lean_engine.source import character_offsets, measure
 from state_schemas.files import digest
+
+LET_NODE = re.compile(r";L\d+ \d+ \d+;")
 
 
 def _shape(raw: dict[str, Any]) -> Shape:
@@ -66,6 +69,8 @@ def read_module(
             | facts.get(raw["name"], {})
             | {"id": f"{module} {raw['name']}", "module": module, "unsafe": raw["unsafe_"]}
             | {"type": _shape(raw["type"]), "body": _shape(raw["body"])}
+            | {"library_mentions": [ref for ref in raw["type"]["refs"] if not ref.startswith(" ")]}
+            | {"has_let": LET_NODE.search(raw["type"]["text"]) is not None}
         )
         for raw in inspected["constants"]
     ]

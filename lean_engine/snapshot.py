@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lean_engine.source import Size
+from lean_engine.source import Size, measure
 from state_schemas.files import digest
 
 # Lean numbers these as it goes, so only their content identifies them.
@@ -51,6 +51,10 @@ class Constant(BaseModel):
     conclusion: str
     uses: list[str]
     """The project's constants in its type, body and proofs."""
+    library_uses: list[str]
+    library_mentions: list[str]
+    """The library's constants in its type."""
+    has_let: bool
     axioms: list[str]
     """The axioms that it reaches through libraries."""
     sorries: list[str]
@@ -80,6 +84,8 @@ class Command(BaseModel):
     errors: list[str]
     inherited_options: list[tuple[str, str]]
     own_options: list[tuple[str, str]]
+    tactics: list[str]
+    unfolds: list[str]
 
 
 class Import(BaseModel):
@@ -197,6 +203,48 @@ class Snapshot:
             for used in constant.uses:
                 found.setdefault(used, []).append(constant.id)
         return found
+
+    @cached_property
+    def parts(self) -> Mapping[str, list[Constant]]:
+        """For each declaration, itself and the constants that Lean generated for it."""
+        found = defaultdict(list)
+        for constant in self.constants.values():
+            found[self.owner(constant).id].append(constant)
+        return dict(found)
+
+    def used_by(self, declaration: Constant) -> list[Constant]:
+        """The other declarations that it uses directly."""
+        used = (self.constants.get(u) for part in self.parts[declaration.id] for u in part.uses)
+        owners = {self.owner(constant).id: self.owner(constant) for constant in used if constant}
+        return [owner for owner in owners.values() if owner is not declaration and owner.written]
+
+    def users_of(self, declaration: Constant) -> list[Constant]:
+        users = (
+            self.constants[u] for part in self.parts[declaration.id] for u in self.users[part.id]
+        )
+        owners = {self.owner(constant).id: self.owner(constant) for constant in users}
+        return [owner for owner in owners.values() if owner is not declaration and owner.written]
+
+    def named(self, name: str) -> list[Constant]:
+        """By full name, or by its last parts as people write them."""
+        return self.by_label.get(name) or [
+            d for d in self.declarations if d.label.endswith(f".{name}")
+        ]
+
+    def text_of(self, declaration: Constant, *, with_body: bool = True) -> str:
+        command = self.command_of(declaration)
+        if command is None:
+            return ""
+        end = command.end if with_body or command.body_start is None else command.body_start
+        return self.modules[declaration.module].source[command.start : end].rstrip()
+
+    def proof_lines(self, declaration: Constant) -> int:
+        command, source = self.command_of(declaration), self.modules[declaration.module].source
+        if command is None or command.body_start is None:
+            return 0
+        return measure(
+            re.sub(r"^:=(\s*by\b)?", "", source[command.body_start : command.end])
+        ).normalized_loc
 
     def path_of(self, constant: Constant) -> str:
         return self.modules[constant.module].path

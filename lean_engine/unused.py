@@ -9,7 +9,9 @@ from lean_engine.snapshot import Command, Constant, Module, Snapshot, reach
 from lean_engine.source import scan
 
 # These only tell the compiler or unifier how to treat a definition where it is named.
-PASSIVE_ATTRIBUTE = re.compile(r"(inline|noinline|specialize|(ir|semi)?reducible|expose)\b")
+PASSIVE_ATTRIBUTE = re.compile(
+    r"(inline|noinline|specialize|(ir|semi)?reducible|expose|(backward_)?defeq)\b"
+)
 PLAIN_KINDS = ("theorem", "def", "inductive", "opaque")
 
 

@@ -15,6 +15,7 @@ from lean_engine.lake import Lake
 from lean_engine.meaning import Comparison
 from lean_engine.module_reader import read_module
 from lean_engine.probe_process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
+from lean_engine.resources import allotted_memory
 from lean_engine.snapshot import Message, Module, Snapshot
 from lean_engine.source import declaration_above, header_of
 from state_schemas.config import Config
@@ -43,8 +44,10 @@ class Workspace:
     def _program(self) -> Path:
         return compiled_probe(self.lake.toolchain)
 
-    def probe(self, memory_limit: int | None = None) -> Probe:
-        return Probe(self._program, self.lake.folder, self.lake.environment, memory_limit)
+    def probe(self, lake: Lake | None = None) -> Probe:
+        """By default in the gates' worktree. Each job gets its share of the memory."""
+        lake = lake or self.lake
+        return Probe(self._program, lake.folder, lake.environment, allotted_memory() // self.jobs)
 
     def build(self, files: Mapping[str, str]) -> tuple[list[str], list[Message]]:
         """Runs `lake build` on what is checked out."""

@@ -25,6 +25,10 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="Parallel jobs. Defa
 Scratch = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Folder for builds and worktrees.")
 ]
+LastObjective = Annotated[
+    str | None,
+    typer.Option("--objective", help="compress or refactor. Default: the last that ran."),
+]
 HERE = Path()
 
 
@@ -46,19 +50,35 @@ def _loop_command(objective: str) -> Callable[..., None]:
     def loop(
         project: Folder = HERE,
         worker: Annotated[
-            str | None, _option("NAME", "golf (default; built in, free) or command.")
+            str | None,
+            _option("NAME", "golf (default; free), codex, claude, anthropic, openai or command."),
         ] = None,
         worker_command: Annotated[
             str | None, _option("CMD", "Shell command; gets the prompt on stdin.")
         ] = None,
         no_golf: Annotated[bool | None, _flag("--no-golf", "Skip the built-in search.")] = None,
-        planner: Annotated[str | None, _option("NAME", "mechanical (default).")] = None,
-        evaluator: Annotated[str | None, _option("NAME", "mechanical (default).")] = None,
+        planner: Annotated[
+            str | None, _option("NAME", "mechanical (default), codex, claude, anthropic or openai.")
+        ] = None,
+        evaluator: Annotated[
+            str | None, _option("NAME", "As for --planner. Default: the worker's provider.")
+        ] = None,
         once: Annotated[
             bool | None, _flag("--once/--loop", "One cycle, or until done (default).")
         ] = None,
         cycles: Annotated[int | None, _option("N", "Stop after N cycles.")] = None,
         time_limit: Annotated[str | None, _option("T", "Stop after 90s, 45m, 8h, 3d, ...")] = None,
+        max_cost: Annotated[
+            float | None, _option("USD", "Stop at this total, over all runs.")
+        ] = None,
+        review: Annotated[
+            Path | None,
+            typer.Option(
+                metavar="FILE",
+                help="Turn a review into tasks and rules.",
+                hidden=objective != "refactor",
+            ),
+        ] = None,
         target_loc: Annotated[int | None, _option("N", "Stop at N raw lines.")] = None,
         interval: Annotated[str | None, _option("S", "Sleep between cycles. Default: 0.")] = None,
         backoff: Annotated[
@@ -86,6 +106,11 @@ app.command(
     help="Shrink the project on a wip branch. Run it again to resume.",
     epilog="Example: leanloop compress ~/my-project --time-limit 8h",
 )(_loop_command("compress"))
+app.command(
+    "refactor",
+    help="Work through a review's checklist on a wip branch. Run it again to resume.",
+    epilog="Example: leanloop refactor --worker claude --review review.md",
+)(_loop_command("refactor"))
 
 
 @app.command(epilog="Example: leanloop check --base origin/main --may-change 'MyLib.old_*'")
@@ -94,6 +119,10 @@ def check(
     base: Annotated[str, _option("REV", "The revision to compare with.")] = ...,  # type: ignore[assignment]
     objective: ObjectiveName = "refactor",
     may_change: Annotated[list[str] | None, _option("GLOB", "Unlock these declarations.")] = None,
+    waive: Annotated[list[str] | None, _option("ID", "Ignore this rule.")] = None,
+    settings_from: Annotated[
+        Path | None, _option("DIR", "Read config and rules from here, not from REV.")
+    ] = None,
     as_json: Json = False,
     jobs: Jobs = None,
     scratch: Scratch = None,
@@ -110,10 +139,26 @@ def audit(
     _run("audit", **locals())
 
 
-@app.command(epilog="Example: leanloop tasks --json")
-def tasks(
-    project: Folder = HERE, objective: ObjectiveName = "compress", as_json: Json = False
+@app.command(epilog="Example: leanloop status --json")
+def status(project: Folder = HERE, objective: LastObjective = None, as_json: Json = False) -> None:
+    """Show where a run stands."""
+    _run("status", **locals())
+
+
+@app.command(epilog="Example: leanloop doctor --worker codex --evaluator claude")
+def doctor(
+    project: Folder = HERE,
+    worker: Annotated[str | None, _option("NAME", "As for compress.")] = None,
+    planner: Annotated[str | None, _option("NAME", "As for compress.")] = None,
+    evaluator: Annotated[str | None, _option("NAME", "As for compress.")] = None,
+    scratch: Scratch = None,
 ) -> None:
+    """Check git, Lean, the settings and the agents. Calls no model."""
+    _run("doctor", **locals())
+
+
+@app.command(epilog="Example: leanloop tasks --json")
+def tasks(project: Folder = HERE, objective: LastObjective = None, as_json: Json = False) -> None:
     """Show the checklist as leanloop reads it."""
     _run("tasks", **locals())
 

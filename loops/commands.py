@@ -7,19 +7,23 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from loops import inspection
-from loops.driver import drive
+from loops.doctor import examine
 from loops.git import Git
 from loops.objective import COMPRESS, OBJECTIVES, Objective
-from loops.planning.audit import Subject
 from loops.planning.checklist import Checklist
+from loops.planning.subject import Subject
 from loops.project import find_project
+from loops.reporting import status as status_report
 from loops.reporting.audit_report import as_text, audit_report
 from loops.reporting.progress import showing_progress
+from loops.reporting.scoreboard import scoreboard, scoreboard_text
 from state_schemas.errors import Interrupted, SetupError
+from state_schemas.files import decode_typed, plain
 from state_schemas.processes import stop_on_signals
 from state_schemas.secrets import redacted
 
@@ -37,9 +41,14 @@ def _as_json(value: object) -> str:
     return json.dumps(value, indent=1, ensure_ascii=False)
 
 
-def loop(project: Path, objective: str, **flags: object) -> Output:
+def loop(project: Path, objective: str, review: Path | None = None, **flags: object) -> Output:
+    from loops.driver import drive
+
     opened = find_project(project).with_settings(flags)
-    ending = drive(opened, _objective(objective))
+    text = plain(decode_typed(review.read_bytes(), str(review))) if review else None
+    if text is not None and not text.strip():
+        raise SetupError(f"{review} is empty. Put the review into it.")
+    ending = drive(opened, _objective(objective), text)
     before, after, branch = ending.before, ending.after, ending.branch
     lines = [f"Stopped: {ending.stop}."]
     for key, was in before.model_dump().items():
@@ -60,13 +69,21 @@ def check(
     base: str,
     objective: str,
     may_change: list[str] | None,
+    waive: list[str] | None,
+    settings_from: Path | None,
     as_json: bool,
     **flags: object,
 ) -> Output:
     found = find_project(project)
     commit = found.require_commit(base)
-    opened = found.with_settings(flags, commit)
-    findings = inspection.check(opened, commit, _objective(objective), may_change or [])
+    if settings_from:
+        settings = replace(found, folder=settings_from).with_settings(flags)
+        opened = replace(settings, folder=found.folder)
+    else:
+        opened = found.with_settings(flags, commit)
+    findings = inspection.check(
+        opened, commit, _objective(objective), may_change or [], waive or []
+    )
     if as_json:
         text = _as_json({"passed": not findings, "findings": [f.model_dump() for f in findings]})
     else:
@@ -77,18 +94,37 @@ def check(
 def audit(project: Path, as_json: bool, **flags: object) -> Output:
     opened = find_project(project).with_settings(flags)
     snapshot = inspection.current_snapshot(opened)
-    report = audit_report(
-        Subject(opened, snapshot, inspection.policy_for(opened, COMPRESS, snapshot))
+    subject = Subject(opened, snapshot, inspection.policy_for(opened, COMPRESS, snapshot))
+    report = audit_report(subject)
+    board = scoreboard(opened.folder, subject.violations_by_rule)
+    if as_json:
+        return 0, _as_json(report | {"scoreboard": board})
+    return 0, f"{as_text(report)}\n{scoreboard_text(board)}"
+
+
+def status(project: Path, objective: str | None, as_json: bool) -> Output:
+    folder = find_project(project).folder
+    found = status_report.status(
+        folder, _objective(objective or status_report.latest_objective(folder))
     )
-    return 0, _as_json(report) if as_json else as_text(report)
+    return 0, _as_json(found) if as_json else status_report.as_text(found)
 
 
-def tasks(project: Path, objective: str, as_json: bool) -> Output:
-    chosen = _objective(objective)
-    path = find_project(project).folder / chosen.state_folder / chosen.checklist
+def doctor(project: Path, **flags: object) -> Output:
+    results = list(examine(project, flags))
+    lines = [f"FAIL {name}: {fault}" if fault else f"ok   {name}" for name, fault in results]
+    return 2 * any(fault for _, fault in results), "\n".join(lines)
+
+
+def tasks(project: Path, objective: str | None, as_json: bool) -> Output:
+    folder = find_project(project).folder
+    chosen = _objective(objective or status_report.latest_objective(folder))
+    path = folder / chosen.state_folder / chosen.checklist
     items = Checklist(path).items()
     if as_json:
-        return 0, _as_json([{"text": i.text, "state": i.state, "complete_if": None} for i in items])
+        return 0, _as_json(
+            [{"text": i.text, "state": i.state, "complete_if": i.complete_if} for i in items]
+        )
     return 0, "\n".join(f"{item.state:7}{item.text}" for item in items) or f"No tasks in {path}."
 
 
@@ -107,7 +143,7 @@ def demo(folder: Path | None) -> Output:
 
 
 COMMANDS: dict[str, Callable[..., Output]] = {
-    command.__name__: command for command in (loop, check, audit, tasks, demo)
+    command.__name__: command for command in (loop, check, audit, status, doctor, tasks, demo)
 }
 
 

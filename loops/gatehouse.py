@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gates import run_gates
 from gates.policy import Policy
-from gates.scope import is_safe_to_build
+from gates.scope import is_safe_to_build, tampering_findings
 from lean_engine.dependencies import MANIFEST, Dependencies
 from lean_engine.lake import Lake
 from lean_engine.meaning import Comparison
@@ -88,6 +88,20 @@ class Gatehouse:
             if errors:
                 raise SetupError(f"A tree that built before no longer does: {errors[0].text}")
             self._built = snapshot.tree
+
+    def tampering(self) -> list[Finding]:
+        """For a worker that left its own tree as it was."""
+        return list(tampering_findings(self.workspace.dependencies.changed_files()))
+
+    def require_untampered(self) -> None:
+        """leanloop cannot restore the user's dependencies, and nothing built on them counts."""
+        dependencies = self.workspace.dependencies
+        if changed := dependencies.changed_files():
+            dependencies.discard_copies()
+            raise SetupError(
+                f"A dependency was modified during the run: {changed[0]}. If you did not do that, "
+                "a worker did: restore it and rebuild it from clean. Then run leanloop again."
+            )
 
     def judge(self, before: Snapshot, tree: str, policy: Policy) -> Judgement:
         after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())

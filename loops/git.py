@@ -59,6 +59,16 @@ class Git:
     def paths(self, command: str, *arguments: str) -> list[str]:
         return [path for path in self(command, "-z", *arguments).split("\0") if path]
 
+    def untracked(self) -> list[str]:
+        """Lake writes a manifest where there is none, and that is no one's edit."""
+        ignored = [f"--exclude={name}" for name in (".lake", "lake-manifest.json", *STATE_FOLDERS)]
+        found = self.paths("ls-files", "--others", "--exclude-standard", *ignored)
+        return [path for path in found if not path.endswith("/")]
+
+    def stage(self, paths: list[str]) -> None:
+        listed = "".join(f"{path}\0" for path in paths)
+        self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
+
     def commit_of(self, revision: str) -> str | None:
         return self.optional("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 

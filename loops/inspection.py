@@ -4,14 +4,14 @@ import contextlib
 import fcntl
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from gates.baseline import Baseline
 from gates.policy import Policy
 from lean_engine.snapshot import Snapshot
 from loops.gatehouse import Gatehouse
-from loops.git import STATE_FOLDERS
-from loops.objective import Objective
+from loops.landing.history import History
+from loops.objective import REFACTOR, Objective
+from loops.planning.checklist import Checklist
 from loops.project import Project
 from state_schemas.history import Finding
 
@@ -30,18 +30,21 @@ def working_tree(project: Project, commit: str) -> Iterator[tuple[Gatehouse, str
         index.with_suffix(".lock").unlink(missing_ok=True)
         git = project.git.with_environment(GIT_OBJECT_DIRECTORY=objects, GIT_INDEX_FILE=index)
         git("read-tree", "HEAD")
-        ignored = [f"--exclude={name}" for name in (".lake", "lake-manifest.json", *STATE_FOLDERS)]
-        new = git.paths("ls-files", "--others", "--exclude-standard", *ignored)
-        files = [path for path in new if not (git.folder / path).is_relative_to(project.scratch)]
         git("add", "--update")
-        git(
-            "update-index",
-            "--add",
-            "-z",
-            "--stdin",
-            stdin="".join(f"{p}\0" for p in files if p[-1] != "/"),
+        git.stage(
+            [p for p in git.untracked() if not (git.folder / p).is_relative_to(project.scratch)]
         )
         yield Gatehouse(project, commit, folder, objects), git("write-tree")
+
+
+def _results_of_reviews(project: Project) -> list[str]:
+    """Nothing uses a result that a reviewer asked for, so compress would take it for dead."""
+    state = project.folder / REFACTOR.state_folder
+    done = {
+        item.text for item in Checklist(state / REFACTOR.checklist).items() if item.state == "done"
+    }
+    rows = History(state).rows if done else []
+    return [name for row in rows if done.intersection(row.tasks) for name in row.added]
 
 
 def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Policy:
@@ -50,18 +53,22 @@ def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Po
         Baseline.of(snapshot),
         project.principles.rules,
         must_shrink=objective.must_shrink,
-        also_locked=project.blueprint_names,
+        also_locked=[*project.blueprint_names, *_results_of_reviews(project)],
     )
     policy.require_known_roots(snapshot)
     return policy
 
 
 def check(
-    project: Project, base: str, objective: Objective, may_change: Sequence[str]
+    project: Project,
+    base: str,
+    objective: Objective,
+    may_change: Sequence[str] = (),
+    waive: Sequence[str] = (),
 ) -> list[Finding]:
     with working_tree(project, base) as (gatehouse, tree):
         before = gatehouse.snapshot(base, f"the base, {base[:8]}")
-        policy = replace(policy_for(project, objective, before), may_change=may_change)
+        policy = policy_for(project, objective, before).relaxed(may_change, waive)
         return gatehouse.judge(before, tree, policy).findings
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from loops.planning.audit import Subject, find_savings
+from loops.planning.audit import find_savings, find_violations
+from loops.planning.subject import Subject
 from loops.planning.task import Task
 
 
@@ -33,6 +34,6 @@ REFACTOR = Objective(
     checklist="review_tasks.md",
     goal="Carry out a reviewer's request. The project may grow.",
     must_shrink=False,
-    audit=lambda subject: [],
+    audit=find_violations,
 )
 OBJECTIVES = {objective.name: objective for objective in (COMPRESS, REFACTOR)}

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from gates.principles import Principles, parse_principles
@@ -34,9 +35,13 @@ class Project:
     @property
     def scratch(self) -> Path:
         root = self.config.scratch or cache_folder() / "scratch"
-        return (self.folder / root.expanduser()).resolve() / digest(self.folder)[:12]
+        return self.scratch_for(self.folder, self.folder / root.expanduser())
 
-    @property
+    @staticmethod
+    def scratch_for(folder: Path, root: Path) -> Path:
+        return root.resolve() / digest(folder)[:12]
+
+    @cached_property
     def git_folder(self) -> Path:
         return (self.git.folder / self.git("rev-parse", "--git-common-dir")).resolve()
 
@@ -63,6 +68,11 @@ class Project:
         else:
             data = path.read_bytes() if path.exists() else None
         return None if data is None else plain(decode_typed(data, name))
+
+    def earlier_principles(self, state_folder: str) -> str:
+        """The prose that the scripts before leanloop kept in their state folder."""
+        text = self.read_typed(f"{state_folder}/{PRINCIPLES_FILE}")
+        return f"\n{text}" if text else ""
 
     def with_settings(self, flags: Mapping[str, object], revision: str | None = None) -> "Project":
         """As they are in the checkout, or as they were at a revision."""

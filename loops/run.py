@@ -1,59 +1,116 @@
 """What the cycles of one run share."""
 
 import math
+import shutil
 import time
-from dataclasses import dataclass, field
+from pathlib import Path
 
+from loops.completion import Completion
 from loops.landing.branch import Branch
 from loops.landing.history import History
 from loops.landing.tip import Tip
 from loops.objective import Objective
 from loops.planning.agenda import Agenda
+from loops.planning.checklist import Checklist
+from loops.planning.subject import Subject
+from loops.planning.task import Task
 from loops.project import Project
-from loops.stopping import backoff_after
+from loops.reporting.run_status import StatusFile
+from loops.stopping import Finished, backoff_after
+from loops.turn import Turn
+from prompts import render
 from state_schemas.files import digest
-from state_schemas.history import Backoff, Row
+from state_schemas.history import Row
 
 # Changing one of these gives a stalled run no new chance of success.
 SETTINGS_OF_ONE_RUN = {
-    *("once", "cycles", "time_limit", "target_loc", "interval", "backoff", "jobs", "scratch"),
-    *("dry_run", "worker_only", "retry"),
+    *("once", "cycles", "time_limit", "target_loc", "max_cost", "interval", "backoff"),
+    *("jobs", "scratch", "dry_run", "worker_only", "retry"),
 }
 
 
-@dataclass
 class Run:
-    project: Project
-    objective: Objective
-    branch: Branch
-    history: History
-    agenda: Agenda
-    tip: Tip
-    started: float
-    backoff: Backoff = field(default_factory=Backoff)
+    def __init__(
+        self, project: Project, objective: Objective, branch: Branch, status: StatusFile
+    ) -> None:
+        limit = project.config.time_limit
+        self.deadline = math.inf if limit is None else time.time() + limit
+        self.project, self.objective, self.branch, self.status = project, objective, branch, status
+        self.history = History(project.folder / objective.state_folder)
+        checklist = Checklist(self.history.folder / objective.checklist)
+        checklist.items()  # An unreadable checklist is reported before a long build.
+        self.agenda = Agenda(checklist, self.history, project.config.max_attempts)
+        self.tip = Tip(project, objective, branch)
+        self.completion = Completion(self.tip, checklist)
+        self.backoff = self.history.backoff
+        self.spent = sum(usage.cost_usd or 0 for row in self.history.rows for usage in row.usage)
+        self.turn = Turn()
+        self.running: dict[int, list[Task]] = {}
+        """The tasks of each cycle in progress."""
+        self._audited: tuple[Subject | None, list[Task]] = (None, [])
 
-    @property
-    def deadline(self) -> float:
-        limit = self.project.config.time_limit
-        return math.inf if limit is None else self.started + limit
+    def audit(self) -> list[Task]:
+        if self._audited[0] is not self.tip.subject:
+            self._audited = (self.tip.subject, self.objective.audit(self.tip.subject))
+        return self._audited[1]
+
+    def open_tasks(self) -> list[Task]:
+        busy = {task.text for tasks in self.running.values() for task in tasks}
+        tasks = self.agenda.refresh(self.audit(), self.tip.subject, busy)
+        return [task for task in tasks if task.is_free or self.project.config.worker != "golf"]
+
+    def budget_left(self) -> float | None:
+        limit = self.project.config.max_cost
+        if limit is not None and self.spent >= limit:
+            raise Finished(
+                f"${self.spent:.2f} is spent, and the limit is ${limit:.2f} (--max-cost)"
+            )
+        return None if limit is None else limit - self.spent
+
+    def prompt(self, name: str, /, **values: object) -> tuple[str, str]:
+        project = self.project
+        shared = {
+            "goal": self.objective.goal,
+            "roots": project.config.roots,
+            "principles": project.principles.text
+            + project.earlier_principles(self.objective.state_folder),
+            "recent": self.history.recent(),
+        }
+        return render(project.folder, name, **shared | values)
+
+    def reading_room(self) -> Path:
+        """A checkout of the tip for read-only calls, apart from the user's own files."""
+        worktree = self.tip.worktree("read")
+        worktree.check_out(self.tip.commit)
+        return worktree.folder
+
+    def spool_folder(self, cycle: int) -> Path:
+        return self.tip.scratch / "calls" / f"{self.objective.name}-{cycle}"
+
+    def announce(self, stage: str) -> None:
+        self.status.update(
+            stage=stage,
+            raw_loc=self.tip.subject.snapshot.size.raw_loc,
+            violations=self.tip.subject.violations_by_rule,
+        )
 
     def situation(self) -> str:
         settings = self.project.config.model_dump(exclude=SETTINGS_OF_ONE_RUN)
         checklist = self.agenda.checklist.text()
         return digest(self.tip.commit, checklist, settings, self.project.principles.text)
 
-    def record(self, row: Row) -> None:
-        has_progress = row.sorry_after < row.sorry_before or (
-            self.objective.must_shrink and row.loc_delta < 0
-        )
+    def record(self, row: Row, *, retry_after: float = 0, is_wasted: bool = False) -> None:
+        """`is_wasted` says that money went on answers that could not be used."""
         row.backoff = self.backoff = backoff_after(
-            row, self.backoff, self.project.config, has_progress=has_progress
+            row, self.backoff, self.project.config, self.objective.must_shrink, is_wasted
         )
+        row.backoff.sleep_seconds = max(row.backoff.sleep_seconds, retry_after)
+        self.running.pop(row.cycle, None)
         self.agenda.settle(row)
         row.situation = self.situation()
         self.history.append(row)
         for cycle in filter(None, [row.resumes, None if row.candidate else row.cycle]):
             self.branch.unpin(f"{self.objective.name}-{cycle}")
-
-    def is_out_of_time(self, after: float = 0) -> bool:
-        return time.time() + after >= self.deadline
+        if row.completed_task_lines and not self.objective.must_shrink:
+            self.tip.relock()
+        shutil.rmtree(self.spool_folder(row.cycle), ignore_errors=True)

@@ -18,26 +18,31 @@ class Stalled(Stop):
     exit_code = 3
 
 
-def backoff_after(row: Row, previous: Backoff, config: Config, *, has_progress: bool) -> Backoff:
-    if row.outcome in ("held", "outage", "interrupted"):
-        return previous.model_copy(
-            update={"sleep_seconds": config.backoff * (row.outcome != "interrupted")}
-        )
-    if row.outcome == "landed":
-        since = (
-            0 if has_progress or row.completed_task_lines else previous.cycles_since_completion + 1
-        )
-        return Backoff(cycles_since_completion=since, sleep_seconds=config.interval)
-    if row.worker == "golf":
-        # The search is free and finite, so finding nothing is no reason to wait or give up.
-        return previous.model_copy(update={"sleep_seconds": config.interval})
-    sleep = min(
-        config.backoff * 2 ** min(previous.consecutive_noops, 32),
-        max(LONGEST_SLEEP, config.backoff),
+def backoff_after(
+    row: Row, previous: Backoff, config: Config, must_shrink: bool, is_wasted: bool
+) -> Backoff:
+    noops, since_progress = previous.consecutive_noops, previous.cycles_since_completion
+    doubled = min(
+        max(config.backoff, 2 * previous.sleep_seconds), max(LONGEST_SLEEP, config.backoff)
     )
+    sleep = doubled if noops or row.outcome in ("held", "outage") else config.backoff
+    if row.outcome == "landed":
+        has_progress = (
+            row.completed_task_lines
+            or row.sorry_after < row.sorry_before
+            or sum(row.violations_after.values()) < sum(row.violations_before.values())
+            or (must_shrink and row.loc_delta < 0)
+        )
+        noops, since_progress, sleep = 0, 0 if has_progress else since_progress + 1, 0
+    elif row.is_failed_attempt or is_wasted:
+        noops, since_progress = noops + 1, since_progress + 1
+    elif row.outcome not in ("held", "outage"):
+        # The search is free and finite, and an interruption is nobody's failure.
+        sleep = 0
+        since_progress += bool(row.usage) and row.outcome == "noop"
     return Backoff(
-        consecutive_noops=previous.consecutive_noops + 1,
-        cycles_since_completion=previous.cycles_since_completion + 1,
+        consecutive_noops=noops,
+        cycles_since_completion=since_progress,
         sleep_seconds=max(sleep, config.interval),
     )
 

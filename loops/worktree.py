@@ -1,14 +1,12 @@
 """A scratch checkout. It shares the user's objects, and none of their refs, hooks or remotes."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
-from loops.git import STATE_FOLDERS, Git, relative
+from loops.git import STATE_FOLDERS, Git
 from loops.project import Project
 
 NEVER_CHECKED_OUT = "\n".join(["/*", "!.lake", *(f"!{name}" for name in STATE_FOLDERS)])
-NEVER_STAGED = [f"--exclude={name}" for name in (".lake", "lake-manifest.json", *STATE_FOLDERS)]
 SETTINGS = """
 [core]
 bare = false
@@ -77,14 +75,10 @@ class Worktree:
         self.git.attempt("update-index", "-q", "--refresh")
         return self.git.paths("diff-files", "--name-only", "--ignore-submodules")
 
-    def freeze(self, may_add: Callable[[str], bool]) -> tuple[str, list[str]]:
-        """The files as a git tree, and the new files that were left out of it."""
-        new = self.git.paths("ls-files", "--others", "--exclude-standard", *NEVER_STAGED)
-        prefix = self._project.prefix
-        added = [path for path in new if may_add(relative(path, prefix))]
-        paths = "".join(f"{path}\0" for path in self.modified() + added)
-        self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
-        return self.git("write-tree"), sorted(set(new) - set(added))
+    def stage(self, paths: list[str]) -> str:
+        """The tree that was checked out, with these files as they are now."""
+        self.git.stage(paths)
+        return self.git("write-tree")
 
     def merge(self, ours: str, theirs: str) -> tuple[str | None, list[str]]:
         """The merged tree, or the files in conflict."""

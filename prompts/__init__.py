@@ -9,7 +9,16 @@ from state_schemas.errors import SetupError
 OVERRIDES_FOLDER = "leanloop-prompts"
 
 
-def render(project: Path, name: str, **values: object) -> str:
+TASK_MARK = "\n# Task\n"
+LONGEST_ENTRY = 1500
+
+
+def shortened(text: str, limit: int = LONGEST_ENTRY) -> str:
+    return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit} more characters]"
+
+
+def render(project: Path, name: str, /, **values: object) -> tuple[str, str]:
+    """The part that is the same for every task, which a provider can cache, and the rest."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(
             [project / OVERRIDES_FOLDER, Path(__file__).parent], encoding="utf-8-sig"
@@ -19,9 +28,12 @@ def render(project: Path, name: str, **values: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters["shortened"] = shortened
     try:
-        return environment.get_template(f"{name}.md.j2").render(values)
+        text = environment.get_template(f"{name}.md.j2").render(values)
     except jinja2.TemplateError as error:
         raise SetupError(
             f"The prompt {OVERRIDES_FOLDER}/{name}.md.j2 is broken: {error}. Correct or delete it."
         ) from None
+    stable, mark, rest = text.partition(TASK_MARK)
+    return (stable, mark + rest) if mark else ("Follow the request.", text)

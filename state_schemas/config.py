@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -54,20 +54,36 @@ class Section(BaseModel):
         return {key.lower().replace("-", "_"): value for key, value in data.items()}
 
 
+Provider = Literal["codex", "claude", "anthropic", "openai"]
+Judge = Annotated[Literal["mechanical", Provider], Caseless]
+
+
+class McpServer(Section):
+    command: str
+    args: list[str] = []
+
+
 class Role(Section):
+    model: str | None = None
+    effort: str | None = None
     timeout: Seconds = 3600
+    base_url: str | None = None
+    mcp_servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], McpServer] = {}
 
 
 class Roles(Section):
     worker: Role = Role()
+    planner: Role = Role(timeout=900)
+    evaluator: Role = Role(timeout=900)
 
 
 class Config(Section):
-    worker: Annotated[Literal["golf", "command"], Caseless] = "golf"
+    worker: Annotated[Literal["golf", "command", Provider], Caseless] = "golf"
     worker_command: str | None = None
     no_golf: bool = False
-    planner: Annotated[Literal["mechanical"], Caseless] = "mechanical"
-    evaluator: Annotated[Literal["mechanical"], Caseless] | None = None
+    planner: Judge = "mechanical"
+    evaluator: Judge | None = None
+    max_cost: NonNegativeFloat | None = None
     once: bool = False
     cycles: NonNegativeInt | None = None
     time_limit: Seconds | None = None
@@ -91,7 +107,30 @@ class Config(Section):
     max_attempts: PositiveInt = 3
     max_noops: PositiveInt = 5
     max_cycles_without_progress: PositiveInt = 10
+    check_timeout: Seconds = 300
     roles: Roles = Roles()
+
+    def provider_of(self, role: str) -> str | None:
+        """None where a program fills the role."""
+        chosen = {"worker": self.worker, "evaluator": self.evaluator or self.worker}
+        name = chosen.get(role, self.planner)
+        if role == "reviewer" and name == "mechanical":
+            return self.provider_of("worker") or self.provider_of("evaluator")
+        return name if name in get_args(Provider) else None
+
+    def settings_of(self, role: str) -> Role:
+        """A role that shares the worker's provider also shares its model and server."""
+        own = {"worker": self.roles.worker, "evaluator": self.roles.evaluator}.get(
+            role, self.roles.planner
+        )
+        if role == "reviewer" and self.planner == "mechanical" and not self.provider_of("worker"):
+            return self.roles.evaluator
+        if self.provider_of(role) != self.worker:
+            return own
+        worker = self.roles.worker
+        return own.model_copy(
+            update={"model": own.model or worker.model, "base_url": own.base_url or worker.base_url}
+        )
 
     @model_validator(mode="before")
     @classmethod

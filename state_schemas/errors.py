@@ -1,5 +1,7 @@
 """The errors that end a command with a message instead of a traceback."""
 
+import signal
+
 from pydantic import ValidationError
 
 
@@ -11,7 +13,7 @@ class Interrupted(BaseException):
     """A signal asked for a stop."""
 
     def __init__(self, signal_number: int) -> None:
-        super().__init__(signal_number)
+        super().__init__(f"stopped by {signal.Signals(signal_number).name}")
         self.signal_number = signal_number
 
 

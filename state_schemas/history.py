@@ -1,7 +1,7 @@
 """The rows of `history.jsonl`, and the findings and verdicts inside them."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -60,6 +60,7 @@ class Usage(BaseModel):
     cache_write_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = Field(None, description="Null if unknown.")
+    call: str = Field("", description="Shared by the entries of a call that used several models.")
 
 
 class Backoff(BaseModel):
@@ -84,12 +85,12 @@ class Row(BaseModel):
     commit: str | None = Field(None, description="The commit, if it landed.")
     candidate: str | None = Field(None, description="A commit of work that awaits its verdict.")
     resumes: int | None = Field(None, description="The cycle whose candidate this one settles.")
-    sorry_before: int
-    sorry_after: int
-    loc_before: int = Field(description="Normalized lines of the wip tip.")
-    loc_after: int
+    sorry_before: int = 0
+    sorry_after: int = 0
+    loc_before: int = Field(0, description="Normalized lines of the wip tip.")
+    loc_after: int = 0
     loc_delta: int = 0
-    raw_loc_after: int
+    raw_loc_after: int = 0
     worker_exit_code: int | None = None
     gate_failure: str | None = Field(None, description="The findings that rejected the cycle.")
     gate_repair_attempted: bool = False
@@ -98,7 +99,28 @@ class Row(BaseModel):
         {}, description="Per finished audit task, a digest of what it saw. A change reopens it."
     )
     situation: str = Field("", description="A digest of tip, checklist and settings afterwards.")
+    added: list[str] = Field([], description="Public theorems that the commit added.")
+    statement_changes: list[str] = Field([], description="Restated, renamed or deleted.")
+    violations_before: dict[str, int] = Field({}, description="By rule.")
+    violations_after: dict[str, int] = {}
     evidence: list[Evidence] = []
     evaluation: Verdict | None = None
     usage: list[Usage] = []
     backoff: Backoff = Backoff()
+
+    @property
+    def is_failed_attempt(self) -> bool:
+        """An outage, a plan alone, or a search that found nothing is held against no task."""
+        has_worked = "work" in self.seconds or self.resumes is not None
+        return self.outcome in ("rejected", "noop") and has_worked and self.worker != "golf"
+
+
+class EarlierRow(BaseModel):
+    """A row of `codex_history.jsonl`, as the scripts before leanloop wrote it."""
+
+    cycle: int = 0
+    timestamp: str | None = None
+    loc_after: int | None = None
+    loc_delta: int | None = None
+    sorry_after: int | None = None
+    evaluation: dict[str, Any] | None = None

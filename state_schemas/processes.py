@@ -128,10 +128,14 @@ def run_until_stopped(
     *,
     stdin: str = "",
     timeout: float | None = None,
+    spool: Path | None = None,
 ) -> Finished:
     """Runs a command. After a signal it still returns the output, for the caller to account for."""
     with contextlib.ExitStack() as stack:
-        given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+        given, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        out: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())
+        if spool:
+            out = stack.enter_context(spool.open("w+b"))
         given.write(stdin.encode())
         given.seek(0)
         child = Child(command, cwd, env, (given, out, err))

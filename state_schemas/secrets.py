@@ -15,7 +15,10 @@ def _pattern() -> re.Pattern[str]:
     values = [
         value
         for name, value in os.environ.items()
-        if SECRET_NAME.search(name) and len(value) >= SHORTEST_SECRET and not value.isdigit()
+        if SECRET_NAME.search(name)
+        and len(value) >= SHORTEST_SECRET
+        and not value.isdigit()
+        and not value.startswith("/")
     ]
     literals = map(re.escape, sorted(values, key=len, reverse=True))
     return re.compile("|".join([*literals, KNOWN_FORMS, URL_PASSWORD]))

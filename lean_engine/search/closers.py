@@ -10,7 +10,14 @@ from typing import Self
 
 from lean_engine.search.moves import Tail
 from lean_engine.search.outline import Mention
-from lean_engine.search.syntax import LIST_TACTIC, Rewriter, bracket_list, is_plain, one_line
+from lean_engine.search.syntax import (
+    LIST_TACTIC,
+    Rewriter,
+    bracket_list,
+    is_plain,
+    keyword,
+    one_line,
+)
 from lean_engine.source import code_tokens
 
 MOST_ARGUMENTS = 10
@@ -104,13 +111,18 @@ def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) ->
 def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     """Clearest first."""
     simp = Closer("simp", arguments.for_simp)
-    closers = [Closer(name) for name in ("rfl", "omega", "ring", "linarith", "positivity")]
-    closers += [Closer("rw", arguments.items)] if arguments.items else []
+    words = {keyword(step) for step in tail.steps}
+    closers = [Closer("rfl")] * bool(
+        re.search(r"\b(rfl|unfold|show|change|simp)\b", tail.text) and "have" not in words
+    )
+    closers += [Closer(name) for name in ("omega", "ring", "linarith", "positivity")]
+    if arguments.items and words <= {"rw", "unfold", "calc", "show", "change", "rfl"}:
+        closers += [Closer("rw", arguments.items)]
     if arguments.final_term:
         items = tuple(dict.fromkeys(arguments.items))
         closers += [Closer("simpa", items, after=f"using {arguments.final_term}")]
     closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
-    return _for_tail(tail, closers, [Closer("rfl"), Closer("omega"), simp])
+    return _for_tail(tail, closers, [Closer("rfl"), Closer("omega")])
 
 
 def heavy_closers(
@@ -118,7 +130,7 @@ def heavy_closers(
 ) -> Iterator[Closer]:
     lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
     simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)
-    closers = [grind, simp_all, Closer("tauto"), Closer("aesop")]
+    closers = [grind, Closer("tauto"), Closer("aesop")]
     # `grind` splits on cases by itself.
     return _for_tail(
         tail, closers, [simp_all, grind] if "induction" in tail.steps[0] else [simp_all]

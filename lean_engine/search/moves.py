@@ -16,12 +16,13 @@ from lean_engine.search.syntax import (
     step_spans,
     wrapped,
 )
-from lean_engine.source import Token, code_tokens, line_end, line_start
+from lean_engine.source import Token, code_tokens, line_end, line_start, outermost
 
 # Without these the rest of a block has no chance, or a closing tactic is tried there anyway.
 ESSENTIAL = re.compile(
     r"(intros?|rintro|induction|cases|match|by_cases|constructor|refine|exact|calc|apply|split)\b"
 )
+HEAVY_WITH_ARGUMENTS = re.compile(r"(grind|simp_all|aesop|nlinarith) ")
 SHORT_TACTIC = 40
 LONGEST_INLINED = 80
 
@@ -82,7 +83,9 @@ def _as_term(tactic: str) -> str | None:
         return None
     if keyword(flat) == "exact":
         return flat.removeprefix("exact").strip()
-    return "rfl" if flat == "rfl" else f"by {flat}" if len(flat) <= SHORT_TACTIC else None
+    # Heavy automation deserves a line of its own, where a reader and a profiler can see it.
+    is_brief = len(flat) <= SHORT_TACTIC and not HEAVY_WITH_ARGUMENTS.match(flat)
+    return "rfl" if flat == "rfl" else f"by {flat}" if is_brief else None
 
 
 def inline_have(tail: Tail) -> Iterator[str]:
@@ -100,13 +103,22 @@ def inline_have(tail: Tail) -> Iterator[str]:
     stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply) *$", before) and (
         not after.strip() or after[0] in ",]⟩)"
     )
+    is_application = all(
+        t.kind == "name" or t.text in "()⟨⟩_" or t.text.isdigit() for t in outermost(value)
+    )
+    is_applied = re.search(
+        r"(\(|\[|,|⟨|:=|=>|\bexact|\busing|\bapply) *$", before
+    ) and after.startswith(" ")
+    stands_bare = stands_alone or (
+        is_applied and is_application and keyword(value) not in ("by", "fun")
+    )
     if re.search(r"\bat\b[^,;]*$", before) or (keyword(value) == "by" and after.startswith(".")):
         return
     is_whole_proof = re.search(r"\bexact *$", before) and not after.strip()
     if keyword(value) == "by" and is_whole_proof:
         line = before.rstrip().removesuffix("exact") + value[3:]
     else:
-        line = before + (value if stands_alone else parenthesized(value)) + after
+        line = before + (value if stands_bare else parenthesized(value)) + after
     indent = len(line) - len(line.lstrip())
     column = indent if line_start(rest, start) else tail.column
     laid_out = " " * indent + wrapped(line.lstrip(), column + 2 * line.lstrip().startswith("·"))

@@ -1,6 +1,8 @@
 """`history.jsonl`, from which counters, attempts and progress are all derived."""
 
 import os
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from pathlib import Path
 
 import structlog
@@ -8,9 +10,20 @@ from pydantic import ValidationError
 
 from state_schemas.errors import SetupError, explain
 from state_schemas.files import write_atomically
-from state_schemas.history import Backoff, Row
+from state_schemas.history import Backoff, EarlierRow, Row
 
 LINES_WORTH_A_VISIT = 10
+RECENT = 5
+
+
+def summary_of(row: Row) -> str:
+    verdict = row.evaluation
+    parts = [row.gate_failure] + (
+        [verdict.summary, verdict.attempts_entry, verdict.strategy_recommendation]
+        if verdict
+        else []
+    )
+    return f"Cycle {row.cycle}, {row.outcome}: {' '.join(filter(None, parts))}"
 
 
 class History:
@@ -23,13 +36,14 @@ class History:
         self._examined: dict[str, str] = {}
         self._whole_bytes = 0
         self._read()
+        self.earlier = list(self._read_earlier())
 
     def _read(self) -> None:
         lines = self._path.read_bytes().split(b"\n") if self._path.exists() else []
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
-                    self._index(Row.model_validate_json(line.removeprefix(b"\xef\xbb\xbf")))
+                    self._index(Row.model_validate_json(line.removeprefix(BOM_UTF8)))
             except ValidationError as error:
                 if number == len(lines):
                     return  # A kill cut the last write short; the journal still has that row.
@@ -39,6 +53,31 @@ class History:
                 ) from None
             self._whole_bytes += len(line) + (number < len(lines))
 
+    def _read_earlier(self) -> Iterator[EarlierRow]:
+        """The file of the scripts before leanloop. It is only ever read."""
+        path = self.folder / "codex_history.jsonl"
+        lines = path.read_bytes().removeprefix(BOM_UTF8).split(b"\n") if path.exists() else []
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    yield EarlierRow.model_validate_json(line)
+            except ValidationError:
+                structlog.get_logger().warning("Skipping a damaged line", file=path, line=number)
+
+    def recent(self) -> list[str]:
+        """The last few cycles, for a prompt."""
+        earlier = [
+            f"Cycle {row.cycle}: {(row.evaluation or {}).get('summary', 'an audit')}"
+            for row in self.earlier[-RECENT:]
+        ]
+        own = [
+            f"{summary_of(row)} (task: {'; '.join(row.tasks[:3])})" for row in self.rows[-RECENT:]
+        ]
+        return (earlier + own)[-RECENT:]
+
+    def attempts_at(self, task: str) -> list[str]:
+        return [summary_of(row) for row in self.failed_attempts(task)]
+
     def _index(self, row: Row) -> None:
         self.rows.append(row)
         self._examined |= row.examined
@@ -47,7 +86,17 @@ class History:
 
     def next_cycle(self) -> int:
         journalled = [int(path.stem) for path in self._journal.glob("[0-9]*.json")]
-        return max([0, *journalled, *(row.cycle for row in self.rows)]) + 1
+        return (
+            max(
+                [
+                    0,
+                    *journalled,
+                    *(row.cycle for row in self.rows),
+                    *(row.cycle for row in self.earlier),
+                ]
+            )
+            + 1
+        )
 
     def cycle_folder(self, cycle: int) -> Path:
         return self.folder / "cycles" / f"{cycle:04}"
@@ -90,7 +139,7 @@ class History:
         for row in self._by_task.get(task, ()):
             if row.outcome == "landed":
                 failed = []
-            elif row.outcome in ("rejected", "noop"):
+            elif row.is_failed_attempt:
                 failed.append(row)
         return failed
 

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +30,18 @@ def holder_of(lock: Lock) -> tuple[str, int] | None:
         if host != lock.hostname or _is_alive(pid, refreshed):
             return host, pid
     return None
+
+
+def is_held_by(path: Path, host: str, pid: int) -> bool:
+    """A holder on another node is known to be alive by its refreshing the lock."""
+    with contextlib.suppress(FileNotFoundError):
+        holder = holder_of(Lock(str(path)))
+        is_ours = holder is not None and (holder[0].partition(".")[0], holder[1]) == (
+            host.partition(".")[0],
+            pid,
+        )
+        return is_ours and path.stat().st_mtime > time.time()
+    return False
 
 
 @contextlib.contextmanager

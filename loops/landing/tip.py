@@ -1,7 +1,6 @@
 """The newest state of the wip branch: its commit, its snapshot and its baseline."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import structlog
 
@@ -11,7 +10,7 @@ from loops.gatehouse import Gatehouse
 from loops.inspection import policy_for
 from loops.landing.branch import Branch
 from loops.objective import Objective
-from loops.planning.audit import Subject
+from loops.planning.subject import Subject
 from loops.project import Project
 from loops.worktree import Worktree
 from state_schemas.errors import SetupError
@@ -22,9 +21,10 @@ SET_UP_FILES = ("lean-toolchain", "lake-manifest.json", "lakefile.toml", "lakefi
 
 class Tip:
     def __init__(self, project: Project, objective: Objective, branch: Branch) -> None:
-        self._project, self._objective, self._branch = project, objective, branch
-        self._scratch = project.scratch / branch.folder.name
+        self._project, self._objective, self.branch = project, objective, branch
+        self.scratch = project.scratch / branch.folder.name
         self._baseline_file = branch.folder / "baseline.json"
+        self._worktrees: dict[str, Worktree] = {}
         self._set_up: list[bytes | None] = []
         self.commit = project.require_commit(branch.starting_point())
         self._baseline: Baseline | None = None
@@ -35,9 +35,12 @@ class Tip:
         self.catch_up()
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self._project, self._scratch / name, self._project.git_folder / "objects")
+        if name not in self._worktrees:
+            objects = self._project.git_folder / "objects"
+            self._worktrees[name] = Worktree(self._project, self.scratch / name, objects)
+        return self._worktrees[name]
 
-    @cached_property
+    @property
     def merger(self) -> Worktree:
         return self.worktree("merge")
 
@@ -46,7 +49,7 @@ class Tip:
         set_up = [project.git.read(commit, project.prefix + name) for name in SET_UP_FILES]
         if set_up != self._set_up:
             self.gatehouse = Gatehouse(
-                project, commit, self._scratch, project.git_folder / "objects"
+                project, commit, self.scratch, project.git_folder / "objects"
             )
             self._set_up = set_up
         return self.gatehouse.snapshot(commit, f"commit {commit[:8]}")
@@ -61,14 +64,14 @@ class Tip:
         if tree is None:
             raise SetupError(
                 f"`{name}` has new commits that conflict with the loop's work in "
-                f"{', '.join(conflicts)}. Nothing is lost. Check out `{self._branch.name}`, merge "
-                f"`{self._branch.ref('tip')}` and `{name}` into it, and run leanloop again."
+                f"{', '.join(conflicts)}. Nothing is lost. Check out `{self.branch.name}`, merge "
+                f"`{self.branch.ref('tip')}` and `{name}` into it, and run leanloop again."
             )
-        return self._branch.commit(tree, [ours, theirs], f"Merge {name} into {self._branch.name}\n")
+        return self.branch.commit(tree, [ours, theirs], f"Merge {name} into {self.branch.name}\n")
 
     def catch_up(self) -> None:
         """Merges what people have committed to the wip branch or the base. Never rebases."""
-        branch, commit = self._branch, self.commit
+        branch, commit = self.branch, self.commit
         for name, theirs in ((branch.name, branch.head), (branch.base, branch.base_commit)):
             commit = self._merged(commit, theirs, name) if theirs else commit
         if commit == self.commit and "subject" in vars(self):
@@ -81,17 +84,26 @@ class Tip:
             baseline = Baseline.of(snapshot)
         else:
             baseline = self._baseline.after_outside_change(self._snapshot, snapshot)
-        self._become(commit, snapshot, baseline, self._branch.owned_tip)
+        self.advance(commit, self._subject(snapshot, baseline), self.branch.owned_tip)
 
-    def advance(self, commit: str, snapshot: Snapshot) -> None:
-        admit_new = not self._objective.must_shrink
-        baseline = self.subject.policy.baseline.following(snapshot, admit_new=admit_new)
-        self._become(commit, replace(snapshot, equal_bodies=frozenset()), baseline, self.commit)
-
-    def _become(self, commit: str, snapshot: Snapshot, baseline: Baseline, old: str | None) -> None:
+    def _subject(self, snapshot: Snapshot, baseline: Baseline) -> Subject:
         policy = replace(policy_for(self._project, self._objective, snapshot), baseline=baseline)
+        return Subject(self._project, replace(snapshot, equal_bodies=frozenset()), policy)
+
+    def subject_for(self, candidate: Snapshot) -> Subject:
+        admit_new = not self._objective.must_shrink
+        return self._subject(
+            candidate, self.subject.policy.baseline.following(candidate, admit_new=admit_new)
+        )
+
+    def advance(self, commit: str, subject: Subject, old: str | None) -> None:
+        baseline = subject.policy.baseline
         if not self._project.config.dry_run:
             write_atomically(self._baseline_file, baseline.model_dump_json())
-            self._branch.move(old, commit)
-        self.commit, self._snapshot, self._baseline = commit, snapshot, baseline
-        self.subject = Subject(self._project, snapshot, policy)
+            self.branch.move(old, commit)
+        self.commit, self.subject = commit, subject
+        self._snapshot, self._baseline = subject.snapshot, baseline
+
+    def relock(self) -> None:
+        """After a task is finished, the results that it added are locked."""
+        self.subject = self._subject(self.subject.snapshot, self.subject.policy.baseline)

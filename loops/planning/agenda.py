@@ -1,10 +1,17 @@
 """Keeps the checklist in step with the audit and the history, and ranks what is open."""
 
+import json
 from dataclasses import dataclass
 
+import structlog
+
 from loops.landing.history import History
-from loops.planning.checklist import AUDIT_TAG, Checklist, State
+from loops.planning.anchors import obstacle, task_from
+from loops.planning.checklist import Checklist
+from loops.planning.checklist_syntax import AUDIT_TAG, Item, State
+from loops.planning.subject import Subject
 from loops.planning.task import Task
+from state_schemas.files import write_atomically
 from state_schemas.history import Row
 
 MOST_OPEN_AGENT_TASKS = 30
@@ -16,38 +23,105 @@ class Agenda:
     history: History
     max_attempts: int
 
-    def refresh(self, found: list[Task]) -> list[Task]:
-        """The open tasks, a person's first and in their order, then by expected yield."""
+    def refresh(self, found: list[Task], subject: Subject, busy: set[str]) -> list[Task]:
+        """The open tasks: a person's first and in their order, then by expected yield."""
         live = {task.text: task for task in sorted(found, key=self._rank)}
-        examined = self.history.examined()
+        self._follow_audit(live, busy, subject)
         items = self.checklist.items()
+        position = {text: number for number, text in enumerate(live)}
+        candidates = [
+            (item, task_from(item, subject.snapshot, live.get(item.text)))
+            for item in sorted(items, key=lambda item: position.get(item.text, -1))
+            if item.state != "done" and item.text not in busy and _is_workable(item, live)
+        ]
+        return self._set_aside(candidates, subject)
+
+    def _rank(self, task: Task) -> tuple[float, str]:
+        return -task.expected_lines * self.history.promise_of(task.text), task.text
+
+    def _follow_audit(self, live: dict[str, Task], busy: set[str], subject: Subject) -> None:
+        config, examined = subject.project.config, self.history.examined()
         states: dict[str, State] = {}
-        for item in items:
+        retired = self._notes("retired")
+        still_retired = {text: why for text, why in retired.items() if text not in live}
+        for item in self.checklist.items():
             task = live.get(item.text)
-            if item.from_audit and task is None:
+            # An audit that did not look for a kind of task says nothing about it.
+            is_search = item.text.startswith(("Search for", "Delete the unused"))
+            was_sought = not config.no_golf if is_search else config.worker != "golf"
+            if item.text in busy:
+                continue
+            if item.tag == "audit" and not task and was_sought and item.state != "done":
                 states[item.text] = "done"
-            elif (
+                still_retired[item.text] = "the audit no longer finds it"
+            # A task that a person ticked is in neither record, and stays done.
+            elif item.state == "wip" or (
                 task
                 and item.state == "done"
-                and examined.get(item.text, task.examined) != task.examined
-            ) or item.state == "wip":
+                and (
+                    item.text in retired or examined.get(item.text, task.examined) != task.examined
+                )
+            ):
                 states[item.text] = "open"
-        self.checklist.mark(states)
-        listed = {item.text: states.get(item.text, item.state) for item in items}
+        self._mark_with_notes(states, "retired", still_retired)
+        self._tick_parents()
+        listed = {item.text: item.state for item in self.checklist.items()}
         room = MOST_OPEN_AGENT_TASKS - sum(
-            listed.get(t.text) == "open" and not t.is_free for t in found
+            listed.get(t.text) == "open" and not t.is_free for t in live.values()
         )
         new = [
             t for t in live.values() if t.text not in listed and examined.get(t.text) != t.examined
         ]
         new = [t for t in new if t.is_free] + [t for t in new if not t.is_free][: max(0, room)]
-        self.checklist.append(f"- [ ] {task.text} {AUDIT_TAG}" for task in new)
-        listed |= {task.text: "open" for task in new}
-        personal = [Task(i.text) for i in items if i.text not in live and not i.children]
-        return [task for task in [*personal, *live.values()] if listed.get(task.text) == "open"]
+        self.checklist.append([f"{task.text} {AUDIT_TAG}" for task in new])
 
-    def _rank(self, task: Task) -> tuple[float, str]:
-        return -task.expected_lines * self.history.promise_of(task.text), task.text
+    def _tick_parents(self) -> None:
+        """A parent with a check of its own is ticked by that check."""
+
+        def is_done(item: Item) -> bool:
+            by_children = (
+                bool(item.children) and not item.checks and all(map(is_done, item.children))
+            )
+            return item.state == "done" or by_children
+
+        self.checklist.mark(
+            {i.text: "done" for i in self.checklist.items() if i.state != "done" and is_done(i)}
+        )
+
+    def _notes(self, name: str) -> dict[str, str]:
+        path = self.history.folder / f"{name}.json"
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+    def _mark_with_notes(self, states: dict[str, State], name: str, notes: dict[str, str]) -> None:
+        """In an order that, cut short, leaves no marker of leanloop's without its note."""
+        old, path = self._notes(name), self.history.folder / f"{name}.json"
+        if notes.keys() - old.keys():
+            write_atomically(path, json.dumps(old | notes))
+        self.checklist.mark(states)
+        if notes != old:
+            write_atomically(path, json.dumps(notes))
+
+    def reasons(self) -> dict[str, str]:
+        """Why tasks were set aside."""
+        return self._notes("set_aside")
+
+    def _set_aside(self, candidates: list[tuple[Item, Task]], subject: Subject) -> list[Task]:
+        known, reasons, tasks = self.reasons(), {}, []
+        locked = {constant.label for constant in subject.locked}
+        for item, task in candidates:
+            if item.state == "parked" and task.text not in known:
+                continue
+            if reason := obstacle(task, subject.snapshot, subject.policy, locked):
+                reasons[task.text] = reason
+                if item.state != "parked":
+                    structlog.get_logger().warning(
+                        "Setting a task aside", task=task.text, why=reason
+                    )
+            else:
+                tasks.append(task)
+        reopened: dict[str, State] = {task.text: "open" for task in tasks if task.text in known}
+        self._mark_with_notes(reopened | dict.fromkeys(reasons, "parked"), "set_aside", reasons)
+        return tasks
 
     def parked(self) -> list[str]:
         return [item.text for item in self.checklist.items() if item.state == "parked"]
@@ -55,9 +129,18 @@ class Agenda:
     def settle(self, row: Row) -> None:
         """Marks the tasks of a cycle that is about to be recorded."""
         states: dict[str, State] = {}
-        for text in row.tasks:
-            failures = len(self.history.failed_attempts(text)) + 1
-            has_failed = row.outcome in ("rejected", "noop") and row.worker != "golf"
-            # A task that a person reopens gets as many attempts again.
-            states[text] = "parked" if has_failed and failures % self.max_attempts == 0 else "open"
+        for item in self.checklist.items():
+            if item.text in row.tasks and item.state == "wip":
+                failures = len(self.history.failed_attempts(item.text)) + 1
+                # A task that a person reopens gets as many attempts again.
+                is_spent = row.is_failed_attempt and failures % self.max_attempts == 0
+                states[item.text] = "parked" if is_spent else "open"
         self.checklist.mark(states | dict.fromkeys(row.completed_task_lines, "done"))
+        self._tick_parents()
+
+
+def _is_workable(item: Item, live: dict[str, Task]) -> bool:
+    waits_for_children = any(child.state != "done" for child in item.children)
+    is_closed_above = item.parent is not None and item.parent.state == "done"
+    is_stale = item.tag == "audit" and item.text not in live
+    return bool(item.text) and not (waits_for_children or is_closed_above or is_stale)

@@ -1,78 +1,28 @@
-"""Reads a snapshot, and lists where lines can be saved."""
+"""Reads a snapshot, and lists where lines can be saved and where rules are broken."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
-from gates.policy import Policy
-from gates.rules import selected
+from gates.violations import Violation
 from lean_engine.search.module_search import SEARCH_VERSION, searchable
-from lean_engine.snapshot import Constant, Snapshot
 from lean_engine.source import measure
-from lean_engine.unused import Unused, find_unused
+from loops.planning import structure
+from loops.planning.subject import Subject
 from loops.planning.task import Task
-from loops.project import Project
 from state_schemas.files import digest
 
 SHORTEST_PROOF_FOR_AN_AGENT = 8
 TYPICAL_SAVING = 0.25
 
 
-@dataclass(frozen=True)
-class Subject:
-    project: Project
-    snapshot: Snapshot
-    policy: Policy
-
-    @cached_property
-    def unused(self) -> list[Unused]:
-        snapshot, project = self.snapshot, self.project
-        needed = self.policy.locked(snapshot)
-        needed += [
-            d for rule in self.policy.rules if rule.kind == "keep" for d in selected(rule, snapshot)
-        ]
-        # Tests and scripts outside the targets are not compiled here, so nothing else protects them.
-        loose = [
-            path
-            for path in snapshot.files
-            if path.endswith(".lean") and path not in snapshot.by_path
-        ]
-        blobs = "".join(snapshot.files[path].split()[-1] + "\n" for path in loose)
-        text = project.git.attempt("cat-file", "--batch=", stdin=blobs)[1].decode(errors="replace")
-        return find_unused(snapshot, [constant.id for constant in needed], text)
-
-    @cached_property
-    def unused_ids(self) -> set[str]:
-        return {declaration.id for unused in self.unused for declaration in unused.declarations}
-
-    @cached_property
-    def proof_lengths(self) -> list[tuple[int, Constant]]:
-        """Longest first."""
-        lengths = [
-            (measure(module.source[command.body_start : command.end]).normalized_loc, declared[0])
-            for module in self.snapshot.modules.values()
-            for command, declared in zip(module.commands, module.declared_by, strict=True)
-            if declared and declared[0].kind == "theorem" and command.body_start is not None
-        ]
-        return sorted(lengths, key=lambda entry: -entry[0])
-
-    def text_of(self, declaration: Constant) -> str:
-        command = self.snapshot.command_of(declaration)
-        return self.snapshot.modules[declaration.module].text_of(command) if command else ""
-
-
-def unused_lines(unused: list[Unused]) -> int:
-    return sum(measure(each.module.text_of(each.command)).normalized_loc for each in unused)
-
-
 def _free_tasks(subject: Subject) -> Iterator[Task]:
-    if subject.unused:
+    if unused := subject.unused:
         yield Task(
             "Delete the unused declarations",
             "unused",
-            files=tuple(sorted({unused.module.path for unused in subject.unused})),
-            expected_lines=unused_lines(subject.unused),
-            examined=digest(sorted(subject.unused_ids)),
+            files=tuple(sorted({each.module.path for each in unused})),
+            expected_lines=sum(measure(u.module.text_of(u.command)).normalized_loc for u in unused),
+            examined=digest(sorted(each.declarations[0].id for each in unused)),
         )
     for module in subject.snapshot.modules.values():
         if any(True for _ in searchable(module)):
@@ -85,19 +35,19 @@ def _free_tasks(subject: Subject) -> Iterator[Task]:
             )
 
 
-def _agent_tasks(subject: Subject) -> Iterator[Task]:
-    snapshot = subject.snapshot
-    covered = set()
-    for lines, theorem in subject.proof_lengths:
-        if lines >= SHORTEST_PROOF_FOR_AN_AGENT and theorem not in snapshot.sorried:
-            covered.add(theorem.module)
-            yield Task(
-                f"Shorten the proof of `{theorem.label}` in `{snapshot.path_of(theorem)}`",
-                files=(snapshot.path_of(theorem),),
-                declarations=(theorem.label,),
-                expected_lines=lines * TYPICAL_SAVING,
-                examined=digest(subject.text_of(theorem)),
-            )
+def _long_proofs(subject: Subject) -> Iterator[Task]:
+    snapshot, covered = subject.snapshot, set()
+    for theorem in subject.theorems:
+        if (lines := snapshot.proof_lines(theorem)) < SHORTEST_PROOF_FOR_AN_AGENT:
+            break
+        covered.add(theorem.module)
+        yield Task(
+            f"Shorten the proof of `{theorem.label}` in `{snapshot.path_of(theorem)}`",
+            files=(snapshot.path_of(theorem),),
+            declarations=(theorem.label,),
+            expected_lines=lines * TYPICAL_SAVING,
+            examined=digest(snapshot.text_of(theorem)),
+        )
     for module in snapshot.modules.values():
         if module.name not in covered and any(module.declared_by):
             yield Task(
@@ -109,4 +59,48 @@ def _agent_tasks(subject: Subject) -> Iterator[Task]:
 
 
 def find_savings(subject: Subject) -> list[Task]:
-    return [*_free_tasks(subject), *_agent_tasks(subject)]
+    config, snapshot = subject.project.config, subject.snapshot
+    tasks = [] if config.no_golf else list(_free_tasks(subject))
+    if config.worker != "golf":
+        theorems = sorted(subject.theorems, key=lambda theorem: (theorem.module, theorem.line))
+        tasks += structure.duplicates(snapshot, theorems, subject.needed)
+        tasks += structure.thin_wrappers(snapshot, theorems, subject.needed)
+        tasks += structure.repeated_proofs(snapshot, theorems)
+        tasks += structure.repeated_binders(snapshot, theorems)
+        tasks += _long_proofs(subject)
+    return tasks
+
+
+def find_violations(subject: Subject) -> list[Task]:
+    by_text: dict[str, list[Violation]] = defaultdict(list)
+    for violation in subject.violations:
+        declaration, module = violation.declaration, violation.module
+        names = [
+            f"`{name}`"
+            for name in (declaration and declaration.label, module and module.path)
+            if name
+        ]
+        by_text[
+            f"Make {' in '.join(names) or 'the project'} meet rule `{violation.rule.id}`"
+        ].append(violation)
+    tasks = []
+    for text, found in by_text.items():
+        rule, declaration, module = found[0].rule, found[0].declaration, found[0].module
+        labels = (declaration.label,) if declaration else ()
+        is_restatement = all(selector.is_about_statements for selector in rule.select)
+        required = [
+            d.label for s in rule.select for name in s.name for d in subject.snapshot.named(name)
+        ]
+        tasks.append(
+            Task(
+                text,
+                files=(module.path,) if module and declaration and not is_restatement else (),
+                declarations=labels,
+                examined=digest([(v.fault, v.amount) for v in found]),
+                is_violation=True,
+                details="\n".join(str(violation.finding()) for violation in found[:20]),
+                may_change=(labels or tuple(required)) if rule.may_change else (),
+                must_change=labels if is_restatement else (),
+            )
+        )
+    return tasks

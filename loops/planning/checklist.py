@@ -2,74 +2,38 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-
+from loops.planning.checklist_syntax import MARKERS, Item, State, parse
+from state_schemas.errors import SetupError
 from state_schemas.files import decode_typed, plain
 
-State = Literal["open", "wip", "done", "parked"]
-MARKERS: dict[State, str] = {"open": " ", "wip": ">", "done": "x", "parked": "!"}
-STATES: dict[str, State] = {mark: state for state, mark in MARKERS.items()} | {"X": "done"}
-BOX = re.compile(r"\[([ >xX!])\](?=\s|$)")
-AUDIT_TAG = "<!-- audit -->"
-
-
-@dataclass
-class Item:
-    text: str
-    state: State
-    line: int
-    from_audit: bool
-    children: list["Item"] = field(default_factory=list)
-
-
-def _items(node: SyntaxTreeNode) -> Iterator[Item]:
-    for child in node.children:
-        first = child.children[0] if child.type == "list_item" and child.children else None
-        content = first.children[0].content if first and first.type == "paragraph" else ""
-        box = BOX.match(content)
-        if not (box and first and first.map):
-            yield from _items(child)
-            continue
-        text = " ".join(content[box.end() :].replace(AUDIT_TAG, "").split())
-        yield Item(text, STATES[box[1]], first.map[0], AUDIT_TAG in content, list(_items(child)))
-
-
-def parse(text: str) -> list[Item]:
-    """All items, each before its children."""
-
-    def flattened(items: Iterable[Item]) -> Iterator[Item]:
-        for item in items:
-            yield item
-            yield from flattened(item.children)
-
-    tokens = MarkdownIt().disable("inline").parse(plain(text))
-    return list(flattened(_items(SyntaxTreeNode(tokens))))
+HEADING = "# Added by leanloop"
 
 
 class Checklist:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._parsed: tuple[str, list[Item]] = ("", [])
 
     def text(self) -> str:
         return decode_typed(self.path.read_bytes(), self.path.name) if self.path.exists() else ""
 
-    def items(self) -> list[Item]:
-        return parse(self.text())
+    def items(self, text: str | None = None) -> list[Item]:
+        text = self.text() if text is None else text
+        if text != self._parsed[0]:
+            self._parsed = (text, parse(text))
+        return self._parsed[1]
 
     def mark(self, states: Mapping[str, State]) -> None:
         """Writes one byte per change, in place, so that an edit made meanwhile survives."""
         while states and self.path.exists():
             with self.path.open("r+b", buffering=0) as file:
                 data = file.readall()
-                items = parse(decode_typed(data, self.path.name))
+                items = self.items(decode_typed(data, self.path.name))
                 starts = [0, *(match.end() for match in re.finditer(rb"\r\n|\r|\n", data))]
-                if os.pread(file.fileno(), len(data) + 1, 0) != data:
+                if self.path.read_bytes() != data:
                     continue
                 for item in items:
                     if states.get(item.text, item.state) != item.state:
@@ -77,15 +41,17 @@ class Checklist:
                         os.pwrite(file.fileno(), MARKERS[states[item.text]].encode(), box + 1)
                 return
 
-    def append(self, lines: Iterable[str]) -> None:
-        old = self.text()
-        addition = "".join(f"{line}\n" for line in lines)
-        if not addition:
+    def append(self, entries: Sequence[str]) -> None:
+        """Under a top-level heading, so that nothing granted to a person's tasks reaches these."""
+        if not entries:
             return
-        if not plain(old).endswith(f"{AUDIT_TAG}\n"):
-            addition = (
-                "\n" * (2 - old.endswith("\n") if old else 0)
-                + f"## Found by leanloop\n\n{addition}"
-            )
+        old = self.text()
+        addition = "".join(f"- [ ] {entry}\n" for entry in entries)
+        if re.findall(r"^#.*", plain(old), re.MULTILINE)[-1:] != [HEADING]:
+            addition = "\n" * bool(old) + f"{HEADING}\n\n{addition}"
+        if old and not plain(old).endswith("\n"):
+            addition = "\n" + addition
+        if len(parse(old + addition)) != len(self.items(old)) + len(entries):
+            raise SetupError(f"{self.path} ends inside a code block or comment. Close it.")
         with self.path.open("ab") as file:
             file.write(addition.replace("\n", "\r\n" if "\r\n" in old else "\n").encode())

@@ -1,7 +1,7 @@
-"""Chooses the tasks of the next cycle."""
+"""Chooses the tasks of the next cycle, without a model."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lean_engine.snapshot import Snapshot
 from loops.planning.task import Task
@@ -15,10 +15,12 @@ MOST_BATCHES = 10
 class Plan:
     tasks: list[Task]
     strategy: str = ""
+    alternatives: list[Task] = field(default_factory=list)
+    """What a model planner may choose from."""
 
     @property
     def is_free(self) -> bool:
-        return all(task.is_free for task in self.tasks)
+        return bool(self.tasks) and all(task.is_free for task in self.tasks)
 
 
 def _batch(tasks: list[Task], snapshot: Snapshot) -> list[Task]:
@@ -31,10 +33,21 @@ def _batch(tasks: list[Task], snapshot: Snapshot) -> list[Task]:
     return batch
 
 
-def plan(open_tasks: list[Task], snapshot: Snapshot, done_before: Collection[str]) -> Plan | None:
+def plan(
+    open_tasks: list[Task], snapshot: Snapshot, done_before: Collection[str], running: list[Task]
+) -> Plan | None:
     """The search goes first, as it is free. It looks at what agents wrote once they are done."""
     free = [task for task in open_tasks if task.is_free]
     edits = [task for task in open_tasks if not task.is_free]
     if any(task.text not in done_before for task in free) or (free and not edits):
-        return Plan(_batch(free, snapshot))
-    return Plan(edits[:1]) if edits else None
+        return None if running else Plan(_batch(free, snapshot))
+    edits = [task for task in edits if all(_are_apart(task, other) for other in running)]
+    return Plan(edits[:1], alternatives=edits) if edits else None
+
+
+def _are_apart(one: Task, other: Task) -> bool:
+    return (
+        bool(one.files and other.files)
+        and not other.is_free
+        and set(one.files).isdisjoint(other.files)
+    )

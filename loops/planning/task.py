@@ -8,16 +8,38 @@ Kind = Literal["unused", "search", "edit"]
 
 
 @dataclass(frozen=True)
+class Check:
+    """How a program can tell that a task is done."""
+
+    directive: Literal["COMPLETE_IF", "DONE_WHEN"]
+    """A person's shell command, or a built-in predicate."""
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.directive}: {self.text}"
+
+
+@dataclass(frozen=True)
 class Task:
     text: str
     """As it stands in the checklist. It holds no figures, so that it stays the same task."""
     kind: Kind = "edit"
     files: tuple[str, ...] = ()
+    """Empty if it may touch any."""
     declarations: tuple[str, ...] = ()
     expected_lines: float = 0
     examined: str | None = None
     """For a task that the audit found, a digest of what it is about."""
+    is_violation: bool = False
+    """Done only when the audit no longer finds it."""
     details: str = ""
+    checks: tuple[Check, ...] = ()
+    may_change: tuple[str, ...] = ()
+    must_change: tuple[str, ...] = ()
+    """Statements that cannot stay as they are."""
+    waive: tuple[str, ...] = ()
+    depth: int = 0
+    """How often a planner has split the task that this is part of."""
 
     @property
     def is_free(self) -> bool:

@@ -1,11 +1,12 @@
 """What `leanloop audit` shows."""
 
-from collections import defaultdict
 from typing import Any
 
+from gates.violations import selects_nothing
 from lean_engine.snapshot import Constant
 from lean_engine.trust import axiom_sources
-from loops.planning.audit import Subject
+from loops.planning.structure import duplicate_groups
+from loops.planning.subject import Subject
 
 TOP = 10
 
@@ -17,11 +18,10 @@ def audit_report(subject: Subject) -> dict[str, Any]:
         path = snapshot.path_of(declaration)
         return {"declaration": declaration.label, "file": path, "line": declaration.line, **more}
 
-    by_statement = defaultdict(list)
+    theorems = [
+        declaration for declaration in snapshot.declarations if declaration.kind == "theorem"
+    ]
     costs = []
-    for declaration in snapshot.declarations:
-        if declaration.kind == "theorem":
-            by_statement[snapshot.statement(declaration)].append(declaration)
     for module in snapshot.modules.values():
         pairs = zip(module.commands, module.declared_by, strict=True)
         costs += [(command.heartbeats, declared[0]) for command, declared in pairs if declared]
@@ -36,12 +36,21 @@ def audit_report(subject: Subject) -> dict[str, Any]:
         "dead": [place(d) for unused in subject.unused for d in unused.declarations],
         "duplicates": [
             place(copy, same_as=first.label)
-            for first, *rest in by_statement.values()
+            for first, *rest in duplicate_groups(snapshot, theorems)
             for copy in rest
         ],
-        "longest_proofs": [place(d, lines=lines) for lines, d in subject.proof_lengths[:TOP]],
+        "longest_proofs": [place(d, lines=snapshot.proof_lines(d)) for d in subject.theorems[:TOP]],
         "slowest_proofs": [place(d, heartbeats=cost) for cost, d in costs[:TOP]],
-        "rule_violations": [],
+        "rule_violations": [
+            v.finding().model_dump(include={"declaration", "file", "line"})
+            | {"rule": v.rule.id, "fault": v.fault}
+            for v in subject.violations
+        ],
+        "rules_that_select_nothing": [
+            rule.id
+            for rule in subject.project.principles.own_rules
+            if selects_nothing(rule, snapshot)
+        ],
     }
 
 

@@ -23,14 +23,36 @@ def facts_of(change: Comparison) -> Facts:
     )
 
 
+def statement_changes(change: Comparison) -> list[str]:
+    """Of public declarations."""
+    found = []
+    for old in change.before.declarations:
+        new = change.successors.get(old.id)
+        if not old.public or old.kind == "example":
+            continue
+        if new is None:
+            found.append(f"`{old.label}` was deleted")
+        elif new.label != old.label:
+            found.append(f"`{old.label}` was renamed to `{new.label}`")
+        elif what := change.own_change(old) or ("" if new.public else "is now private"):
+            found.append(f"`{old.label}` {what}")
+    return found
+
+
 def commit_message(row: Row, change: Comparison) -> str:
     files = sum(change.after.files.get(path) != blob for path, blob in change.before.files.items())
     subject = row.tasks[0] if len(row.tasks) == 1 else f"Shorten {files} file{'s' * (files != 1)}"
     if len(subject) > LONGEST_SUBJECT:
         subject = subject[: LONGEST_SUBJECT - 1] + "…"
-    tasks = "\n".join(f"- {task}" for task in row.tasks[:MOST_LISTED])
-    trailer = f"Leanloop-Cycle: {row.cycle}\nLeanloop-Worker: {row.worker}"
-    return f"{subject}\n\n{tasks}\n\n{facts_of(change)}\n\n{trailer}\n"
+    changes = [f"- {text}" for text in row.statement_changes]
+    paragraphs = [
+        subject,
+        "\n".join(f"- {task}" for task in row.tasks[:MOST_LISTED]),
+        "\n".join(["Statements:", *changes]) if changes else "",
+        str(facts_of(change)),
+        f"Leanloop-Cycle: {row.cycle}\nLeanloop-Worker: {row.worker}",
+    ]
+    return redacted("\n\n".join(filter(None, paragraphs)) + "\n")
 
 
 def write_records(folder: Path, row: Row, findings: list[Finding], patch: str) -> None:

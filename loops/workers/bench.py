@@ -1,13 +1,20 @@
 """A worker's worktree: set up before its turn, and frozen after it."""
 
+import os
 import shutil
 from pathlib import Path
 
 import structlog
 
 from gates.scope import is_allowed
+from lean_engine.snapshot import Snapshot
+from lean_engine.source import line_of
+from loops.git import relative
 from loops.landing.tip import Tip
+from loops.project import Project
 from loops.worktree import Worktree
+from state_schemas.history import Finding
+from state_schemas.secrets import secrets_in
 
 
 def mirror(source: Path, target: Path) -> None:
@@ -27,21 +34,42 @@ def mirror(source: Path, target: Path) -> None:
         shutil.copy2(source / path, target / path)
 
 
-def equip(worktree: Worktree, tip: Tip) -> None:
-    """Gives the worktree the tip's build output, the dependencies, and a repository of its own."""
-    tip.gatehouse.build(tip.subject.snapshot)
+def equip(worktree: Worktree, tip: Tip, snapshot: Snapshot, commit: str) -> None:
+    """Gives a worktree a snapshot's build output, the dependencies, and a repository of its own."""
+    tip.gatehouse.build(snapshot)
     workspace = tip.gatehouse.workspace
     mirror(workspace.lake.folder / ".lake" / "build", worktree.folder / ".lake" / "build")
     workspace.dependencies.lend_to(worktree.folder)
-    worktree.add_own_repository(tip.commit)
+    worktree.add_own_repository(commit)
 
 
-def freeze(worktree: Worktree, tip: Tip) -> str:
-    """New files are staged by allow-list, so that no junk, home folder or token is committed."""
-    config = tip.subject.project.config
-    tree, left_out = worktree.freeze(
-        lambda path: path.endswith(".lean") or is_allowed(path, config)
-    )
-    if left_out:
+def freeze(worktree: Worktree, project: Project, start: str) -> tuple[str, list[Finding]]:
+    """New files are staged by allow-list, and a secret is blotted out before git sees it."""
+    leaks = []
+    new = worktree.git.untracked()
+    added = [
+        p
+        for p in new
+        if p.endswith(".lean") or is_allowed(relative(p, project.prefix), project.config)
+    ]
+    if left_out := sorted(set(new) - set(added)):
         structlog.get_logger().info("Leaving out new files", files=", ".join(left_out[:5]))
-    return tree
+    paths = worktree.modified() + added
+    for path in paths:
+        file = worktree.root / path
+        text = os.fsdecode(file.read_bytes()) if file.is_file() and not file.is_symlink() else ""
+        for secret in secrets_in(text):
+            if secret not in os.fsdecode(project.git.read(start, path) or b""):
+                message = "The edit put a credential here, now shown as [secret]. Remove it."
+                line = line_of(text, max(0, text.find(secret)))
+                leaks.append(
+                    Finding(
+                        gate="scope",
+                        file=relative(path, project.prefix),
+                        line=line,
+                        message=message,
+                    )
+                )
+                text = text.replace(secret, "[secret]")
+                file.write_bytes(os.fsencode(text))
+    return worktree.stage(paths), leaks

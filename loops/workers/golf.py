@@ -8,7 +8,6 @@ import structlog
 from gates.heartbeats import headroom
 from lean_engine.patches import Patch, deleting, patched, replacing
 from lean_engine.probe_process import ProbeFailed
-from lean_engine.resources import allotted_memory
 from lean_engine.search.module_search import ModuleSearch, choose
 from lean_engine.search.proof_search import Version
 from lean_engine.snapshot import Module
@@ -25,11 +24,11 @@ USABLE_ALLOWANCE = 0.93
 
 class Golf:
     repairs = 24
-    builds = False
+    is_paid = False
 
     def __init__(self, job: Job) -> None:
         self._job, self._snapshot = job, job.subject.snapshot
-        self._memory = job.subject.project.folder / job.objective.state_folder / "search"
+        self._memory = job.ledger.run.history.folder / "search"
         self._rejected_file = self._memory / "rejected.json"
         known = self._rejected_file.exists()
         self._rejected: set[str] = set(json.loads(self._rejected_file.read_text()) if known else ())
@@ -48,7 +47,7 @@ class Golf:
         for path, original in self._originals.items():
             own = [patch for patch in self._patches if patch.path == path]
             (self._job.folder / path).write_bytes(patched(original, own))
-        write_atomically(self._job.records / "moves.json", json.dumps(self._lines_by_move))
+        write_atomically(self._job.ledger.records / "moves.json", json.dumps(self._lines_by_move))
         exhausted = [task.text for task in self._job.plan.tasks if task not in self._unfinished]
         return Report(exhausted=exhausted)
 
@@ -64,7 +63,7 @@ class Golf:
         self._lines_by_move["unused"] = sum(patch.lines_saved for patch in self._patches)
         searches = [task for task in tasks if task.kind == "search"]
         if searches:
-            self._job.gatehouse.build(self._snapshot)
+            self._job.ledger.run.tip.gatehouse.build(self._snapshot)
         self._suspect = suspect_names(self._snapshot, subject.policy.config.allowed_axioms)
         allowances = headroom(self._snapshot, subject.policy)
         # The slowest first, so that no core waits for it at the end.
@@ -79,16 +78,16 @@ class Golf:
 
     def _search(self, task: Task) -> dict[int, list[Version]]:
         job, module = self._job, self._snapshot.by_path[task.files[0]]
-        workspace, log = job.gatehouse.workspace, structlog.get_logger()
+        workspace, log = job.workspace, structlog.get_logger()
         log.info("Searching", file=module.path)
         search = ModuleSearch(
             module,
             self._memory / f"{digest(module.name)}.json",
-            lambda: workspace.probe(memory_limit=allotted_memory() // job.subject.project.jobs),
+            workspace.probe,
             workspace.lake.folder / module.path,
             workspace.lake.setup_file(module.name),
             self._suspect,
-            job.deadline,
+            job.ledger.deadline,
         )
         try:
             versions, is_complete = search.run(skip=self._unused_commands(module))

@@ -1,33 +1,42 @@
 """What the cycle asks of a worker."""
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from loops.gatehouse import Gatehouse
-from loops.objective import Objective
-from loops.planning.audit import Subject
+from lean_engine.workspace import Workspace
+from loops.ledger import Ledger
 from loops.planning.planner import Plan
-from state_schemas.config import Role
-from state_schemas.history import Finding, Row
+from loops.planning.subject import Subject
+from state_schemas.history import Finding
 
 
 @dataclass(frozen=True)
 class Job:
-    objective: Objective
+    ledger: Ledger
     plan: Plan
-    subject: Subject
-    gatehouse: Gatehouse
     folder: Path
     """The project's folder in the worker's own worktree."""
-    records: Path
-    """Where the cycle keeps prompts and transcripts."""
-    earlier_attempts: list[Row]
-    deadline: float
 
-    def seconds_for(self, role: Role) -> float:
-        return min(role.timeout, self.deadline - time.time())
+    @property
+    def subject(self) -> Subject:
+        return self.ledger.run.tip.subject
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.ledger.run.tip.gatehouse.workspace
+
+    def prompt(self, name: str, findings: list[Finding], **values: object) -> tuple[str, str]:
+        run, tasks = self.ledger.run, self.plan.tasks
+        attempts = [entry for task in tasks for entry in run.history.attempts_at(task.text)]
+        return run.prompt(
+            name,
+            tasks=tasks,
+            strategy=self.plan.strategy,
+            attempts=attempts,
+            findings=findings,
+            **values,
+        )
 
 
 @dataclass
@@ -45,8 +54,8 @@ class Worker(Protocol):
 
     repairs: int
     """How often a rejected edit may come back."""
-    builds: bool
-    """Whether it wants build output and a git repository of its own."""
+    is_paid: bool
+    """If so it gets build output and a repository of its own, and its edit outlives a kill."""
 
     def work(self, findings: list[Finding]) -> Report:
         """Edits the job's folder. With findings, that folder holds its own rejected edit."""

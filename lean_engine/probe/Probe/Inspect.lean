@@ -101,6 +101,7 @@ def inspect (request : Json) : IO Json := do
       unsafe_: $(info.isUnsafe), binders: $binders, conclusion: $conclusion,
       type: $(shapeJson (← typeShape info)), body: $(shapeJson (← bodyShape info)),
       uses: $(uses.filterMap projectId), axioms: $(axioms.map toString),
+      library_uses: $((uses.filter (projectId · |>.isNone)).map toString),
       sorries: $(← if uses.contains ``sorryAx then sorryGoals info else pure #[])}
   -- Kept so that a later body can be compared with this one; proofs are irrelevant to that.
   saveConstants (← field String request "definitions") <| data.constants.map fun

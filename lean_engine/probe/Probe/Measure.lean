@@ -78,6 +78,28 @@ def optionsSetBy (command : Elaborated) : Array (String × String) :=
       some (wordsOf stx[1], wordsOf stx[3])
     else none
 
+/-- The keyword of each tactic in the command, those inside a macro's definition included. -/
+def tacticsIn (command : Elaborated) : Array String :=
+  let kinds := ((Parser.getParserCategory? command.state.env `tactic).map (·.kinds)).getD {}
+  (subnodes command.stx).filterMap fun stx => do
+    guard (kinds.contains stx.getKind)
+    (← stx.getArgs.find? (·.isAtom)).getAtomVal.trimAscii.toString
+
+/-- The definitions that a tactic like `unfold`, `rw` or `simp` was given as a whole argument. -/
+def unfoldedIn (command : Elaborated) : Array String :=
+  let lists := [``Parser.Tactic.simpLemma, ``Parser.Tactic.rwRule, ``Parser.Tactic.unfold,
+    ``Parser.Tactic.delta, `Lean.Parser.Tactic.grindLemma]
+  let arguments := (subnodes command.stx).filter (lists.contains ·.getKind) |>.flatMap fun stx =>
+    (stx.getArgs.flatMap fun part => if part.isOfKind nullKind then part.getArgs else #[part])
+      |>.filter (·.isIdent) |>.map byteRange
+  command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun _ info found => Id.run do
+    let .ofTermInfo term := info | found
+    let .const name _ := term.expr.getAppFn | found
+    unless arguments.contains (byteRange term.stx) do return found
+    -- `rw [f]` goes through an equation lemma, `f.eq_1`.
+    let isEquation := name.isStr && (Meta.isEqnLikeSuffix name.getString!)
+    return found.push (toString (label (if isEquation then name.getPrefix else name)))
+
 def optionsOf (state : Command.State) : Array (String × String) := Id.run do
   let mut found := #[]
   for (name, value) in state.scopes.head!.opts do
@@ -106,7 +128,8 @@ unsafe def measure (request : Json) : IO Json := do
         kind: $(command.stx.getKind), heartbeats: $command.heartbeats, examples: $exampleNames,
         errors: $(← textsAt command.messages .error),
         inherited_options: $((optionsOf state).filter (!(optionsOf initial).contains ·)),
-        own_options: $(optionsSetBy command)})
+        own_options: $(optionsSetBy command), tactics: $(tacticsIn command),
+        unfolds: $(unfoldedIn command)})
     (state, position) := (command.state, command.position)
     if Parser.isTerminalCommand command.stx then break
   saveConstants (← field String request "examples") examples

@@ -81,6 +81,7 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option Bool) :=
       -- The saved environment is the one after the command, where a simp lemma proves itself.
       for name in [`simp, `grind, `aesop] do
         try visit.1.parentDecl?.forM (Attribute.erase · name) catch _ => pure ()
+      Core.resetMessageLog
       let levelNames ← goals.head!.withContext do
         let types := (← getLCtx).foldl (·.push ·.type) #[← goals.head!.getType]
         return (← types.mapM instantiateMVars).foldl collectLevelParams {} |>.params.toList

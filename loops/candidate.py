@@ -1,0 +1,125 @@
+"""A worker's edit, from its worktree to a commit on the wip branch."""
+
+import json
+from pathlib import Path
+
+from lean_engine.meaning import Comparison
+from loops.ledger import Ledger
+from loops.planning.task import Task
+from loops.reporting.cycle_records import commit_message
+from loops.workers import bench
+from state_schemas.history import Finding
+
+
+class Conflict(Exception):
+    """The tip has moved, and the edit no longer applies to it."""
+
+
+class Candidate:
+    def __init__(self, ledger: Ledger, slot: int, pinned: str | None) -> None:
+        """`pinned` is the commit of an earlier cycle's edit, to go on with."""
+        self._ledger, self._run = ledger, ledger.run
+        self._git = ledger.run.project.git
+        self.worktree = ledger.run.tip.worktree(f"work-{slot}")
+        self.start = self._git("rev-parse", f"{pinned}^") if pinned else ledger.run.tip.commit
+        self.tree = self._git.tree_of(pinned or self.start)
+        self._leaks: list[Finding] = []
+        self._is_checked_out = False
+        if pinned:
+            self.pin()
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tree == self._git.tree_of(self.start)
+
+    @property
+    def is_behind(self) -> bool:
+        return self.start != self._run.tip.commit
+
+    def check_out(self, *, with_build: bool) -> None:
+        tip = self._run.tip
+        if not self._is_checked_out:
+            self.worktree.check_out(self.tree)
+            if with_build:
+                bench.equip(self.worktree, tip, tip.subject.snapshot, self.start)
+                # After a kill, the next start finds what the worker had done so far.
+                self._ledger.spool_folder.mkdir(parents=True, exist_ok=True)
+                whereabouts = json.dumps([self.worktree.root.name, self.start])
+                (self._ledger.spool_folder / "worktree").write_text(whereabouts)
+        self._is_checked_out = True
+
+    def show_to_evaluator(self) -> Path:
+        """Exactly the tree, without what the worker left lying around for a model to read."""
+        self.worktree.check_out(self.tree)
+        return self.worktree.folder
+
+    def freeze(self) -> None:
+        self.tree, self._leaks = bench.freeze(self.worktree, self._run.project, self.start)
+
+    def pin(self) -> str:
+        """Keeps the edit safe from a kill, from git's garbage collection and from a lost scratch."""
+        row = self._ledger.row
+        row.candidate = self._run.branch.commit(
+            self.tree, [self.start], f"Candidate of cycle {row.cycle}\n"
+        )
+        self._run.branch.pin(f"{self._run.objective.name}-{row.cycle}", row.candidate)
+        self._ledger.save()
+        return row.candidate
+
+    def _move_to_tip(self) -> None:
+        tip = self._run.tip
+        # A branch that was rewound no longer holds the start, and a merge would bring it back.
+        is_on_branch = self._git.is_ancestor(self.start, tip.commit)
+        tree, conflicts = (
+            tip.merger.merge(tip.commit, self.pin()) if is_on_branch else (None, ["the branch"])
+        )
+        if tree is None:
+            raise Conflict(f"It conflicts with newer work in {', '.join(conflicts)}.")
+        self.start, self.tree, self._is_checked_out = tip.commit, tree, False
+        self._ledger.measure_from(tip.subject.snapshot)
+
+    def gate(self, tasks: list[Task]) -> list[Finding]:
+        """Always on the tree that would be committed."""
+        run, subject = self._run, self._run.tip.subject
+        if self.is_behind:
+            self._move_to_tip()
+        policy = subject.policy.relaxed(
+            [name for task in tasks for name in task.may_change],
+            [identifier for task in tasks for identifier in task.waive],
+        )
+        judgement = run.tip.gatehouse.judge(subject.snapshot, self.tree, policy)
+        self.change: Comparison = judgement.change
+        self._ledger.row.evidence += judgement.evidence
+        return self._leaks + judgement.findings or run.completion.undone_by(self.change)
+
+    def land(self) -> None:
+        """The row that will be true is journalled first, and the ref moves by compare-and-swap."""
+        run, change, row = self._run, self.change, self._ledger.row
+        after = change.after
+        subject = run.tip.subject_for(after)
+        landed = row.model_copy(
+            update={
+                "outcome": "landed",
+                "commit": run.branch.commit(self.tree, [self.start], commit_message(row, change)),
+                "sorry_after": len(after.sorried),
+                "loc_after": after.size.normalized_loc,
+                "loc_delta": after.size.normalized_loc - row.loc_before,
+                "raw_loc_after": after.size.raw_loc,
+                "violations_after": subject.violations_by_rule,
+                "added": [
+                    d.label
+                    for d in after.declarations
+                    if d.public and d.kind == "theorem" and d.id not in change.predecessors
+                ],
+            }
+        )
+        assert landed.commit
+        run.history.journal(landed)
+        try:
+            run.tip.advance(landed.commit, subject, self.start)
+        finally:
+            if run.branch.owned_tip == landed.commit:
+                self._ledger.row = landed
+
+    def diff(self) -> str:
+        return self._git("diff-tree", "--patch", "--binary", "-M", self.start, self.tree)

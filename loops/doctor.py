@@ -1,0 +1,48 @@
+"""`leanloop doctor`: everything that a run needs, checked before anything is spent."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from lean_engine.probe_process import compiled_probe
+from lean_engine.toolchain import find_toolchain
+from loops.landing.branch import choose_branch
+from loops.preflight import ROLES, role_faults
+from loops.project import Project, find_project
+from state_schemas.errors import SetupError
+
+LEAST_FREE_BYTES = 2**30
+
+
+def _git(project: Project) -> None:
+    project.require_commit(choose_branch(project).starting_point())
+
+
+def _lean(project: Project) -> None:
+    compiled_probe(find_toolchain((project.read_typed("lean-toolchain") or "").strip()))
+
+
+def _scratch(project: Project) -> None:
+    project.scratch.mkdir(parents=True, exist_ok=True)
+    if shutil.disk_usage(project.scratch).free < LEAST_FREE_BYTES:
+        raise SetupError(f"{project.scratch} has under 1 GiB free. Name another with --scratch.")
+
+
+def examine(folder: Path, flags: Mapping[str, object]) -> Iterator[tuple[str, str | None]]:
+    """Each check, and its fault if it has one."""
+    project = find_project(folder).with_settings(flags)
+    yield "settings and principles", None
+    checks: dict[str, Callable[[Project], None]] = {
+        "git": _git,
+        "Lean and its probe": _lean,
+        "scratch folder": _scratch,
+    }
+    for name, check in checks.items():
+        try:
+            check(project)
+            yield name, None
+        except (SetupError, OSError) as error:
+            yield name, str(error)
+    for role in ROLES:
+        if provider := project.config.provider_of(role):
+            yield f"{role} ({provider})", " ".join(role_faults(project.config, role)) or None

@@ -1,0 +1,65 @@
+"""The row of a cycle in progress. Whatever is paid for goes into the journal at once."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import structlog
+
+from agent_clients.caller import Caller
+from lean_engine.snapshot import Snapshot
+from loops.run import Run
+from state_schemas.history import Row, Usage
+
+
+class Ledger:
+    def __init__(self, run: Run, worker: str, resumes: int | None = None) -> None:
+        self.run = run
+        self.row = Row(
+            cycle=run.history.next_cycle(), branch=run.branch.name, worker=worker, resumes=resumes
+        )
+        self.measure_from(run.tip.subject.snapshot)
+        self.records = run.history.cycle_folder(self.row.cycle)
+        self.spool_folder = run.spool_folder(self.row.cycle)
+        self.deadline = run.deadline
+        self.records.mkdir(parents=True, exist_ok=True)
+        self.save()
+
+    def measure_from(self, snapshot: Snapshot) -> None:
+        row = self.row
+        row.sorry_before = row.sorry_after = len(snapshot.sorried)
+        row.loc_before = row.loc_after = snapshot.size.normalized_loc
+        row.raw_loc_after = snapshot.size.raw_loc
+        row.violations_before = row.violations_after = self.run.tip.subject.violations_by_rule
+
+    def save(self) -> None:
+        self.run.history.journal(self.row)
+
+    def caller(self, role: str, folder: Path | None = None) -> Caller:
+        config, provider = self.run.project.config, self.run.project.config.provider_of(role)
+        assert provider
+        return Caller(
+            role, provider, config.settings_of(role), self, folder or self.run.reading_room()
+        )
+
+    def budget_left(self) -> float | None:
+        return self.run.budget_left()
+
+    def charge(self, usage: list[Usage]) -> None:
+        self.row.usage += usage
+        self.run.spent += sum(entry.cost_usd or 0 for entry in usage)
+        self.save()
+
+    def waiting(self) -> contextlib.AbstractContextManager[None]:
+        return self.run.turn.yielded()
+
+    @contextlib.contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        structlog.get_logger().debug(name.capitalize(), cycle=self.row.cycle)
+        self.run.announce(f"cycle {self.row.cycle}: {name}")
+        started, earlier = time.monotonic(), self.row.seconds.setdefault(name, 0)
+        try:
+            yield
+        finally:
+            self.row.seconds[name] = round(earlier + time.monotonic() - started, 3)

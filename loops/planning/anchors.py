@@ -1,0 +1,73 @@
+"""Ties a task in words to the declarations and files that it names."""
+
+import re
+from dataclasses import replace
+
+from gates.policy import Policy
+from lean_engine.snapshot import Snapshot
+from lean_engine.source import NAME_PART
+from lean_engine.trust import matches
+from loops.planning.checklist_syntax import Item
+from loops.planning.predicates import FORMS, parse_predicate
+from loops.planning.task import Task
+
+NAME = rf"{NAME_PART}(?:\.{NAME_PART})*"
+RESTATING = "delete|remove|rename|restate|generali[sz]e"
+# Only the direct object of the opening verb is taken to be what a task is about.
+OBJECT = re.compile(
+    rf"\**({RESTATING}|golf|shorten|simplify|compress|inline|merge|split|refactor|rewrite)"
+    rf"(?: (?:the|proof|of|lemma|theorem|definition|unused))* `({NAME})`(?! from\b| calls?\b| uses?\b)",
+    re.IGNORECASE,
+)
+
+
+def task_from(item: Item, snapshot: Snapshot, found: Task | None = None) -> Task:
+    """`found` is the audit's task of the same text."""
+    quoted = re.findall(r"`([^`]+)`", item.text)
+    named = [d for name in quoted if re.fullmatch(NAME, name) for d in snapshot.named(name)[:5]]
+    files = [
+        module.path
+        for module in snapshot.modules.values()
+        if any(name == module.name or f"/{module.path}".endswith(f"/{name}") for name in quoted)
+    ]
+    subject = OBJECT.match(item.text)
+    restated = [subject[2]] if subject and re.fullmatch(RESTATING, subject[1].lower()) else []
+    predicates = [
+        parse_predicate(check.text) for check in item.checks if check.directive == "DONE_WHEN"
+    ]
+    restated += [predicate[1] for predicate in predicates if predicate and predicate[0] == "absent"]
+    task = found or Task(
+        item.text,
+        files=tuple(dict.fromkeys(files + [snapshot.path_of(d) for d in named])),
+        declarations=tuple(dict.fromkeys(declaration.label for declaration in named)),
+        must_change=tuple(ds[0].label for name in restated if len(ds := snapshot.named(name)) == 1),
+        details=f"It is part of: {item.parent.text}" if item.parent else "",
+    )
+    granted = item.granted("MAY_CHANGE")
+    # People leave out namespaces.
+    full_names = tuple(d.label for name in granted for d in snapshot.named(name))
+    return replace(
+        task,
+        checks=item.checks,
+        may_change=tuple(dict.fromkeys(task.may_change + granted + full_names)),
+        waive=item.granted("WAIVE"),
+        depth=item.depth,
+    )
+
+
+def obstacle(task: Task, snapshot: Snapshot, policy: Policy, locked: set[str]) -> str | None:
+    """Why no worker could do a task."""
+    for check in task.checks:
+        if check.directive == "DONE_WHEN" and not parse_predicate(check.text):
+            return f"`{check}` is not understood. Write one of: {FORMS}"
+    subject = OBJECT.match(task.text) if task.examined is None else None
+    if subject and not snapshot.named(subject[2]) and not task.files:
+        word = re.compile(rf"(?<![\w']){re.escape(subject[2])}(?![\w'])")
+        if not any(word.search(module.source) for module in snapshot.modules.values()):
+            return f"`{subject[2]}` no longer exists. Tick or correct the task"
+    for name in task.must_change:
+        if matches(name, policy.config.roots):
+            return f"it needs `{name}` changed, which is a root. Take it out of `roots`"
+        if name in locked and not matches(name, task.may_change):
+            return f"it needs `{name}` changed, which is locked. Write `MAY_CHANGE: {name}` under the task"
+    return None

@@ -1,0 +1,57 @@
+"""Tasks that a model proposes, checked and made harmless on their way into the checklist."""
+
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from lean_engine.snapshot import Snapshot
+from loops.planning.checklist import Checklist
+from loops.planning.checklist_syntax import as_text
+from loops.planning.predicates import FORMS, parse_predicate
+
+LONGEST_TASK = 2000
+
+
+class NewTask(BaseModel):
+    text: str
+    declarations: list[str] = []
+    done_when: str | None = None
+
+    def unknown_names(self, snapshot: Snapshot) -> list[str]:
+        predicate = parse_predicate(self.done_when or "")
+        checked = [predicate[1]] if predicate and predicate[0] in ("absent", "shorter") else []
+        return [
+            name for name in dict.fromkeys(self.declarations + checked) if not snapshot.named(name)
+        ]
+
+    def objections(self, snapshot: Snapshot) -> list[str]:
+        found = [
+            f"The project has no declaration `{name}`." for name in self.unknown_names(snapshot)
+        ]
+        if self.done_when and not parse_predicate(self.done_when):
+            found.append(f"`done_when` must be null or one of: {FORMS}.")
+        return found
+
+    def line(self, suffix: str = "") -> str:
+        unnamed = [f"`{name}`" for name in self.declarations if f"`{name}`" not in self.text]
+        anchors = f" ({', '.join(unnamed)})" if unnamed else ""
+        return as_text(f"{self.text[:LONGEST_TASK]}{anchors}{suffix}")
+
+    def entry(self, tag: str, suffix: str = "") -> str:
+        predicate = as_text(self.done_when or "")
+        check = f"\n  DONE_WHEN: {predicate}" if parse_predicate(predicate) else ""
+        return f"{self.line(suffix)} {tag}{check}"
+
+
+def add_tasks(
+    checklist: Checklist, snapshot: Snapshot, tasks: Iterable[NewTask], tag: str
+) -> list[str]:
+    """Leaves out what is empty, listed already, or about declarations that do not exist."""
+    listed = {item.text for item in checklist.items()}
+    new = {
+        task.line(): task.entry(tag)
+        for task in tasks
+        if as_text(task.text) and task.line() not in listed and not task.unknown_names(snapshot)
+    }
+    checklist.append(list(new.values()))
+    return list(new)

@@ -1,0 +1,35 @@
+"""The built-in ways to state that a task is done. Models may write these, and never shell."""
+
+import re
+
+from gates.policy import Policy
+from gates.violations import violations
+from lean_engine.snapshot import Snapshot
+
+FORMS = "absent NAME, present NAME, no-file PATH, rule ID, shorter NAME N"
+PREDICATE = re.compile(
+    r"(absent|present|no-file|rule) +(\S.*)|(shorter) +(\S+) +(\d{1,9})", re.IGNORECASE
+)
+
+
+def parse_predicate(text: str) -> tuple[str, str, int] | None:
+    match = PREDICATE.fullmatch(text.replace("`", "").strip())
+    return match and ((match[1] or match[3]).lower(), match[2] or match[4], int(match[5] or 0))
+
+
+def holds(text: str, snapshot: Snapshot, policy: Policy) -> bool:
+    match parse_predicate(text):
+        case "absent", name, _:
+            return not snapshot.named(name)
+        case "present", name, _:
+            return bool(snapshot.named(name))
+        case "no-file", path, _:
+            return path not in snapshot.files
+        case "rule", identifier, _:
+            rules = [rule for rule in policy.rules if rule.id == identifier]
+            return bool(rules) and not violations(rules[0], snapshot)
+        case "shorter", name, lines:
+            return all(
+                snapshot.proof_lines(declaration) < lines for declaration in snapshot.named(name)
+            )
+    return False

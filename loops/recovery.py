@@ -1,0 +1,58 @@
+"""Finishes recording the cycles that a kill cut short, and salvages what they had paid for."""
+
+import json
+
+import structlog
+
+from agent_clients.caller import abandoned_usage
+from loops.run import Run
+from loops.workers import bench
+from state_schemas.history import Row
+
+
+def _salvage_edit(run: Run, row: Row) -> None:
+    note = run.spool_folder(row.cycle) / "worktree"
+    # Once there is a verdict, the pinned tree is the one that it is about.
+    if row.evaluation or not note.exists() or not note.read_text().endswith("]"):
+        return
+    name, start = json.loads(note.read_text())
+    worktree = run.tip.worktree(name)
+    tree, _ = bench.freeze(worktree, run.project, start)
+    if tree != run.project.git.tree_of(start):
+        row.candidate = run.branch.commit(tree, [start], f"Candidate of cycle {row.cycle}\n")
+        run.branch.pin(f"{run.objective.name}-{row.cycle}", row.candidate)
+
+
+def _as_not_landed(row: Row) -> Row:
+    return row.model_copy(
+        update={
+            "outcome": "interrupted",
+            "commit": None,
+            "loc_after": row.loc_before,
+            "loc_delta": 0,
+            "sorry_after": row.sorry_before,
+            "violations_after": row.violations_before,
+            "completed_task_lines": [],
+            "added": [],
+        }
+    )
+
+
+def recover(run: Run) -> None:
+    recorded = {row.cycle for row in run.history.rows}
+    for row in run.history.unrecorded():
+        if row.cycle in recorded:
+            run.history.append(row)
+            continue
+        structlog.get_logger().info("Recording a cycle that was cut short", cycle=row.cycle)
+        tip = run.project.git.commit_of(f"refs/leanloop/{row.branch}/tip")
+        if row.commit and tip and run.project.git.is_ancestor(row.commit, tip):
+            row.candidate = None
+        else:
+            row = _as_not_landed(row)
+            _salvage_edit(run, row)
+        known_calls = {usage.call for usage in row.usage}
+        lost = abandoned_usage(run.spool_folder(row.cycle), run.project.config.settings_of)
+        row.usage += [usage for usage in lost if usage.call not in known_calls]
+        run.spent += sum(usage.cost_usd or 0 for usage in row.usage)
+        run.record(row)

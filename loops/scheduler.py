@@ -1,0 +1,159 @@
+"""Starts cycles, several at a time where their tasks allow, until there is a reason to stop."""
+
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import NoReturn
+
+import structlog
+
+from loops.cycle import Cycle
+from loops.planning import planner
+from loops.planning.planner import Plan
+from loops.planning.saved_plan import save_plan, saved_plan
+from loops.run import Run
+from loops.stopping import Finished, Stalled, stall_reason
+from state_schemas.history import Backoff, Row
+from state_schemas.processes import raise_if_stopped, sleep
+
+
+class Scheduler:
+    def __init__(self, run: Run) -> None:
+        self._run, self._config = run, run.project.config
+        self._started = 0
+        self._slots: dict[Future[Row], int] = {}
+
+    def run_until_stopped(self) -> NoReturn:
+        """The caller has the turn. Cycles under way are always seen to their end."""
+        self._forgive_or_stall()
+        with ThreadPoolExecutor(self._run.project.jobs) as pool:
+            try:
+                while True:
+                    raise_if_stopped()
+                    if not self._start_cycle(pool):
+                        self._collect_cycles()
+            finally:
+                while self._slots:
+                    self._collect_cycles()
+
+    def _is_unchanged(self) -> bool:
+        rows = self._run.history.rows
+        return bool(rows) and rows[-1].situation == self._run.situation() and not self._is_retry
+
+    @property
+    def _is_retry(self) -> bool:
+        return self._config.retry and not self._started
+
+    def _forgive_or_stall(self) -> None:
+        run = self._run
+        reason = stall_reason(run.backoff, self._config)
+        if reason and self._is_unchanged():
+            raise Stalled(
+                f"the last run stalled ({reason}), and nothing has changed; --retry goes on"
+            )
+        if self._config.retry:
+            run.agenda.checklist.mark(dict.fromkeys(run.agenda.parked(), "open"))
+        if reason or self._config.retry:
+            run.backoff = Backoff()
+
+    def _check_limits(self) -> None:
+        run, config = self._run, self._config
+        if (
+            config.target_loc is not None
+            and run.tip.subject.snapshot.size.raw_loc <= config.target_loc
+        ):
+            raise Finished(f"the target of {config.target_loc} lines is reached (--target-loc)")
+        if reason := stall_reason(run.backoff, config):
+            raise Stalled(reason)
+        if config.dry_run and self._started:
+            raise _dry_run(saved_plan(run.history.folder, run.open_tasks()))
+        cycles = 1 if config.once else config.cycles
+        if cycles is not None and self._started >= cycles:
+            raise Finished(f"the limit of {cycles} cycles is reached (--cycles, --once)")
+
+    def _next(self) -> tuple[Plan, Row | None] | None:
+        run, config = self._run, self._config
+        tasks = run.open_tasks()
+        held = None if self._slots or config.dry_run else run.history.unsettled(run.branch.name)
+        if held:
+            return Plan([task for task in tasks if task.text in held.tasks]), held
+        running = [task for tasks in run.running.values() for task in tasks]
+        reused = (
+            saved_plan(run.history.folder, tasks)
+            if config.worker_only and not self._slots
+            else None
+        )
+        if plan := reused or planner.plan(
+            tasks, run.tip.subject.snapshot, run.history.examined(), running
+        ):
+            return (Plan(plan.tasks, plan.strategy) if config.worker_only else plan), None
+        if self._slots:
+            return None
+        if config.worker != "golf" and (parked := run.agenda.parked()):
+            reasons = [f"\n  {text}: {why}." for text, why in run.agenda.reasons().items()]
+            raise Stalled(
+                f"only parked tasks are left ({len(parked)}); --retry reopens them{''.join(reasons)}"
+            )
+        last = run.history.rows[-1:]
+        was_audited = (
+            self._is_unchanged() and last[0].outcome == "noop" and "plan" in last[0].seconds
+        )
+        if (
+            config.provider_of("planner")
+            and config.worker != "golf"
+            and not (was_audited or config.worker_only)
+        ):
+            return Plan([]), None
+        raise Finished("nothing is left to do")
+
+    def _start_cycle(self, pool: ThreadPoolExecutor) -> bool:
+        run, config = self._run, self._config
+        pause = run.backoff.sleep_seconds if self._started else 0
+        # After a failure, agents go one at a time. A model planner sees only settled tasks.
+        is_serial = pause or run.backoff.consecutive_noops or config.provider_of("planner")
+        if len(self._slots) >= (1 if is_serial else run.project.jobs):
+            return False
+        self._check_limits()
+        run.tip.catch_up()
+        chosen = self._next()
+        if chosen is None:
+            return False
+        plan, resumed = chosen
+        if time.time() + pause >= run.deadline:
+            raise Finished("the time limit is reached (--time-limit)")
+        asks_planner = config.provider_of("planner") and not plan.is_free
+        if config.dry_run and not asks_planner:
+            save_plan(run.history.folder, plan)
+            raise _dry_run(plan)
+        if not plan.is_free or (config.worker == "golf" and config.provider_of("evaluator")):
+            run.budget_left()
+        if pause:
+            run.announce(f"sleeping for {pause:.0f} s")
+            sleep(pause)
+            # People may have edited the checklist or the branch meanwhile.
+            plan, resumed = self._next() or chosen
+        slot = min(set(range(len(self._slots) + 1)) - set(self._slots.values()))
+        self._slots[pool.submit(self._complete, Cycle(run, plan, slot, resumed))] = slot
+        self._started += 1
+        return True
+
+    def _complete(self, cycle: Cycle) -> Row:
+        with self._run.turn.taken():
+            row = cycle.complete()
+            structlog.get_logger().info(
+                f"Cycle {row.cycle}: {row.outcome}", lines=row.loc_after, change=row.loc_delta
+            )
+            self._run.tip.gatehouse.require_untampered()
+            return row
+
+    def _collect_cycles(self) -> None:
+        with self._run.turn.yielded():
+            finished, _ = wait(self._slots, return_when=FIRST_COMPLETED)
+        for future in finished:
+            del self._slots[future]
+        for future in finished:
+            future.result()
+
+
+def _dry_run(plan: Plan | None) -> Finished:
+    lines = [task.text for task in plan.tasks] + [plan.strategy] if plan else ["nothing"]
+    return Finished("a dry run; the plan is:" + "".join(f"\n  {line}" for line in lines if line))

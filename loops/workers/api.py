@@ -1,0 +1,29 @@
+"""A model API as the worker. It has no tools, so leanloop shows it the code and applies its answer."""
+
+from loops.workers.api_editor import edit
+from loops.workers.api_rewriter import rewrite
+from loops.workers.worker import Job, Report
+from state_schemas.history import Finding
+
+
+class ApiWorker:
+    repairs = 1
+    is_paid = True
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._subject = job, job.subject
+
+    def work(self, findings: list[Finding]) -> Report:
+        """One proof is shortened against a warm Lean process. Anything wider is plain editing."""
+        (task,), subject = self._job.plan.tasks, self._subject
+        in_scope = [
+            theorem
+            for theorem in subject.theorems
+            if subject.snapshot.path_of(theorem) in task.files
+            and task.declarations in ((), (theorem.label,))
+        ]
+        is_one_proof = task.examined and task.text.startswith("Shorten") and in_scope
+        if is_one_proof and not findings:
+            return Report(note=rewrite(self._job, in_scope[0]))
+        edit(self._job, subject.snapshot, findings)
+        return Report()

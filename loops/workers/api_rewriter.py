@@ -1,0 +1,115 @@
+"""A model proposes rewrites of one declaration, and a warm Lean process checks each."""
+
+import contextlib
+
+from pydantic import BaseModel
+
+from gates.heartbeats import headroom
+from lean_engine.patches import patched, replacing
+from lean_engine.probe_process import ProbeFailed
+from lean_engine.search.module_search import whole_text
+from lean_engine.search.proof_search import is_faithful
+from lean_engine.search.session import Elaborated, Session
+from lean_engine.snapshot import Constant, Module
+from lean_engine.source import measure
+from lean_engine.trust import suspect_names
+from loops.workers.worker import Job
+
+ROUNDS = 3
+MOST_REWRITES = 4
+MOST_NEIGHBOURS = 40
+SCOPE_COMMANDS = ("namespace", "section", "end", "open", "variable", "universe", "include", "omit")
+
+
+class Rewrites(BaseModel):
+    rewrites: list[str]
+
+
+class Checker:
+    """Lean at one declaration. It runs in the worker's worktree, since a model wrote its input."""
+
+    def __init__(self, job: Job, module: Module, index: int) -> None:
+        subject = job.subject
+        self._job, self._module, self._index = job, module, index
+        self._workspace = job.workspace
+        self._suspect = suspect_names(subject.snapshot, subject.policy.config.allowed_axioms)
+        self._allowance = headroom(subject.snapshot, subject.policy)[module.name]
+        self._stack = contextlib.ExitStack()
+        self._warm: tuple[Session, Elaborated] | None = None
+
+    def _start(self) -> tuple[Session, Elaborated]:
+        lake, module = self._workspace.lake.in_folder(self._job.folder), self._module
+        probe = self._stack.enter_context(contextlib.closing(self._workspace.probe(lake=lake)))
+        session = Session(probe, lake.folder / module.path, lake.setup_file(module.name))
+        for command in module.commands[: self._index]:
+            session.move_past(session.elaborate(whole_text(module, command), outline=False))
+        return session, session.elaborate(whole_text(module, module.commands[self._index]))
+
+    def objection(self, text: str) -> str | None:
+        try:
+            session, original = self._warm = self._warm or self._start()
+            if not measure(text).is_below(measure(original.text)):
+                return "It is not shorter, in both lines and tokens."
+            limit = original.heartbeats + self._allowance
+            result = session.elaborate(text, cap=4 * limit + 1000)
+        except ProbeFailed as failure:
+            self.close()
+            return str(failure)
+        if not is_faithful(original, result, self._suspect):
+            return (
+                "\n".join(result.errors + result.warnings)
+                or "It changes the statement, or rests on a sorry or an axiom."
+            )
+        if result.heartbeats > limit:
+            return f"It takes {result.heartbeats} heartbeats, and {limit} are allowed."
+        return None
+
+    def close(self) -> None:
+        self._stack.close()
+        self._warm = None
+
+
+def rewrite(job: Job, theorem: Constant) -> str:
+    """Writes the shortest rewrite that passes. Returns why there is none."""
+    snapshot = job.subject.snapshot
+    module, index = snapshot.modules[theorem.module], theorem.command or 0
+    scope = [
+        module.text_of(c)
+        for c in module.commands[:index]
+        if c.kind.rpartition(".")[2] in SCOPE_COMMANDS
+    ]
+    shown = {
+        "most": MOST_REWRITES,
+        "declaration": snapshot.text_of(theorem),
+        "context": "\n".join(
+            [f"import {i.module}" for i in module.imports if i.module != "Init"] + scope[-30:]
+        ),
+        "dependencies": [
+            snapshot.text_of(used, with_body=used.kind != "theorem")
+            for used in snapshot.used_by(theorem)[:MOST_NEIGHBOURS]
+        ],
+        "users": [
+            snapshot.text_of(user, with_body=False)
+            for user in snapshot.users_of(theorem)[:MOST_NEIGHBOURS]
+        ],
+    }
+    failures: list[tuple[str, str]] = []
+    with contextlib.closing(Checker(job, module, index)) as checker:
+        for _ in range(ROUNDS):
+            prompt = job.prompt("rewriter", [], failures=failures, **shown)
+            answer = job.ledger.caller("worker", job.folder).ask(*prompt, Rewrites)
+            texts = {text.replace("\r\n", "\n").strip() for text in answer.rewrites[:MOST_REWRITES]}
+            failures = []
+            for text in sorted(
+                texts, key=lambda t: (measure(t).normalized_loc, measure(t).tokens, t)
+            ):
+                with job.ledger.waiting():
+                    objection = checker.objection(text)
+                if objection is None:
+                    path = job.folder / module.path
+                    path.write_bytes(patched(path.read_bytes(), [replacing(module, index, text)]))
+                    return ""
+                failures.append((text, objection))
+            if not failures:
+                return "The model proposed nothing."
+    return f"No rewrite passed. The shortest: {failures[0][1][:500]}"

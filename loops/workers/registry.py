@@ -1,0 +1,18 @@
+"""The workers, by the name that `--worker` takes."""
+
+from collections.abc import Callable
+
+from loops.workers.agent import AgentWorker
+from loops.workers.api import ApiWorker
+from loops.workers.command import CommandWorker
+from loops.workers.golf import Golf
+from loops.workers.worker import Job, Worker
+
+WORKERS: dict[str, Callable[[Job], Worker]] = {
+    "golf": Golf,
+    "command": CommandWorker,
+    "codex": AgentWorker,
+    "claude": AgentWorker,
+    "anthropic": ApiWorker,
+    "openai": ApiWorker,
+}
