@@ -59,22 +59,6 @@ class Account(Protocol):
         """Lets other cycles go on meanwhile."""
 
 
-def strict_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """Every field required and no others allowed, as providers demand."""
-
-    def tightened(node: Any) -> Any:
-        if isinstance(node, list):
-            return [tightened(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        schema = {key: tightened(value) for key, value in node.items() if key != "default"}
-        if schema.get("type") == "object":
-            schema |= {"required": list(schema["properties"]), "additionalProperties": False}
-        return schema
-
-    return dict(tightened(model.model_json_schema()))
-
-
 def _billed(client: Client, requests: list[Usage], role: str, call: str) -> list[Usage]:
     """A call that failed before its first token is recorded too."""
     found = list(priced_by_model(requests, client.provider)) or [
@@ -115,7 +99,7 @@ class Caller:
         objections: Callable[[Answer], list[str]] = lambda _: [],
     ) -> Answer:
         """An answer that fits its schema. The last try stands even if there are objections."""
-        schema, complaint = strict_schema(answer), ""
+        schema, complaint = answer.model_json_schema(), ""
         for tries_left in reversed(range(TRIES_FOR_A_VALID_ANSWER)):
             reply = self._through_outages(instructions, task + complaint, schema=schema)
             if reply.failure and reply.failure.kind == "timeout":
@@ -126,7 +110,7 @@ class Caller:
                 if reply.failure:
                     raise ValueError(reply.failure.message)
                 data = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", reply.text))
-                jsonschema.validate(data, answer.model_json_schema())
+                jsonschema.validate(data, schema)
                 parsed = answer.model_validate(data)
                 if tries_left and (found := objections(parsed)):
                     raise ValueError(" ".join(found))

@@ -99,3 +99,15 @@ def json_lines(text: str) -> Iterator[dict[str, Any]]:
             continue
         if isinstance(event, dict):
             yield event
+
+
+def strict(schema: Any) -> Any:
+    """OpenAI takes a schema only if every field is required and no others are allowed."""
+    if isinstance(schema, list):
+        return [strict(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    tight = {key: strict(value) for key, value in schema.items() if key != "default"}
+    if tight.get("type") == "object":
+        tight |= {"required": list(tight["properties"]), "additionalProperties": False}
+    return tight

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agent_clients.client import Failure, Reply, Request, failure_for, json_lines
+from agent_clients.client import Failure, Reply, Request, failure_for, json_lines, strict
 from agent_clients.command_line import environment_with, missing, run_agent
 from state_schemas.config import Role
 from state_schemas.history import Usage
@@ -84,7 +84,7 @@ class CodexCli:
             command += ["--config", f"{key}={_toml(value)}"]
         with tempfile.NamedTemporaryFile("w", suffix=".json") as schema_file:
             if request.schema:
-                json.dump(request.schema, schema_file)
+                json.dump(strict(request.schema), schema_file)
                 schema_file.flush()
                 command += ["--output-schema", schema_file.name]
             finished = run_agent([*command, "-"], request, environment)

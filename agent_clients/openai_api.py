@@ -5,7 +5,7 @@ from typing import Any
 
 import openai
 
-from agent_clients.client import Failure, Reply, Request, failure_for
+from agent_clients.client import Failure, Reply, Request, failure_for, strict
 from agent_clients.sdk import fill_in_time, retry_after
 from state_schemas.config import Role
 from state_schemas.history import Usage
@@ -33,7 +33,7 @@ class OpenAiApi:
                 "type": "json_schema",
                 "name": request.role,
                 "strict": True,
-                "schema": request.schema,
+                "schema": strict(request.schema),
             }
             options["text"] = {"format": schema}
         sdk = openai.OpenAI(

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from lean_engine.probe_process import compiled_probe
 from lean_engine.toolchain import find_toolchain
+from tests.mock_models import MockModels
 from tests.projects import EXAMPLE, Repository
 
 settings.register_profile(
@@ -27,3 +28,10 @@ def make_project(tmp_path):
         return Repository.create(tmp_path, files, **options)
 
     return make
+
+
+@pytest.fixture
+def models(tmp_path):
+    mock = MockModels(tmp_path / "home")
+    yield mock
+    mock.close()

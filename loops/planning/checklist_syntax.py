@@ -57,7 +57,7 @@ class Item:
             if name == directive
         ]
         own = tuple(re.findall(r"[^\s,`]+", " ".join(lines)))
-        return own + (self.parent.granted(directive) if self.parent else ())
+        return tuple(dict.fromkeys(own + (self.parent.granted(directive) if self.parent else ())))
 
     @property
     def depth(self) -> int:
