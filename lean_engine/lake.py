@@ -12,7 +12,7 @@ from lean_engine.toolchain import Toolchain, parse_variables
 from state_schemas.errors import SetupError
 from state_schemas.processes import Finished, run
 
-BUILD_TIMEOUT = 12 * 3600
+LONGEST_BUILD = 48 * 3600.0
 JOB = re.compile(r"^(\S) \[\d+/\d+\] (?:\(Optional\) )?\w+ (.+?)(?: \([\d.]+m?s\))?$", re.M)
 ERROR = re.compile(
     r"^error: (.*?)(?=^(?:error|warning|info|trace): |^\S \[\d+/\d+\] |\Z)", re.M | re.S
@@ -46,6 +46,7 @@ class Lake:
     ) -> None:
         self.toolchain = toolchain
         self.folder = folder
+        self.timeout = LONGEST_BUILD
         self._targets = targets
         self._environment = toolchain.environment() | {"LEAN_NUM_THREADS": str(jobs)}
         self._sources: dict[str, Path] = {}
@@ -57,7 +58,7 @@ class Lake:
 
     def _run(self, *arguments: str) -> Finished:
         command = [str(self.toolchain.lake), "--keep-toolchain", "--no-ansi", *arguments]
-        return run(command, self.folder, self._environment, timeout=BUILD_TIMEOUT)
+        return run(command, self.folder, self._environment, timeout=self.timeout)
 
     def _output_of(self, *arguments: str) -> str:
         finished = self._run(*arguments)
@@ -88,8 +89,10 @@ class Lake:
         finished = self._run("build", "--verbose", *self._targets)
         output = finished.stdout.split("Some required ")[0] + finished.stderr
         jobs = [job[2] for job in JOB.finditer(output)]
-        if finished.exit_code == 0:
+        if finished.exit_code == 0 and not finished.timed_out:
             return jobs, []
+        if finished.timed_out:
+            return jobs, [Message(text=f"the build did not end within {self.timeout:.0f} s")]
         texts = [text.strip().replace(f"{self.folder}/", "") for text in ERROR.findall(output)]
         errors = [parse_message(text) for text in texts if text not in SUMMARIES]
         errors = [error for error in errors if error.file] or errors

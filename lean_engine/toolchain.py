@@ -67,36 +67,49 @@ def parse_variables(text: str) -> dict[str, str]:
     return dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
 
 
-def _install(pinned: str) -> Path:
-    release = re.fullmatch(r"(?:leanprover/lean4:)?v?(\d+\.\d+\.\d+)", pinned)
-    missing = f"There is no `lake` on PATH, and conda-forge has no Lean {pinned!r}. {ELAN_ADVICE}"
-    if not release:
-        raise SetupError(missing)
-    prefix = cache_folder() / f"lean-{release[1]}"
+class NotOnCondaForge(Exception):
+    pass
+
+
+def install_from_conda_forge(package: str, version: str, prefix: Path) -> Path:
     complete = prefix / "installed"
     if not complete.exists():
         import rattler
         from rattler.exceptions import SolverError
 
         async def download() -> None:
+            system = rattler.VirtualPackage.detect()
             records = await rattler.solve(
-                ["conda-forge"],
-                [f"lean4 =={release[1]}"],
-                virtual_packages=rattler.VirtualPackage.detect(),
+                ["conda-forge"], [f"{package} {version}"], virtual_packages=system
             )
             await rattler.install(records, prefix, show_progress=True)
 
         prefix.mkdir(parents=True, exist_ok=True)
         with Lock(f"{prefix}.lock", lifetime=900):
-            try:
-                if not complete.exists():
-                    structlog.get_logger().info("Installing Lean", version=release[1], to=prefix)
+            if not complete.exists():
+                structlog.get_logger().info(f"Installing {package} {version}", to=prefix)
+                try:
                     asyncio.run(download())
-            except SolverError:
-                raise SetupError(missing) from None
-            except Exception as error:  # rattler's errors share no base class.
-                raise SetupError(
-                    f"Could not install Lean from conda-forge: {error}\n{ELAN_ADVICE}"
-                ) from None
-            complete.touch()
+                except SolverError:
+                    raise NotOnCondaForge from None
+                complete.touch()
+    return prefix
+
+
+def _install(pinned: str) -> Path:
+    release = re.fullmatch(r"(?:leanprover/lean4:)?v?(\d+\.\d+\.\d+)", pinned)
+    try:
+        if not release:
+            raise NotOnCondaForge
+        prefix = install_from_conda_forge(
+            "lean4", f"=={release[1]}", cache_folder() / f"lean-{release[1]}"
+        )
+    except NotOnCondaForge:
+        raise SetupError(
+            f"There is no `lake` on PATH, and conda-forge has no Lean {pinned!r}. {ELAN_ADVICE}"
+        ) from None
+    except Exception as error:  # rattler's errors share no base class.
+        raise SetupError(
+            f"Could not install Lean from conda-forge: {error}\n{ELAN_ADVICE}"
+        ) from None
     return prefix / "bin" / "lake"

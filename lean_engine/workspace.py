@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import structlog
@@ -22,7 +22,6 @@ from state_schemas.config import Config
 from state_schemas.files import digest, write_atomically
 from state_schemas.processes import in_parallel
 
-MODULE_TIMEOUT = 2 * 3600
 COMPARE_TIMEOUT = 120
 CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema())
 SPARE_CACHE_FILES = 200
@@ -46,8 +45,14 @@ class Workspace:
 
     def probe(self, lake: Lake | None = None) -> Probe:
         """By default in the gates' worktree. Each job gets its share of the memory."""
+        return self.probe_starter(lake)()
+
+    def probe_starter(self, lake: Lake | None = None) -> Callable[[], Probe]:
+        """It can be pickled, and sent to another node."""
         lake = lake or self.lake
-        return Probe(self._program, lake.folder, lake.environment, allotted_memory() // self.jobs)
+        return partial(
+            Probe, self._program, lake.folder, lake.environment, allotted_memory() // self.jobs
+        )
 
     def build(self, files: Mapping[str, str]) -> tuple[list[str], list[Message]]:
         """Runs `lake build` on what is checked out."""
@@ -144,7 +149,7 @@ class Workspace:
         try:
             with contextlib.closing(self.probe()) as probe:
                 measured = probe.ask(
-                    MODULE_TIMEOUT,
+                    self.lake.timeout,
                     op="measure",
                     source=self.lake.folder / path,
                     setup=self.lake.setup_file(name),
@@ -153,7 +158,7 @@ class Workspace:
             # A fresh process, in which none of the project's code has run.
             with contextlib.closing(self.probe()) as probe:
                 inspected = probe.ask(
-                    MODULE_TIMEOUT,
+                    self.lake.timeout,
                     op="inspect",
                     module=name,
                     project=list(paths),

@@ -29,6 +29,10 @@ LastObjective = Annotated[
     str | None,
     typer.Option("--objective", help="compress or refactor. Default: the last that ran."),
 ]
+LOOPS = {
+    "compress": ("Shrink the project on a wip branch.", "~/my-project --time-limit 8h"),
+    "refactor": ("Work through a review on a wip branch.", "--worker claude --review review.md"),
+}
 HERE = Path()
 
 
@@ -46,7 +50,7 @@ def _run(command: str, **arguments: object) -> None:
     raise typer.Exit(commands.run(command, arguments))
 
 
-def _loop_command(objective: str) -> Callable[..., None]:
+def _loop_command(command: str, objective: str) -> Callable[..., None]:
     def loop(
         project: Folder = HERE,
         worker: Annotated[
@@ -92,25 +96,36 @@ def _loop_command(objective: str) -> Callable[..., None]:
         branch: Annotated[
             str | None, _option("NAME", "Branch to land on. Default: wip/<base>.")
         ] = None,
+        executor: Annotated[
+            str | None, _option("NAME", "Where the search runs: local (default) or slurm.")
+        ] = None,
+        push: Annotated[bool | None, _flag("--push", "Push the wip branch.")] = None,
+        auto_merge: Annotated[
+            bool | None,
+            _flag("--auto-merge", "Keep a pull request open; merge it when checks pass."),
+        ] = None,
         dry_run: Annotated[bool | None, _flag("--dry-run", "Plan, and stop.")] = None,
         worker_only: Annotated[bool | None, _flag("--worker-only", "Reuse the last plan.")] = None,
         retry: Annotated[bool | None, _flag("--retry", "Go on after a stall.")] = None,
     ) -> None:
-        _run("loop", **locals() | {"objective": objective})
+        _run(**locals() | {"command": command, "objective": objective})
 
     return loop
 
 
-app.command(
-    "compress",
-    help="Shrink the project on a wip branch. Run it again to resume.",
-    epilog="Example: leanloop compress ~/my-project --time-limit 8h",
-)(_loop_command("compress"))
-app.command(
-    "refactor",
-    help="Work through a review's checklist on a wip branch. Run it again to resume.",
-    epilog="Example: leanloop refactor --worker claude --review review.md",
-)(_loop_command("refactor"))
+submit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(
+    submit,
+    name="submit",
+    help="Run a loop as a Slurm job that requeues itself.",
+    epilog="Example: leanloop submit compress --push --auto-merge",
+)
+for name, (purpose, example) in LOOPS.items():
+    described = f"{purpose} Run it again to resume."
+    app.command(name, help=described, epilog=f"Example: leanloop {name} {example}")(
+        _loop_command("loop", name)
+    )
+    submit.command(name, help=purpose)(_loop_command("submit", name))
 
 
 @app.command(epilog="Example: leanloop check --base origin/main --may-change 'MyLib.old_*'")

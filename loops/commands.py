@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 from loops import inspection
 from loops.doctor import examine
 from loops.git import Git
+from loops.landing.branch import choose_branch
 from loops.objective import COMPRESS, OBJECTIVES, Objective
 from loops.planning.checklist import Checklist
 from loops.planning.subject import Subject
@@ -21,6 +23,7 @@ from loops.project import find_project
 from loops.reporting import status as status_report
 from loops.reporting.audit_report import as_text, audit_report
 from loops.reporting.progress import showing_progress
+from loops.reporting.run_status import make_state_folder
 from loops.reporting.scoreboard import scoreboard, scoreboard_text
 from state_schemas.errors import Interrupted, SetupError
 from state_schemas.files import decode_typed, plain
@@ -62,6 +65,32 @@ def loop(project: Path, objective: str, review: Path | None = None, **flags: obj
         diff = ["git", "-C", str(opened.folder), "diff", f"{branch.base}...{branch.name}"]
         lines.append(f"To see the changes: {shlex.join(diff)}")
     return ending.stop.exit_code, "\n".join(lines)
+
+
+def submit(project: Path, objective: str, review: Path | None = None, **flags: object) -> Output:
+    from loops import preflight, slurm
+
+    opened, chosen = find_project(project).with_settings(flags), _objective(objective)
+    slurm.require_slurm()
+    preflight.require_workable(opened, chosen, reads_review=review is not None)
+    opened.require_commit(choose_branch(opened).starting_point())
+    limit = opened.config.time_limit
+    arguments = [objective, str(opened.folder)]
+    for name, value in (flags | {"review": review}).items():
+        option = "--loop" if value is False else f"--{name.replace('_', '-')}"
+        arguments += (
+            [] if value is None else [option if isinstance(value, bool) else f"{option}={value}"]
+        )
+    # The branch is fixed now, since the user may check out another while the job waits.
+    branch = choose_branch(opened)
+    arguments += [f"--branch={branch.name}"] + [f"--base={branch.base}"] * bool(branch.base_commit)
+    job = slurm.DriverJob(arguments, Path.cwd(), None if limit is None else time.time() + limit)
+    state = make_state_folder(opened.folder / chosen.state_folder)
+    identifier, log = slurm.submit_driver(job, opened.config.slurm, state / "slurm")
+    return (
+        0,
+        f"Submitted job {identifier}. Its log is {log}.\nFollow it with `leanloop status`; end it with `scancel {identifier}`.",
+    )
 
 
 def check(
@@ -143,7 +172,8 @@ def demo(folder: Path | None) -> Output:
 
 
 COMMANDS: dict[str, Callable[..., Output]] = {
-    command.__name__: command for command in (loop, check, audit, status, doctor, tasks, demo)
+    command.__name__: command
+    for command in (loop, submit, check, audit, status, doctor, tasks, demo)
 }
 
 

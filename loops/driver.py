@@ -12,6 +12,7 @@ from loops.objective import Objective
 from loops.planning.review import import_review
 from loops.project import Project
 from loops.recovery import recover
+from loops.reporting.notifications import notify
 from loops.reporting.run_status import StatusFile
 from loops.run import Run
 from loops.scheduler import Scheduler
@@ -46,8 +47,15 @@ def drive(project: Project, objective: Objective, review: str | None = None) -> 
             ending = _run(Run(project, objective, branch, status), review)
         except (SetupError, Interrupted) as error:
             status.update(stopped=redacted(str(error)))
+            if isinstance(error, SetupError):
+                notify(project, objective.name, f"Stopped: {error}")
             raise
         status.update(stopped=str(ending.stop))
+        notify(
+            project,
+            objective.name,
+            f"Stopped: {ending.stop}. Normalized lines: {ending.before.normalized_loc} -> {ending.after.normalized_loc}.",
+        )
         return ending
 
 
@@ -62,6 +70,8 @@ def _run(run: Run, review: str | None) -> Ending:
                 _read_review(run, review)
             Scheduler(run).run_until_stopped()
     except Stop as stop:
+        if run.publisher:
+            run.publisher.finish(run.deadline)
         return Ending(stop, run.branch, before, run.tip.subject.snapshot.size)
 
 

@@ -8,7 +8,7 @@ from gates import run_gates
 from gates.policy import Policy
 from gates.scope import is_safe_to_build, tampering_findings
 from lean_engine.dependencies import MANIFEST, Dependencies
-from lean_engine.lake import Lake
+from lean_engine.lake import LONGEST_BUILD, Lake
 from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Snapshot
 from lean_engine.toolchain import find_toolchain
@@ -17,6 +17,10 @@ from loops.project import Project
 from loops.worktree import Worktree
 from state_schemas.errors import SetupError
 from state_schemas.history import Evidence, Finding
+
+# A candidate that hangs must cost only itself. Lean does thousands of heartbeats a second.
+SHORTEST_PATIENCE = 900
+SLOWEST_HEARTBEAT_RATE = 200
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,15 @@ class Gatehouse:
     def judge(self, before: Snapshot, tree: str, policy: Policy) -> Judgement:
         after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())
         if is_safe_to_build(before, after, policy.config):
-            after = self._snapshot(after)
+            lake = self.workspace.lake
+            lake.timeout = (
+                policy.config.build_timeout
+                or SHORTEST_PATIENCE + before.heartbeats / SLOWEST_HEARTBEAT_RATE
+            )
+            try:
+                after = self._snapshot(after)
+            finally:
+                lake.timeout = LONGEST_BUILD
         if after.built:
             built = after
             after = self.workspace.with_equal_bodies(before, built, lambda: self.build(built))

@@ -1,5 +1,7 @@
 """What can be found wrong, or worth knowing, before anything is spent."""
 
+import shutil
+
 import structlog
 
 from agent_clients import client_for
@@ -41,6 +43,13 @@ def require_workable(project: Project, objective: Objective, *, reads_review: bo
             f"{objective.name}{' --no-golf' * config.no_golf} needs a worker that can follow a task. "
             "Name one: --worker codex, claude, anthropic, openai or command."
         )
+    if config.auto_merge and not config.push:
+        raise SetupError("--auto-merge needs --push. Give both.")
+    for is_needed, program in ((config.auto_merge, "gh"), (config.executor == "slurm", "sbatch")):
+        if is_needed and not shutil.which(program):
+            raise SetupError(
+                f"There is no `{program}` on PATH, and these options need it. Install it."
+            )
     if reads_review and not config.provider_of("reviewer"):
         raise SetupError(
             "--review needs a model. Name one: --planner codex, claude, anthropic or openai."

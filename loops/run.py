@@ -1,5 +1,6 @@
 """What the cycles of one run share."""
 
+import contextlib
 import math
 import shutil
 import time
@@ -7,7 +8,9 @@ from pathlib import Path
 
 from loops.completion import Completion
 from loops.landing.branch import Branch
-from loops.landing.history import History
+from loops.landing.history import History, summary_of
+from loops.landing.publisher import Publisher
+from loops.landing.remote import Remote, Unreachable
 from loops.landing.tip import Tip
 from loops.objective import Objective
 from loops.planning.agenda import Agenda
@@ -15,6 +18,7 @@ from loops.planning.checklist import Checklist
 from loops.planning.subject import Subject
 from loops.planning.task import Task
 from loops.project import Project
+from loops.reporting.notifications import notify
 from loops.reporting.run_status import StatusFile
 from loops.stopping import Finished, backoff_after
 from loops.turn import Turn
@@ -25,7 +29,7 @@ from state_schemas.history import Row
 # Changing one of these gives a stalled run no new chance of success.
 SETTINGS_OF_ONE_RUN = {
     *("once", "cycles", "time_limit", "target_loc", "max_cost", "interval", "backoff"),
-    *("jobs", "scratch", "dry_run", "worker_only", "retry"),
+    *("jobs", "scratch", "executor", "push", "auto_merge", "dry_run", "worker_only", "retry"),
 }
 
 
@@ -40,7 +44,14 @@ class Run:
         checklist = Checklist(self.history.folder / objective.checklist)
         checklist.items()  # An unreadable checklist is reported before a long build.
         self.agenda = Agenda(checklist, self.history, project.config.max_attempts)
-        self.tip = Tip(project, objective, branch)
+        config = project.config
+        remote = Remote(branch, config.remote) if config.push and not config.dry_run else None
+        if remote:
+            remote.require()
+            with contextlib.suppress(Unreachable):  # The publisher reports it.
+                remote.fetch()
+        self.tip = Tip(project, objective, branch, remote)
+        self.publisher = remote and Publisher(self.tip, remote, self.history, status)
         self.completion = Completion(self.tip, checklist)
         self.backoff = self.history.backoff
         self.spent = sum(usage.cost_usd or 0 for row in self.history.rows for usage in row.usage)
@@ -94,6 +105,14 @@ class Run:
             violations=self.tip.subject.violations_by_rule,
         )
 
+    def notify(self, text: str) -> None:
+        notify(self.project, self.objective.name, text)
+
+    def take_in_outside_work(self) -> None:
+        if self.publisher:
+            self.publisher.sync()
+        self.tip.catch_up()
+
     def situation(self) -> str:
         settings = self.project.config.model_dump(exclude=SETTINGS_OF_ONE_RUN)
         checklist = self.agenda.checklist.text()
@@ -108,7 +127,11 @@ class Run:
         self.running.pop(row.cycle, None)
         self.agenda.settle(row)
         row.situation = self.situation()
+        previous = self.history.rows[-1].outcome if self.history.rows else None
         self.history.append(row)
+        is_new_outage = row.outcome in ("held", "outage") and previous not in ("held", "outage")
+        if is_new_outage or (row.outcome == "landed" and self.project.config.notify_on_landing):
+            self.notify(f"{summary_of(row)} Normalized lines: {row.loc_after}.")
         for cycle in filter(None, [row.resumes, None if row.candidate else row.cycle]):
             self.branch.unpin(f"{self.objective.name}-{cycle}")
         if row.completed_task_lines and not self.objective.must_shrink:

@@ -113,7 +113,7 @@ class Scheduler:
         if len(self._slots) >= (1 if is_serial else run.project.jobs):
             return False
         self._check_limits()
-        run.tip.catch_up()
+        run.take_in_outside_work()
         chosen = self._next()
         if chosen is None:
             return False

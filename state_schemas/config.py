@@ -77,6 +77,14 @@ class Roles(Section):
     evaluator: Role = Role(timeout=900)
 
 
+class Slurm(Section):
+    partition: str | None = None
+    account: str | None = None
+    time: Seconds = 24 * 3600
+    memory: str | None = None
+    cpus: PositiveInt | None = None
+
+
 class Config(Section):
     worker: Annotated[Literal["golf", "command", Provider], Caseless] = "golf"
     worker_command: str | None = None
@@ -94,6 +102,9 @@ class Config(Section):
     scratch: Path | None = None
     base: str | None = None
     branch: str | None = None
+    executor: Annotated[Literal["local", "slurm"], Caseless] = "local"
+    push: bool = False
+    auto_merge: bool = False
     dry_run: bool = False
     worker_only: bool = False
     retry: bool = False
@@ -108,6 +119,12 @@ class Config(Section):
     max_noops: PositiveInt = 5
     max_cycles_without_progress: PositiveInt = 10
     check_timeout: Seconds = 300
+    build_timeout: Seconds | None = None
+    remote: str = "origin"
+    merge_method: Annotated[Literal["merge", "squash", "rebase"], Caseless] = "merge"
+    notify: list[str] = []
+    notify_on_landing: bool = False
+    slurm: Slurm = Slurm()
     roles: Roles = Roles()
 
     def provider_of(self, role: str) -> str | None:

@@ -34,7 +34,7 @@ _signals_received: list[int] = []
 
 
 def stop_on_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, lambda received, _: _signals_received.append(received))
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|WEBHOOK", re.IGNORECASE)
 SHORTEST_SECRET = 8
 KNOWN_FORMS = (
     r"\b(?:sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|eyJ[\w-]{15,}\.[\w-]{15,}\.[\w-]+)"

@@ -1,5 +1,6 @@
 """`run.json`."""
 
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 
 class Publication(BaseModel):
     pushed_commit: str | None = None
-    pushed_at: str | None = None
+    pushed_at: datetime | None = None
     push_error: str | None = None
     pull_request: str | None = None
     note: str | None = None

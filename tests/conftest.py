@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from lean_engine.probe_process import compiled_probe
-from lean_engine.toolchain import find_toolchain
+from lean_engine.toolchain import cache_folder, find_toolchain, install_from_conda_forge
 from tests.mock_models import MockModels
 from tests.projects import EXAMPLE, Repository
 
@@ -35,3 +35,10 @@ def models(tmp_path):
     mock = MockModels(tmp_path / "home")
     yield mock
     mock.close()
+
+
+@pytest.fixture(scope="session")
+def gh_on_path():
+    """A PATH with a recent `gh` from conda-forge."""
+    prefix = install_from_conda_forge("gh", ">=2.100", cache_folder() / "gh-for-tests")
+    return f"{prefix / 'bin'}:{os.environ['PATH']}"

@@ -63,14 +63,15 @@ class ModuleSearch:
     source: Path
     setup: Path
     suspect: Collection[str]
+    skip: Collection[int]
     deadline: float
 
-    def run(self, skip: Collection[int]) -> tuple[dict[int, list[Version]], bool]:
+    def __call__(self) -> tuple[dict[int, list[Version]], bool]:
         """The versions of each command, and whether there was time to search them all."""
         texts = {
             index: whole_text(self.module, self.module.commands[index])
             for index in searchable(self.module)
-            if index not in skip
+            if index not in self.skip
         }
         self._memory = Memory.load(self.memory_file)
         known = self._memory.versions

@@ -9,6 +9,8 @@ from lean_engine.snapshot import Snapshot
 from loops.gatehouse import Gatehouse
 from loops.inspection import policy_for
 from loops.landing.branch import Branch
+from loops.landing.remote import Remote
+from loops.landing.squashes import find_squash
 from loops.objective import Objective
 from loops.planning.subject import Subject
 from loops.project import Project
@@ -20,7 +22,10 @@ SET_UP_FILES = ("lean-toolchain", "lake-manifest.json", "lakefile.toml", "lakefi
 
 
 class Tip:
-    def __init__(self, project: Project, objective: Objective, branch: Branch) -> None:
+    def __init__(
+        self, project: Project, objective: Objective, branch: Branch, remote: Remote | None
+    ) -> None:
+        self._remote = remote
         self._project, self._objective, self.branch = project, objective, branch
         self.scratch = project.scratch / branch.folder.name
         self._baseline_file = branch.folder / "baseline.json"
@@ -58,7 +63,18 @@ class Tip:
         git = self._project.git
         if git.is_ancestor(theirs, ours):
             return ours
-        if git.is_ancestor(ours, theirs):
+        if squash := find_squash(git, ours, theirs):
+            # A commit that records the ancestry lets later edits of the same lines merge cleanly.
+            head, taken = squash
+            bridge = self.branch.commit(
+                git.tree_of(taken), [head, taken], f"Record that {name} has {head[:8]}\n"
+            )
+            git("update-ref", self.branch.ref("merged"), head)
+            return self._merged(self._joined(ours, bridge, name), theirs, name)
+        return self._joined(ours, theirs, name)
+
+    def _joined(self, ours: str, theirs: str, name: str) -> str:
+        if self._project.git.is_ancestor(ours, theirs):
             return theirs
         tree, conflicts = self.merger.merge(ours, theirs)
         if tree is None:
@@ -72,7 +88,13 @@ class Tip:
     def catch_up(self) -> None:
         """Merges what people have committed to the wip branch or the base. Never rebases."""
         branch, commit = self.branch, self.commit
-        for name, theirs in ((branch.name, branch.head), (branch.base, branch.base_commit)):
+        sources = [(branch.name, branch.head), (branch.base, branch.base_commit)]
+        if remote := self._remote:
+            sources += [
+                (f"{remote.name}/{branch.name}", remote.wip),
+                (f"{remote.name}/{branch.base}", remote.base),
+            ]
+        for name, theirs in sources:
             commit = self._merged(commit, theirs, name) if theirs else commit
         if commit == self.commit and "subject" in vars(self):
             return

@@ -8,6 +8,12 @@ from state_schemas.files import write_atomically
 from state_schemas.status import RunStatus
 
 
+def make_state_folder(state: Path) -> Path:
+    if not (state / ".gitignore").exists():
+        write_atomically(state / ".gitignore", "*\n")
+    return state
+
+
 def read_status(state: Path) -> RunStatus | None:
     try:
         return RunStatus.model_validate_json((state / "run.json").read_bytes())
@@ -27,9 +33,7 @@ class StatusFile:
             target_loc=target_loc,
             publication=earlier.publication if earlier else None,
         )
-        state.mkdir(exist_ok=True)
-        if not (state / ".gitignore").exists():
-            write_atomically(state / ".gitignore", "*\n")
+        make_state_folder(state)
         self.update()
 
     def update(self, **changes: object) -> None:

@@ -52,7 +52,7 @@ def status(project: Path, objective: Objective) -> dict[str, Any]:
         "input_tokens": sum(entry.input_tokens for entry in usage),
         "output_tokens": sum(entry.output_tokens for entry in usage),
         "backoff": history.backoff.model_dump(),
-        "publication": run and run.publication and run.publication.model_dump(),
+        "publication": run and run.publication and run.publication.model_dump(mode="json"),
         "scoreboard": scoreboard(project, run.violations if run else {}, history),
     }
 

@@ -68,7 +68,21 @@ class Golf:
         allowances = headroom(self._snapshot, subject.policy)
         # The slowest first, so that no core waits for it at the end.
         searches.sort(key=lambda task: -self._snapshot.by_path[task.files[0]].heartbeats)
-        found = in_parallel(self._search, searches, subject.project.jobs)
+        prepared = {task: self._prepare(task) for task in searches}
+        if prepared and subject.project.config.executor == "slurm":
+            from loops.slurm import run_array
+
+            # Tasks fill the search's memory, so the loop below only does what they did not.
+            settings, deadline = subject.project.config.slurm, self._job.ledger.deadline
+            run_array(
+                list(prepared.values()),
+                settings,
+                self._memory.with_name("slurm") / "search",
+                deadline,
+            )
+        found = in_parallel(
+            lambda task: self._search(task, prepared[task]), searches, subject.project.jobs
+        )
         for task, versions in zip(searches, found, strict=True):
             module = self._snapshot.by_path[task.files[0]]
             allowance = int(allowances[module.name] * USABLE_ALLOWANCE)
@@ -76,21 +90,24 @@ class Golf:
                 self._patches[replacing(module, index, version.text)] = task
                 self._lines_by_move.update(version.lines_by_move)
 
-    def _search(self, task: Task) -> dict[int, list[Version]]:
-        job, module = self._job, self._snapshot.by_path[task.files[0]]
-        workspace, log = job.workspace, structlog.get_logger()
-        log.info("Searching", file=module.path)
-        search = ModuleSearch(
+    def _prepare(self, task: Task) -> ModuleSearch:
+        module, workspace = self._snapshot.by_path[task.files[0]], self._job.workspace
+        return ModuleSearch(
             module,
             self._memory / f"{digest(module.name)}.json",
-            workspace.probe,
+            workspace.probe_starter(),
             workspace.lake.folder / module.path,
             workspace.lake.setup_file(module.name),
             self._suspect,
-            job.ledger.deadline,
+            self._unused_commands(module),
+            self._job.ledger.deadline,
         )
+
+    def _search(self, task: Task, search: ModuleSearch) -> dict[int, list[Version]]:
+        module, log = search.module, structlog.get_logger()
+        log.info("Searching", file=module.path)
         try:
-            versions, is_complete = search.run(skip=self._unused_commands(module))
+            versions, is_complete = search()
         except ProbeFailed as failure:
             log.warning("Could not search", file=module.path, why=failure)
             return {}
