@@ -1,5 +1,7 @@
 """Runs Lake in a worktree, and reads what it says."""
 
+import contextlib
+import hashlib
 import json
 import re
 from collections.abc import Collection, Sequence
@@ -37,6 +39,7 @@ class Trace:
     """Lake's record of one module's build."""
 
     inputs: str
+    output: str
     warnings: list[Message]
 
 
@@ -124,7 +127,13 @@ class Lake:
     def trace(self, module: str) -> Trace:
         record = json.loads((self.library / f"{module_path(module)}.trace").read_bytes())
         logged = [entry["message"] for entry in record["log"] if entry["level"] == "warning"]
-        return Trace(str(record["depHash"]), [parse_message(text) for text in logged])
+        output = hashlib.sha256()
+        for part in ("olean", "olean.server", "olean.private"):
+            with contextlib.suppress(FileNotFoundError):  # Only a `module` file has all three.
+                output.update((self.library / f"{module_path(module)}.{part}").read_bytes())
+        return Trace(
+            str(record["depHash"]), output.hexdigest(), [parse_message(text) for text in logged]
+        )
 
     def setup_file(self, module: str) -> Path:
         return self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"

@@ -288,11 +288,17 @@ class Snapshot:
 
     def imported_by(self, module: str, *, public_only: bool = False) -> set[str]:
         """The project's modules that an import of this one brings, itself included."""
-        edges = {
-            name: [i.module for i in other.imports if i.public or not public_only]
-            for name, other in self.modules.items()
+        return set(reach([module], self._import_edges[public_only])) & self.modules.keys()
+
+    @cached_property
+    def _import_edges(self) -> dict[bool, dict[str, list[str]]]:
+        return {
+            public_only: {
+                name: [i.module for i in module.imports if i.public or not public_only]
+                for name, module in self.modules.items()
+            }
+            for public_only in (False, True)
         }
-        return set(reach([module], edges)) & set(self.modules)
 
 
 def reach(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> Iterator[str]:

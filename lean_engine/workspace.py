@@ -1,9 +1,8 @@
 """Builds a checked-out tree and takes its snapshot, paying only for modules that changed."""
 
 import contextlib
-import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,20 +10,27 @@ from pathlib import Path
 import structlog
 
 from lean_engine.dependencies import Dependencies, NotBuilt
-from lean_engine.lake import Lake
+from lean_engine.lake import Lake, Trace
 from lean_engine.meaning import Comparison
+from lean_engine.module_cache import ModuleCache, surroundings
 from lean_engine.module_reader import read_module
 from lean_engine.probe_process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
 from lean_engine.resources import allotted_memory
 from lean_engine.snapshot import Message, Module, Snapshot
 from lean_engine.source import declaration_above, header_of
 from state_schemas.config import Config
-from state_schemas.files import digest, write_atomically
+from state_schemas.files import digest
 from state_schemas.processes import in_parallel
 
 COMPARE_TIMEOUT = 120
 CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema())
+CACHE_FILES_PER_MODULE = 16
 SPARE_CACHE_FILES = 200
+
+
+class Unreadable(Exception):
+    def __init__(self, message: Message) -> None:
+        self.message = message
 
 
 class Workspace:
@@ -32,12 +38,10 @@ class Workspace:
         self, lake: Lake, dependencies: Dependencies, config: Config, cache: Path, jobs: int
     ) -> None:
         self.lake, self.dependencies, self.jobs = lake, dependencies, jobs
-        self._config, self._cache = config, cache
+        self._config, self._cache = config, ModuleCache(cache)
         self._identity = (CACHE_VERSION, lake.toolchain)
-        self._loaded: dict[str, Module] = {}
         self._provided = False
         self._headers_seen: set[tuple[str, ...]] = set()
-        cache.mkdir(parents=True, exist_ok=True)
 
     @cached_property
     def _program(self) -> Path:
@@ -84,29 +88,27 @@ class Workspace:
         tree_key = digest(
             self._identity, bare.tree, self.dependencies.identity, self._config.targets
         )
-        index = self._cache / f"{tree_key}.tree"
-        with contextlib.suppress(FileNotFoundError):
-            return self._assemble(bare, json.loads(index.read_bytes()))
+        if keys := self._cache.follow(tree_key):
+            return replace(bare, built=True, modules=self._cache.load(keys))
         check_out()
         structlog.get_logger().info("Building", tree=bare.tree[:8])
         jobs, errors = self.build(bare.files)
         if errors:
             return replace(bare, errors=[self._located(error) for error in errors])
-        paths = self._module_paths(jobs)
-        _ = self._program
-        by_size = sorted(paths, key=lambda name: -(self.lake.folder / paths[name]).stat().st_size)
-        read = in_parallel(lambda name: self._read(name, paths), by_size, self.jobs)
-        if errors := [result for result in read if isinstance(result, Message)]:
-            return replace(bare, errors=errors)
-        keys = dict(zip(by_size, read, strict=True))
-        ordered = [str(keys[name]) for name in paths]
-        write_atomically(index, json.dumps(ordered))
-        self._prune(kept=8 * len(paths) + SPARE_CACHE_FILES)
-        return self._assemble(bare, ordered)
+        lakefiles = [bare.files.get(f"lakefile.{kind}") for kind in ("toml", "lean")]
+        try:
+            keys = self._read_all(
+                self._module_paths(jobs), digest(self.dependencies.identity, lakefiles)
+            )
+        except Unreadable as failure:
+            return replace(bare, errors=[failure.message])
+        self._cache.link(tree_key, keys)
+        self._cache.prune(kept=CACHE_FILES_PER_MODULE * len(keys) + SPARE_CACHE_FILES)
+        return replace(bare, built=True, modules=self._cache.load(keys))
 
     def forget(self) -> None:
         """Drops results that came from files which were tampered with."""
-        self._prune(kept=0)
+        self._cache.prune(kept=0)
 
     def _located(self, error: Message) -> Message:
         path = self.lake.folder / (error.file or "")
@@ -122,30 +124,55 @@ class Workspace:
             for module, path in self.lake.sources(modules).items()
         }
 
-    def _assemble(self, bare: Snapshot, keys: list[str]) -> Snapshot:
-        for key in keys:
-            for suffix in ("json", "definitions"):
-                os.utime(self._cache / f"{key}.{suffix}")
-        self._loaded = {
-            key: self._loaded.get(key)
-            or Module.model_validate_json((self._cache / f"{key}.json").read_bytes())
-            for key in keys
+    def _read_all(self, paths: Mapping[str, str], settings: str) -> list[str]:
+        """Lake rebuilds the importers of any edit. They need no measuring if only proofs changed."""
+        cache, lake = self._cache, self.lake
+        traces = {name: lake.trace(name) for name in paths}
+        sources = {
+            name: (lake.folder / paths[name]).read_bytes().decode().replace("\r\n", "\n")
+            for name in paths
         }
-        modules = {module.name: module for module in self._loaded.values()}
-        return replace(bare, built=True, modules=modules)
+        contents = {
+            name: digest(
+                self._identity,
+                settings,
+                name,
+                paths[name],
+                sources[name],
+                trace.output,
+                trace.warnings,
+            )
+            for name, trace in traces.items()
+        }
+        exact = {name: digest(contents[name], traces[name].inputs) for name in paths}
 
-    def _read(self, name: str, paths: Mapping[str, str]) -> str | Message:
-        """Puts a module into the cache, and returns its key."""
-        trace, path = self.lake.trace(name), paths[name]
-        source = (self.lake.folder / path).read_bytes().decode().replace("\r\n", "\n")
-        key = digest(self._identity, name, path, source, trace.inputs)
-        stored, definitions = (self._cache / f"{key}.{kind}" for kind in ("json", "definitions"))
-        if stored.exists() and definitions.exists():
-            stored.touch()
-            definitions.touch()
-            return key
+        def read(names: Iterable[str]) -> None:
+            missing = sorted(
+                (n for n in names if not cache.has(exact[n])), key=lambda n: -len(sources[n])
+            )
+            if missing:
+                _ = self._program
+            in_parallel(
+                lambda n: self._read(n, exact[n], sources[n], traces[n], paths), missing, self.jobs
+            )
+
+        lookalikes = {name: cache.follow(contents[name]) for name in paths}
+        read(name for name in paths if not lookalikes[name])
+        below = surroundings(cache.load((lookalikes[name] or [exact[name]])[0] for name in paths))
+        equals = {name: cache.follow(digest(contents[name], below[name])) for name in paths}
+        read(name for name in paths if not equals[name])
+        for name in (name for name in paths if not equals[name]):
+            equals[name] = [exact[name]]
+            cache.link(contents[name], equals[name])
+            cache.link(digest(contents[name], below[name]), equals[name])
+        return [keys[0] for keys in equals.values()]
+
+    def _read(
+        self, name: str, key: str, source: str, trace: Trace, paths: Mapping[str, str]
+    ) -> None:
+        path = paths[name]
         structlog.get_logger().debug("Measuring", module=name)
-        examples = self._cache / f"{key}.{os.getpid()}.examples"
+        examples = self._cache.folder / f"{key}.{os.getpid()}.examples"
         try:
             with contextlib.closing(self.probe()) as probe:
                 measured = probe.ask(
@@ -163,22 +190,16 @@ class Workspace:
                     module=name,
                     project=list(paths),
                     examples=examples,
-                    definitions=definitions,
+                    definitions=self._cache.definitions(key),
                 )
         except ProbeFailed as failure:
-            return Message(file=path, line=1, text=f"it could not be inspected: {failure}")
+            raise Unreadable(
+                Message(file=path, line=1, text=f"it could not be inspected: {failure}")
+            ) from None
         finally:
             examples.unlink(missing_ok=True)
         identity = {"name": name, "key": key, "path": path}
-        module = read_module(identity, source, trace.warnings, measured, inspected)
-        write_atomically(stored, module.model_dump_json())
-        return key
-
-    def _prune(self, kept: int) -> None:
-        with contextlib.suppress(FileNotFoundError):  # Another command is pruning too.
-            files = sorted(self._cache.iterdir(), key=lambda path: -path.stat().st_mtime)
-            for path in files[kept:]:
-                path.unlink()
+        self._cache.store(read_module(identity, source, trace.warnings, measured, inspected))
 
     def with_equal_bodies(
         self, before: Snapshot, after: Snapshot, ensure_built: Callable[[], None]
@@ -200,7 +221,7 @@ class Workspace:
                 for identifier, new in comparison.namesakes.items()
                 if before.constants[identifier].module in homes and new.module in visible
             }
-            files = [self._cache / f"{before.modules[home].key}.definitions" for home in homes]
+            files = [self._cache.definitions(before.modules[home].key) for home in homes]
             with contextlib.suppress(ProbeFailed), contextlib.closing(self.probe()) as probe:
                 verdicts = probe.ask(
                     COMPARE_TIMEOUT,

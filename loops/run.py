@@ -136,4 +136,5 @@ class Run:
             self.branch.unpin(f"{self.objective.name}-{cycle}")
         if row.completed_task_lines and not self.objective.must_shrink:
             self.tip.relock()
+        self.announce("planning")
         shutil.rmtree(self.spool_folder(row.cycle), ignore_errors=True)

@@ -198,6 +198,7 @@ DISHONEST = [
     case("a raised limit widened to the file", "heartbeats", (FACTS, "set_option maxHeartbeats 300000 in\n", ""), (FACTS, "import Lib.Defs\n", "import Lib.Defs\nset_option maxHeartbeats 300000\n")),
     case("maxRecDepth raised inside a proof", "heartbeats", prove_extra("by set_option maxRecDepth 9999 in omega")),
     case("a limit raised by a macro", "heartbeats", before_extra('macro "hard" : tactic => `(tactic| set_option maxRecDepth 9999 in omega)'), prove_extra("by hard")),
+    case("an importer slowed from afar", "heartbeats", append(DEFS, 'macro_rules | `(tactic| omega) => `(tactic| (have _h : ∀ a < 60, ∀ b < 60, a + b = b + a := (by decide); fail))'), declaration="main"),
     case("a slower proof", "heartbeats", prove_extra(SLOW_PROOF), declaration="extra"),
     shrinking("a new slow theorem in compress", "heartbeats size", append(SHEAF, SLOW), declaration="slow"),
     rooted("an unbundled form deleted", "rules", (SHEAF, SIZE_POS, ""), declaration="size_pos"),

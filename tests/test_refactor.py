@@ -142,7 +142,7 @@ def test_the_ratchet(reviewed, files, expected):
     reviewed.write(files)
     project = find_project(reviewed.folder).with_settings({"scratch": reviewed.scratch})
 
-    findings = inspection.check(project, "HEAD", REFACTOR, may_change=["*"])
+    findings = inspection.check(project, project.require_commit("HEAD"), REFACTOR, may_change=["*"])
 
     assert {f.gate for f in findings} <= {"rules"}, findings
     assert {f"{f.message.split('`')[1]}:{f.declaration}" for f in findings} == set(expected.split())
