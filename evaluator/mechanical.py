@@ -15,6 +15,7 @@ class Facts:
     tokens: tuple[int, int]
     sorries: tuple[int, int]
     heartbeats: tuple[int, int]
+    new_open_lemmas: list[str]
 
     def __str__(self) -> str:
         measures = {
@@ -27,6 +28,11 @@ class Facts:
 
 
 def evaluate(facts: Facts) -> Verdict:
+    if facts.new_open_lemmas:
+        summary = (
+            "Only a model can say whether the new lemmas are easier. Name one with --evaluator."
+        )
+        return Verdict(progress_score=0, summary=summary)
     saved = facts.lines[0] - facts.lines[1]
     return Verdict(
         progress_score=2 if saved >= LINES_FOR_TOP_SCORE else 1,

@@ -19,9 +19,12 @@ class Entry(BaseModel):
     """Empty for the commands of a module that declare nothing."""
     statement: str
     heartbeats: int
+    is_open: bool = False
+    """It has a sorry, so what it costs so far says nothing."""
 
 
 def _entries(snapshot: Snapshot) -> Iterator[Entry]:
+    open_ids = {declaration.id for declaration in snapshot.sorried}
     for module in snapshot.modules.values():
         rest = 0
         for command, declared in zip(module.commands, module.declared_by, strict=True):
@@ -33,6 +36,7 @@ def _entries(snapshot: Snapshot) -> Iterator[Entry]:
                 label=declared[0].label,
                 statement=snapshot.statement(declared[0]),
                 heartbeats=command.heartbeats,
+                is_open=any(declaration.id in open_ids for declaration in declared),
             )
         yield Entry(module=module.name, label="", statement="", heartbeats=rest)
 
@@ -61,7 +65,8 @@ class Baseline(BaseModel):
                 if candidates and (entry.label or "module" in fields):
                     origin = candidates.pop(0)
                     moves[origin.module][entry.module] += bool(entry.label)
-                    followed.append(entry.model_copy(update={"heartbeats": origin.heartbeats}))
+                    kept = entry if admit_new and origin.is_open else origin
+                    followed.append(entry.model_copy(update={"heartbeats": kept.heartbeats}))
                 else:
                     unmatched.append(entry)
             old, new = [entry for entries in free.values() for entry in entries], unmatched

@@ -31,7 +31,7 @@ def _complaints(snapshot: Snapshot) -> Iterator[tuple[Module, Constant | None, M
             yield module, module.declaration_at(message.line), message
 
 
-def _new_warnings(change: Comparison) -> Iterator[Finding]:
+def _new_warnings(change: Comparison, policy: Policy) -> Iterator[Finding]:
     def key(declaration: Constant | None, message: Message) -> tuple[str | None, str]:
         # The first line names the fault. The rest quotes code, and numbers shift.
         headline = re.sub(r"\d+", "0", message.text.partition("\n")[0])
@@ -43,7 +43,9 @@ def _new_warnings(change: Comparison) -> Iterator[Finding]:
     )
     for module, declaration, message in _complaints(change.after):
         allowed[key(declaration, message)] -= 1
-        if allowed[key(declaration, message)] < 0:
+        # In `prove`, the sorry gate decides which new lemmas may be open.
+        is_open_lemma = policy.proves and re.match(r"declaration uses .sorry.", message.text)
+        if allowed[key(declaration, message)] < 0 and not is_open_lemma:
             yield _finding(module, message.line, f"Fix this new warning: {message.text}")
 
 
@@ -70,7 +72,7 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         if _cut_off(module) is not None and _cut_off(module) != (old and _cut_off(old)):
             message = "`#exit` hides the rest of the file from Lean. Remove it."
             yield _finding(module, module.commands[-1].line, message)
-    yield from _new_warnings(change)
+    yield from _new_warnings(change, policy)
 
 
 def _cut_off(module: Module) -> str | None:

@@ -19,17 +19,24 @@ class Policy:
     baseline: Baseline
     rules: Sequence[Rule] = ()
     must_shrink: bool = False
+    proves: bool = False
+    may_decompose: bool = False
     also_locked: Sequence[str] = ()
     may_change: Sequence[str] = ()
 
-    def relaxed(self, may_change: Sequence[str], waive: Sequence[str]) -> "Policy":
+    def relaxed(
+        self, may_change: Sequence[str], waive: Sequence[str], may_decompose: bool = True
+    ) -> "Policy":
         return replace(
-            self, may_change=may_change, rules=[r for r in self.rules if r.id not in waive]
+            self,
+            may_change=may_change,
+            may_decompose=may_decompose,
+            rules=[r for r in self.rules if r.id not in waive],
         )
 
     def locked(self, snapshot: Snapshot) -> list[Constant]:
         roots = self.config.roots
-        also_locked = set(self.also_locked)
+        also_locked = {*self.also_locked, *(d.label for d in snapshot.sorried if self.proves)}
         return [
             constant
             for label, namesakes in snapshot.by_label.items()

@@ -286,6 +286,25 @@ class Snapshot:
         labels = [self.constants[r].label if r in self.constants else r for r in shape.refs]
         return digest(shape.digest, labels)
 
+    def meaning(self, constant: Constant) -> str:
+        """Changes with the statement, and with any definition that it reaches."""
+        parts = []
+        for reached in (pending := [constant]):
+            shapes = [self.flattened(shape) for shape in (reached.type, reached.body)]
+            below = [
+                self.constants[ref]
+                for shape in shapes
+                for ref in shape.refs
+                if ref in self.constants
+            ]
+            parts.append(([shape.digest for shape in shapes], [other.label for other in below]))
+            pending += [
+                c
+                for c in {c.id: c for c in below}.values()
+                if all(c is not seen for seen in pending)
+            ]
+        return digest(parts)
+
     def imported_by(self, module: str, *, public_only: bool = False) -> set[str]:
         """The project's modules that an import of this one brings, itself included."""
         return set(reach([module], self._import_edges[public_only])) & self.modules.keys()

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from gates.sorry import advanced, new_lemmas
 from lean_engine.meaning import Comparison
 from loops.ledger import Ledger
 from loops.planning.task import Task
@@ -86,17 +87,19 @@ class Candidate:
         policy = subject.policy.relaxed(
             [name for task in tasks for name in task.may_change],
             [identifier for task in tasks for identifier in task.waive],
+            may_decompose=any(task.may_decompose for task in tasks),
         )
         judgement = run.tip.gatehouse.judge(subject.snapshot, self.tree, policy)
         self.change: Comparison = judgement.change
         self._ledger.row.evidence += judgement.evidence
         return self._leaks + judgement.findings or run.completion.undone_by(self.change)
 
-    def land(self) -> None:
+    def land(self, tasks: list[Task]) -> None:
         """The row that will be true is journalled first, and the ref moves by compare-and-swap."""
         run, change, row = self._run, self.change, self._ledger.row
         after = change.after
         subject = run.tip.subject_for(after)
+        target = next((name for task in tasks for name in task.declarations), "")
         landed = row.model_copy(
             update={
                 "outcome": "landed",
@@ -106,6 +109,8 @@ class Candidate:
                 "loc_delta": after.size.normalized_loc - row.loc_before,
                 "raw_loc_after": after.size.raw_loc,
                 "violations_after": subject.violations_by_rule,
+                "closed": [declaration.label for declaration in advanced(change)],
+                "decomposed": {lemma.label: target for lemma in new_lemmas(change)},
                 "added": [
                     d.label
                     for d in after.declarations

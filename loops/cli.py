@@ -20,18 +20,19 @@ Folder = Annotated[
     Path, typer.Argument(metavar="[PROJECT]", help="A Lake project in a git repository.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-ObjectiveName = Annotated[str, typer.Option("--objective", help="compress or refactor.")]
+ObjectiveName = Annotated[str, typer.Option("--objective", help="compress, refactor or prove.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Parallel jobs. Default: what fits.")]
 Scratch = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Folder for builds and worktrees.")
 ]
 LastObjective = Annotated[
     str | None,
-    typer.Option("--objective", help="compress or refactor. Default: the last that ran."),
+    typer.Option("--objective", help="compress, refactor or prove. Default: the last that ran."),
 ]
 LOOPS = {
     "compress": ("Shrink the project on a wip branch.", "~/my-project --time-limit 8h"),
     "refactor": ("Work through a review on a wip branch.", "--worker claude --review review.md"),
+    "prove": ("Close sorries on a wip branch.", "--worker codex --max-cost 20"),
 }
 HERE = Path()
 
@@ -55,7 +56,10 @@ def _loop_command(command: str, objective: str) -> Callable[..., None]:
         project: Folder = HERE,
         worker: Annotated[
             str | None,
-            _option("NAME", "golf (default; free), codex, claude, anthropic, openai or command."),
+            _option(
+                "NAME",
+                "golf (default; free), codex, claude, anthropic, openai, aristotle or command.",
+            ),
         ] = None,
         worker_command: Annotated[
             str | None, _option("CMD", "Shell command; gets the prompt on stdin.")

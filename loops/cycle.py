@@ -27,10 +27,11 @@ class Cycle:
     def __init__(self, run: Run, plan: Plan, slot: int, resumed: Row | None = None) -> None:
         self.run, self.plan, self.resumed = run, plan, resumed
         self.config = run.project.config
-        worker = "golf" if plan.is_free else self.config.worker
+        worker = plan.built_in_worker or self.config.worker
         # What the search finds costs nothing, unless it is the worker that the user chose.
-        self.is_judged_by_model = (
-            self.config.provider_of("evaluator") and worker == self.config.worker
+        self.is_judged_by_model = self.config.provider_of("evaluator") and self.config.worker in (
+            worker,
+            "golf",
         )
         self.ledger = Ledger(run, worker, resumed.cycle if resumed else None)
         self.candidate = Candidate(self.ledger, slot, resumed.candidate if resumed else None)
@@ -127,7 +128,9 @@ class Cycle:
 
     def repairs_allowed(self, worker: Worker) -> int:
         # The search repairs by dropping edits, and a later process no longer knows them.
-        is_spent = self.resumed and (self.resumed.gate_repair_attempted or self.plan.is_free)
+        is_spent = self.resumed and (
+            self.resumed.gate_repair_attempted or self.plan.built_in_worker
+        )
         return 0 if is_spent or not self.plan.tasks else worker.repairs
 
     def work(self, worker: Worker, stage: str) -> None:
@@ -193,10 +196,10 @@ class Cycle:
             self.run.completion.tick(
                 self.row, self.plan.tasks, self.candidate.change, verdict.task_complete
             )
-            self.candidate.land()
+            self.candidate.land(self.plan.tasks)
             is_settled = verdict.task_complete or not self.is_judged_by_model
             self.finish_audit_tasks(
-                self.report.exhausted if self.plan.is_free else self.row.tasks * is_settled
+                self.report.exhausted if self.plan.built_in_worker else self.row.tasks * is_settled
             )
 
     def finish_audit_tasks(self, exhausted: list[str]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from lean_engine.probe_process import compiled_probe
 from lean_engine.toolchain import find_toolchain
 from loops.landing.branch import choose_branch
-from loops.preflight import ROLES, role_faults
+from loops.preflight import model_faults, models_of
 from loops.project import Project, find_project
 from state_schemas.errors import SetupError
 
@@ -43,6 +43,8 @@ def examine(folder: Path, flags: Mapping[str, object]) -> Iterator[tuple[str, st
             yield name, None
         except (SetupError, OSError) as error:
             yield name, str(error)
-    for role in ROLES:
-        if provider := project.config.provider_of(role):
-            yield f"{role} ({provider})", " ".join(role_faults(project.config, role)) or None
+    for role, provider, settings in models_of(project.config, with_hints=True):
+        yield (
+            f"{role} ({provider})",
+            " ".join(model_faults(project.config, role, provider, settings)) or None,
+        )

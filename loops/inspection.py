@@ -53,6 +53,7 @@ def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Po
         Baseline.of(snapshot),
         project.principles.rules,
         must_shrink=objective.must_shrink,
+        proves=objective.proves,
         also_locked=[*project.blueprint_names, *_results_of_reviews(project)],
     )
     policy.require_known_roots(snapshot)

@@ -10,6 +10,7 @@ import structlog
 from agent_clients.caller import Caller
 from lean_engine.snapshot import Snapshot
 from loops.run import Run
+from state_schemas.config import Role
 from state_schemas.history import Row, Usage
 
 
@@ -39,9 +40,12 @@ class Ledger:
     def caller(self, role: str, folder: Path | None = None) -> Caller:
         config, provider = self.run.project.config, self.run.project.config.provider_of(role)
         assert provider
-        return Caller(
-            role, provider, config.settings_of(role), self, folder or self.run.reading_room()
-        )
+        return self.caller_for(role, provider, config.settings_of(role), folder)
+
+    def caller_for(
+        self, role: str, provider: str, settings: Role, folder: Path | None = None
+    ) -> Caller:
+        return Caller(role, provider, settings, self, folder or self.run.reading_room())
 
     def budget_left(self) -> float | None:
         return self.run.budget_left()

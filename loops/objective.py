@@ -1,11 +1,13 @@
 """What differs between the loops. The cycle is the same for all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from loops.planning.audit import find_savings, find_violations
 from loops.planning.subject import Subject
 from loops.planning.task import Task
+from loops.proving.tasks import find_sorries
+from state_schemas.history import Row
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,8 @@ class Objective:
     checklist: str
     goal: str
     must_shrink: bool
-    audit: Callable[[Subject], list[Task]]
+    audit: Callable[[Subject, Sequence[Row]], list[Task]]
+    proves: bool = False
 
     @property
     def state_folder(self) -> str:
@@ -27,13 +30,21 @@ COMPRESS = Objective(
     goal="Make it shorter: its lines of code and its tokens must both fall. "
     "Deleting comments, joining lines and moving code earn nothing.",
     must_shrink=True,
-    audit=find_savings,
+    audit=lambda subject, _: find_savings(subject),
 )
 REFACTOR = Objective(
     name="refactor",
     checklist="review_tasks.md",
     goal="Carry out a reviewer's request. The project may grow.",
     must_shrink=False,
-    audit=find_violations,
+    audit=lambda subject, _: find_violations(subject),
 )
-OBJECTIVES = {objective.name: objective for objective in (COMPRESS, REFACTOR)}
+PROVE = Objective(
+    name="prove",
+    checklist="prove_tasks.md",
+    goal="Replace a `sorry` by a proof. The statement of every open theorem is locked.",
+    must_shrink=False,
+    audit=find_sorries,
+    proves=True,
+)
+OBJECTIVES = {objective.name: objective for objective in (COMPRESS, REFACTOR, PROVE)}

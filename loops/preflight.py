@@ -1,27 +1,33 @@
 """What can be found wrong, or worth knowing, before anything is spent."""
 
+import os
 import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
 
 import structlog
 
 from agent_clients import client_for
 from agent_clients.prices import price
 from gates.violations import selects_nothing
-from loops.objective import Objective
+from loops.objective import REFACTOR, Objective
 from loops.project import Project
 from loops.run import Run
-from state_schemas.config import Config
+from state_schemas.config import Config, Role
 from state_schemas.errors import SetupError
 from state_schemas.history import Usage
 
-ROLES = ("worker", "planner", "evaluator")
+
+def models_of(config: Config, *, with_hints: bool) -> Iterator[tuple[str, str, Role]]:
+    """The role, provider and settings of each model that a run may call."""
+    for role in ("worker", "planner", "evaluator"):
+        if provider := config.provider_of(role):
+            yield role, provider, config.settings_of(role)
+    yield from (("hinter", model.provider, model) for model in config.hints or () if with_hints)
 
 
-def role_faults(config: Config, role: str) -> list[str]:
-    provider = config.provider_of(role)
-    if not provider:
-        return []
-    client = client_for(provider, config.settings_of(role))
+def model_faults(config: Config, role: str, provider: str, settings: Role) -> list[str]:
+    client = client_for(provider, settings)
     faults = client.faults(edits=role == "worker")
     sample = Usage(role=role, model=client.model, input_tokens=1000)
     if config.max_cost is not None and price(sample, client.provider) is None:
@@ -38,10 +44,20 @@ def require_workable(project: Project, objective: Objective, *, reads_review: bo
         raise SetupError("`--worker command` needs a command. Give it with --worker-command.")
     if config.worker == "golf" and config.worker_command:
         raise SetupError("--worker-command has no effect alone. Add `--worker command`.")
-    if config.worker == "golf" and (config.no_golf or not objective.must_shrink):
+    if config.worker == "golf" and (config.no_golf or objective is REFACTOR):
         raise SetupError(
             f"{objective.name}{' --no-golf' * config.no_golf} needs a worker that can follow a task. "
             "Name one: --worker codex, claude, anthropic, openai or command."
+        )
+    if config.worker == "aristotle" and not (
+        objective.proves and find_spec("aristotlelib") and os.environ.get("ARISTOTLE_API_KEY")
+    ):
+        raise SetupError(
+            "`--worker aristotle` is for `prove`. It needs leanloop's `aristotle` extra installed, and ARISTOTLE_API_KEY set."
+        )
+    if config.worker == "aristotle" and config.max_cost is not None:
+        raise SetupError(
+            "--max-cost cannot hold, since Aristotle's price is unknown. Use --cycles."
         )
     if config.auto_merge and not config.push:
         raise SetupError("--auto-merge needs --push. Give both.")
@@ -54,7 +70,11 @@ def require_workable(project: Project, objective: Objective, *, reads_review: bo
         raise SetupError(
             "--review needs a model. Name one: --planner codex, claude, anthropic or openai."
         )
-    if faults := dict.fromkeys(fault for role in ROLES for fault in role_faults(config, role)):
+    if faults := dict.fromkeys(
+        fault
+        for model in models_of(config, with_hints=objective.proves)
+        for fault in model_faults(config, *model)
+    ):
         raise SetupError("\n".join(faults))
 
 

@@ -34,6 +34,8 @@ def _as_not_landed(row: Row) -> Row:
             "violations_after": row.violations_before,
             "completed_task_lines": [],
             "added": [],
+            "closed": [],
+            "decomposed": {},
         }
     )
 

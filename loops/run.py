@@ -12,12 +12,13 @@ from loops.landing.history import History, summary_of
 from loops.landing.publisher import Publisher
 from loops.landing.remote import Remote, Unreachable
 from loops.landing.tip import Tip
-from loops.objective import Objective
+from loops.objective import REFACTOR, Objective
 from loops.planning.agenda import Agenda
 from loops.planning.checklist import Checklist
 from loops.planning.subject import Subject
 from loops.planning.task import Task
 from loops.project import Project
+from loops.proving.claims import Claims
 from loops.reporting.notifications import notify
 from loops.reporting.run_status import StatusFile
 from loops.stopping import Finished, backoff_after
@@ -58,17 +59,24 @@ class Run:
         self.turn = Turn()
         self.running: dict[int, list[Task]] = {}
         """The tasks of each cycle in progress."""
-        self._audited: tuple[Subject | None, list[Task]] = (None, [])
+        self._audited: tuple[Subject | None, int, list[Task]] = (None, 0, [])
 
     def audit(self) -> list[Task]:
-        if self._audited[0] is not self.tip.subject:
-            self._audited = (self.tip.subject, self.objective.audit(self.tip.subject))
-        return self._audited[1]
+        subject, rows = self.tip.subject, self.history.rows
+        # Only the prove loop's audit reads the history.
+        known = len(rows) * self.objective.proves
+        if self._audited[0] is not subject or self._audited[1] != known:
+            self._audited = (subject, known, self.objective.audit(subject, rows))
+            claims = Claims(subject, rows).all() if self.objective.proves else []
+            self.status.update(claims=claims)
+        return self._audited[2]
 
     def open_tasks(self) -> list[Task]:
         busy = {task.text for tasks in self.running.values() for task in tasks}
         tasks = self.agenda.refresh(self.audit(), self.tip.subject, busy)
-        return [task for task in tasks if task.is_free or self.project.config.worker != "golf"]
+        return [
+            task for task in tasks if task.kind != "edit" or self.project.config.worker != "golf"
+        ]
 
     def budget_left(self) -> float | None:
         limit = self.project.config.max_cost
@@ -134,7 +142,8 @@ class Run:
             self.notify(f"{summary_of(row)} Normalized lines: {row.loc_after}.")
         for cycle in filter(None, [row.resumes, None if row.candidate else row.cycle]):
             self.branch.unpin(f"{self.objective.name}-{cycle}")
-        if row.completed_task_lines and not self.objective.must_shrink:
+        if row.completed_task_lines and self.objective is REFACTOR:
             self.tip.relock()
+        self.audit()
         self.announce("planning")
         shutil.rmtree(self.spool_folder(row.cycle), ignore_errors=True)

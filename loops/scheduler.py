@@ -15,17 +15,22 @@ from loops.stopping import Finished, Stalled, stall_reason
 from state_schemas.history import Backoff, Row
 from state_schemas.processes import raise_if_stopped, sleep
 
+REMOTE_JOBS = 4
+
 
 class Scheduler:
     def __init__(self, run: Run) -> None:
         self._run, self._config = run, run.project.config
+        # A job at a service takes none of this machine's cores.
+        is_remote = self._config.worker == "aristotle" and not self._config.jobs
+        self._most_cycles = max(run.project.jobs, REMOTE_JOBS * is_remote)
         self._started = 0
         self._slots: dict[Future[Row], int] = {}
 
     def run_until_stopped(self) -> NoReturn:
         """The caller has the turn. Cycles under way are always seen to their end."""
         self._forgive_or_stall()
-        with ThreadPoolExecutor(self._run.project.jobs) as pool:
+        with ThreadPoolExecutor(self._most_cycles) as pool:
             try:
                 while True:
                     raise_if_stopped()
@@ -88,6 +93,13 @@ class Scheduler:
             return (Plan(plan.tasks, plan.strategy) if config.worker_only else plan), None
         if self._slots:
             return None
+        if run.objective.proves and (
+            left := [c for c in run.status.now.claims if c.status in ("open", "refuted")]
+        ):
+            raise Stalled(
+                f"{len(left)} declarations still have a sorry:"
+                + "".join(f"\n  {claim}" for claim in left)
+            )
         if config.worker != "golf" and (parked := run.agenda.parked()):
             reasons = [f"\n  {text}: {why}." for text, why in run.agenda.reasons().items()]
             raise Stalled(
@@ -100,6 +112,7 @@ class Scheduler:
         if (
             config.provider_of("planner")
             and config.worker != "golf"
+            and not run.objective.proves
             and not (was_audited or config.worker_only)
         ):
             return Plan([]), None
@@ -110,7 +123,7 @@ class Scheduler:
         pause = run.backoff.sleep_seconds if self._started else 0
         # After a failure, agents go one at a time. A model planner sees only settled tasks.
         is_serial = pause or run.backoff.consecutive_noops or config.provider_of("planner")
-        if len(self._slots) >= (1 if is_serial else run.project.jobs):
+        if len(self._slots) >= (1 if is_serial else self._most_cycles):
             return False
         self._check_limits()
         run.take_in_outside_work()
@@ -120,7 +133,7 @@ class Scheduler:
         plan, resumed = chosen
         if time.time() + pause >= run.deadline:
             raise Finished("the time limit is reached (--time-limit)")
-        asks_planner = config.provider_of("planner") and not plan.is_free
+        asks_planner = config.provider_of("planner") and not plan.built_in_worker
         if config.dry_run and not asks_planner:
             save_plan(run.history.folder, plan)
             raise _dry_run(plan)

@@ -29,7 +29,7 @@ def backoff_after(
     if row.outcome == "landed":
         has_progress = (
             row.completed_task_lines
-            or row.sorry_after < row.sorry_before
+            or row.closed
             or sum(row.violations_after.values()) < sum(row.violations_before.values())
             or (must_shrink and row.loc_delta < 0)
         )

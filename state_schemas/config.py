@@ -71,6 +71,10 @@ class Role(Section):
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], McpServer] = {}
 
 
+class HintModel(Role):
+    provider: Annotated[Provider, Caseless]
+
+
 class Roles(Section):
     worker: Role = Role()
     planner: Role = Role(timeout=900)
@@ -86,7 +90,7 @@ class Slurm(Section):
 
 
 class Config(Section):
-    worker: Annotated[Literal["golf", "command", Provider], Caseless] = "golf"
+    worker: Annotated[Literal["golf", "command", "aristotle", Provider], Caseless] = "golf"
     worker_command: str | None = None
     no_golf: bool = False
     planner: Judge = "mechanical"
@@ -118,6 +122,8 @@ class Config(Section):
     max_attempts: PositiveInt = 3
     max_noops: PositiveInt = 5
     max_cycles_without_progress: PositiveInt = 10
+    max_depth: NonNegativeInt = 3
+    hints: list[HintModel] | None = None
     check_timeout: Seconds = 300
     build_timeout: Seconds | None = None
     remote: str = "origin"
@@ -126,6 +132,16 @@ class Config(Section):
     notify_on_landing: bool = False
     slurm: Slurm = Slurm()
     roles: Roles = Roles()
+
+    @property
+    def hint_models(self) -> list[HintModel]:
+        """By default the worker's own. Hints are part of the search, so --no-golf skips them."""
+        provider = self.provider_of("worker")
+        own = [{"provider": provider} | self.roles.worker.model_dump()] if provider else []
+        chosen = (
+            [HintModel.model_validate(model) for model in own] if self.hints is None else self.hints
+        )
+        return [] if self.no_golf else chosen
 
     def provider_of(self, role: str) -> str | None:
         """None where a program fills the role."""

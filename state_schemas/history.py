@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Outcome = Literal["landed", "rejected", "noop", "held", "outage", "interrupted"]
+BUILT_IN_WORKERS = ("golf", "cascade", "hints")
 
 
 class Finding(BaseModel):
@@ -63,6 +64,28 @@ class Usage(BaseModel):
     call: str = Field("", description="Shared by the entries of a call that used several models.")
 
 
+class Hints(BaseModel):
+    """The lemmas that one model named for one goal."""
+
+    model: str
+    real: list[str] = []
+    recalled: list[str] = Field([], description="They restate the goal.")
+    invented: list[str] = Field([], description="They do not exist, or are not in scope.")
+    rescued: bool = False
+    rescued_by_recall: bool = False
+
+
+class ProofAttempt(BaseModel):
+    """What the cascade found for one open declaration."""
+
+    declaration: str
+    meaning: str = Field(description="A digest of the statement that this is evidence on.")
+    closed_by: list[list[str]] = Field([], description="Per goal closed, the stages that close it.")
+    goals: list[str] = Field([], description="Those left open.")
+    hints: list[Hints] = []
+    refutation: str | None = Field(None, description="A kernel-checked proof of the negation.")
+
+
 class Backoff(BaseModel):
     consecutive_noops: int = 0
     cycles_since_completion: int = 0
@@ -103,6 +126,9 @@ class Row(BaseModel):
     statement_changes: list[str] = Field([], description="Restated, renamed or deleted.")
     violations_before: dict[str, int] = Field({}, description="By rule.")
     violations_after: dict[str, int] = {}
+    proof_attempts: list[ProofAttempt] = []
+    closed: list[str] = Field([], description="Declarations that lost a sorry.")
+    decomposed: dict[str, str] = Field({}, description="For each new open lemma, what it serves.")
     evidence: list[Evidence] = []
     evaluation: Verdict | None = None
     usage: list[Usage] = []
@@ -112,7 +138,11 @@ class Row(BaseModel):
     def is_failed_attempt(self) -> bool:
         """An outage, a plan alone, or a search that found nothing is held against no task."""
         has_worked = "work" in self.seconds or self.resumes is not None
-        return self.outcome in ("rejected", "noop") and has_worked and self.worker != "golf"
+        return (
+            self.outcome in ("rejected", "noop")
+            and has_worked
+            and self.worker not in BUILT_IN_WORKERS
+        )
 
 
 class EarlierRow(BaseModel):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -15,6 +16,21 @@ class Publication(BaseModel):
     """Why a push is held, or the pull request is left open."""
 
 
+class Claim(BaseModel):
+    declaration: str
+    status: Literal["open", "conditional", "closed", "refuted"]
+    given: list[str] = []
+    """The sorries and axioms that its proof rests on."""
+    dead: str | None = None
+    refutation: str | None = None
+
+    def __str__(self) -> str:
+        given = f", given {', '.join(self.given)}" if self.given else ""
+        return (
+            f"{self.declaration}: {self.status}{given}{f'; dead: {self.dead}' if self.dead else ''}"
+        )
+
+
 class RunStatus(BaseModel):
     host: str
     pid: int
@@ -24,5 +40,6 @@ class RunStatus(BaseModel):
     raw_loc: int | None = None
     target_loc: int | None = None
     violations: dict[str, int] = {}
+    claims: list[Claim] = []
     publication: Publication | None = None
     stopped: str | None = None

@@ -63,6 +63,8 @@ class ModuleSearch:
     source: Path
     setup: Path
     suspect: Collection[str]
+    forbidden: Collection[str]
+    """Tactics that a rule forbids."""
     skip: Collection[int]
     deadline: float
 
@@ -91,7 +93,10 @@ class ModuleSearch:
 
     def _search(self, session: Session, pending: set[int]) -> None:
         module = self.module
-        notes = Notes(unit=coarse(module.heartbeats / max(1, module.size.normalized_loc)))
+        notes = Notes(
+            unit=coarse(module.heartbeats / max(1, module.size.normalized_loc)),
+            forbidden=self.forbidden,
+        )
         self._saved_at = time.time()
         for index, command in enumerate(module.commands[: max(pending) + 1]):
             if time.time() > self.deadline:

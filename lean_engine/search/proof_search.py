@@ -23,21 +23,6 @@ class Version(BaseModel):
     lines_by_move: dict[str, int] = {}
 
 
-def is_faithful(original: Elaborated, new: Elaborated, suspect: Collection[str]) -> bool:
-    """`suspect` names the constants that rest on a sorry or a forbidden axiom."""
-    return (
-        not new.errors
-        and new.meaning == original.meaning
-        and len(new.warnings) <= len(original.warnings)
-        and _headlines(new.warnings) <= _headlines(original.warnings)
-        and not any(name in suspect for name in new.uses - original.uses)
-    )
-
-
-def _headlines(messages: list[str]) -> Counter[str]:
-    return Counter(message.partition("\n")[0] for message in messages)
-
-
 class ProofSearch:
     def __init__(
         self, session: Session, original: Elaborated, suspect: Collection[str], notes: Notes
@@ -95,4 +80,4 @@ class ProofSearch:
             cap = coarse(4 * self._original.heartbeats + 4000)
             self._elaborated[edit.text] = self._session.elaborate(edit.text, cap=cap)
             self._notes.heartbeats_by_move["confirm"] += self._elaborated[edit.text].heartbeats
-        return is_faithful(self._original, self._elaborated[edit.text], self._suspect)
+        return self._elaborated[edit.text].is_faithful_to(self._original, self._suspect)

@@ -1,5 +1,7 @@
 """One warm Lean process on one module."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,10 +21,24 @@ class Elaborated:
     state: int
     errors: list[str]
     warnings: list[str]
+    infos: list[str]
     heartbeats: int
     meaning: list[str] = field(default_factory=list)
     uses: frozenset[str] = frozenset()
     outline: Outline | None = None
+
+    def is_faithful_to(self, original: "Elaborated", suspect: Collection[str]) -> bool:
+        """`suspect` names the constants that rest on a sorry or a forbidden axiom."""
+        return (
+            not self.errors
+            and self.meaning == original.meaning
+            and _headlines(self.warnings) <= _headlines(original.warnings)
+            and not any(name in suspect for name in self.uses - original.uses)
+        )
+
+
+def _headlines(messages: list[str]) -> Counter[str]:
+    return Counter(message.partition("\n")[0] for message in messages)
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,7 @@ class Trial:
     closes: bool
     heartbeats: int
     cap: int
+    messages: list[str]
 
 
 class Session:
@@ -43,10 +60,12 @@ class Session:
         self._trials: dict[tuple[str, str], Trial] = {}
         self.heartbeats_spent = 0
 
-    def elaborate(self, text: str, *, cap: int | None = None, outline: bool = True) -> Elaborated:
+    def elaborate(
+        self, text: str, *, cap: int | None = None, outline: bool = True, state: int | None = None
+    ) -> Elaborated:
         patience = ORIGINAL_PATIENCE_SECONDS if cap is None else PATIENCE_SECONDS
         answer: dict[str, Any] = self._probe.ask(
-            patience, op="elaborate", state=self.state, text=text, cap=cap, outline=outline
+            patience, op="elaborate", state=state or self.state, text=text, cap=cap, outline=outline
         )
         self.heartbeats_spent += answer["heartbeats"]
         return Elaborated(
@@ -54,6 +73,7 @@ class Session:
             state=answer["state"],
             errors=answer["errors"],
             warnings=answer["warnings"],
+            infos=answer["infos"],
             heartbeats=answer["heartbeats"],
             meaning=sorted(answer.get("meaning", [])),
             uses=frozenset(answer.get("uses", [])),
@@ -61,7 +81,7 @@ class Session:
         )
 
     def move_past(self, original: Elaborated) -> None:
-        """`original` is the first thing elaborated at this state, and had no cap."""
+        """`original` had no cap, which would stay in force."""
         self.state = original.state
         self._probe.ask(PATIENCE_SECONDS, op="release", state=self.state)
         self._trials.clear()
@@ -75,6 +95,8 @@ class Session:
             PATIENCE_SECONDS, op="try", state=command.state, step=step.id, text=tactics, cap=cap
         )
         self.heartbeats_spent += answer["heartbeats"]
-        trial = Trial(answer["ran"], answer["closes"], answer["heartbeats"], cap)
+        trial = Trial(
+            answer["ran"], answer["closes"], answer["heartbeats"], cap, answer["messages"]
+        )
         self._trials[step.key, tactics] = trial
         return trial

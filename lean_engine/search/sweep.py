@@ -14,6 +14,7 @@ from lean_engine.search.outline import Block
 from lean_engine.search.syntax import BULLET, wrapped
 from lean_engine.search.trials import Site, Trials
 from lean_engine.source import line_start, measure
+from lean_engine.trust import matches
 
 # The longer a tail, the less likely a closer. Give up on a block after this many misses in a row.
 CLOSER_PATIENCE = 2
@@ -136,6 +137,11 @@ class Sweep:
         """The command with the edit, if that is smaller and a reviewer would accept its looks."""
         old, start = site.tail, site.step.start
         if (site.step.key, move) in self._trials.notes.banned:
+            return None
+        if any(
+            matches(word, self._trials.notes.forbidden)
+            for word in {*new.split()} - {*old.text.split()}
+        ):
             return None
         kept = (
             style.with_comments_kept(old, new) if measure(new).is_below(measure(old.text)) else None

@@ -1,6 +1,7 @@
 """Decides whether Lean accepts an edit at its saved goals, and whether it is worth its cost."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from lean_engine.search.closers import Closer
@@ -27,6 +28,7 @@ class Notes:
     """What the search of one module learns."""
 
     unit: int
+    forbidden: Collection[str] = ()
     banned: set[tuple[str, str]] = field(default_factory=set)
     needed: set[tuple[str, str]] = field(default_factory=set)
     suits_grind: dict[str, bool] = field(default_factory=dict)

@@ -32,15 +32,11 @@ def holder_of(lock: Lock) -> tuple[str, int] | None:
     return None
 
 
-def is_held_by(path: Path, host: str, pid: int) -> bool:
+def is_held_by(path: Path, pid: int) -> bool:
     """A holder on another node is known to be alive by its refreshing the lock."""
     with contextlib.suppress(FileNotFoundError):
         holder = holder_of(Lock(str(path)))
-        is_ours = holder is not None and (holder[0].partition(".")[0], holder[1]) == (
-            host.partition(".")[0],
-            pid,
-        )
-        return is_ours and path.stat().st_mtime > time.time()
+        return holder is not None and holder[1] == pid and path.stat().st_mtime > time.time()
     return False
 
 

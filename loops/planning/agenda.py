@@ -36,8 +36,9 @@ class Agenda:
         ]
         return self._set_aside(candidates, subject)
 
-    def _rank(self, task: Task) -> tuple[float, str]:
-        return -task.expected_lines * self.history.promise_of(task.text), task.text
+    def _rank(self, task: Task) -> float:
+        """Tasks of equal rank stay in the audit's order."""
+        return -task.expected_lines * self.history.promise_of(task.text)
 
     def _follow_audit(self, live: dict[str, Task], busy: set[str], subject: Subject) -> None:
         config, examined = subject.project.config, self.history.examined()
@@ -47,8 +48,14 @@ class Agenda:
         for item in self.checklist.items():
             task = live.get(item.text)
             # An audit that did not look for a kind of task says nothing about it.
-            is_search = item.text.startswith(("Search for", "Delete the unused"))
-            was_sought = not config.no_golf if is_search else config.worker != "golf"
+            is_search = item.text.startswith(
+                ("Search for", "Delete the unused", "Try the", "Ask for")
+            )
+            was_sought = (
+                not config.no_golf
+                if is_search
+                else config.worker != "golf" or subject.policy.proves
+            )
             if item.text in busy:
                 continue
             if item.tag == "audit" and not task and was_sought and item.state != "done":

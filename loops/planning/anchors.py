@@ -57,6 +57,8 @@ def task_from(item: Item, snapshot: Snapshot, found: Task | None = None) -> Task
 
 def obstacle(task: Task, snapshot: Snapshot, policy: Policy, locked: set[str]) -> str | None:
     """Why no worker could do a task."""
+    if task.obstacle:
+        return task.obstacle
     for check in task.checks:
         if check.directive == "DONE_WHEN" and not parse_predicate(check.text):
             return f"`{check}` is not understood. Write one of: {FORMS}"

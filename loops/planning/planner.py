@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from lean_engine.snapshot import Snapshot
-from loops.planning.task import Task
+from loops.planning.task import BUILT_IN_WORKER, Task
 
 # A batch pays for one pass of the gates. A bounded number of them keeps that time linear.
 BATCH_LINES = 5000
@@ -19,6 +19,10 @@ class Plan:
     """What a model planner may choose from."""
 
     @property
+    def built_in_worker(self) -> str | None:
+        return BUILT_IN_WORKER.get(self.tasks[0].kind) if self.tasks else None
+
+    @property
     def is_free(self) -> bool:
         return bool(self.tasks) and all(task.is_free for task in self.tasks)
 
@@ -27,7 +31,7 @@ def _batch(tasks: list[Task], snapshot: Snapshot) -> list[Task]:
     room = max(BATCH_LINES, snapshot.size.normalized_loc // MOST_BATCHES)
     batch = [task for task in tasks if task.kind == "unused"]
     for task in tasks:
-        if task.kind == "search" and room > 0:
+        if task.kind != "unused" and room > 0:
             room -= snapshot.by_path[task.files[0]].size.normalized_loc
             batch.append(task)
     return batch
@@ -42,12 +46,14 @@ def plan(
     if any(task.text not in done_before for task in free) or (free and not edits):
         return None if running else Plan(_batch(free, snapshot))
     edits = [task for task in edits if all(_are_apart(task, other) for other in running)]
+    if hinted := [task for task in edits if task.kind == "hints"]:
+        return None if running else Plan(hinted[:1])
     return Plan(edits[:1], alternatives=edits) if edits else None
 
 
 def _are_apart(one: Task, other: Task) -> bool:
     return (
         bool(one.files and other.files)
-        and not other.is_free
+        and other.kind == "edit"
         and set(one.files).isdisjoint(other.files)
     )

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["unused", "search", "edit"]
-"""The built-in search does the first two. An `edit` takes an agent."""
+Kind = Literal["unused", "search", "cascade", "hints", "edit"]
+"""An `edit` takes the worker that the user chose. The rest take a built-in one."""
+BUILT_IN_WORKER = {"unused": "golf", "search": "golf", "cascade": "cascade", "hints": "hints"}
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,12 @@ class Task:
     must_change: tuple[str, ...] = ()
     """Statements that cannot stay as they are."""
     waive: tuple[str, ...] = ()
+    may_decompose: bool = False
+    obstacle: str | None = None
+    """Why no worker should try."""
     depth: int = 0
     """How often a planner has split the task that this is part of."""
 
     @property
     def is_free(self) -> bool:
-        return self.kind != "edit"
+        return self.kind not in ("edit", "hints")

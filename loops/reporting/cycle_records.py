@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from evaluator.mechanical import Facts
+from gates.sorry import new_lemmas
 from lean_engine.meaning import Comparison
 from state_schemas.history import Finding, Row
 from state_schemas.secrets import redacted
@@ -20,6 +21,7 @@ def facts_of(change: Comparison) -> Facts:
         tokens=(before.size.tokens, after.size.tokens),
         sorries=(len(before.sorried), len(after.sorried)),
         heartbeats=(before.heartbeats, after.heartbeats),
+        new_open_lemmas=[lemma.label for lemma in new_lemmas(change)],
     )
 
 
@@ -41,7 +43,11 @@ def statement_changes(change: Comparison) -> list[str]:
 
 def commit_message(row: Row, change: Comparison) -> str:
     files = sum(change.after.files.get(path) != blob for path, blob in change.before.files.items())
-    subject = row.tasks[0] if len(row.tasks) == 1 else f"Shorten {files} file{'s' * (files != 1)}"
+    subject = (
+        row.tasks[0]
+        if len(row.tasks) == 1
+        else f"{'Close sorries in' if row.worker == 'cascade' else 'Shorten'} {files} file{'s' * (files != 1)}"
+    )
     if len(subject) > LONGEST_SUBJECT:
         subject = subject[: LONGEST_SUBJECT - 1] + "…"
     changes = [f"- {text}" for text in row.statement_changes]

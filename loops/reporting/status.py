@@ -29,7 +29,7 @@ def status(project: Path, objective: Objective) -> dict[str, Any]:
     checklist = Checklist(state / objective.checklist)
     rows = history.rows
     usage = [entry for row in rows + history.unrecorded() for entry in row.usage]
-    is_alive = bool(run and not run.stopped and is_held_by(run.lock, run.host, run.pid))
+    is_alive = bool(run and not run.stopped and is_held_by(run.lock, run.pid))
     return {
         "objective": objective.name,
         "alive": is_alive,

@@ -8,7 +8,6 @@ from gates.heartbeats import headroom
 from lean_engine.patches import patched, replacing
 from lean_engine.probe_process import ProbeFailed
 from lean_engine.search.module_search import whole_text
-from lean_engine.search.proof_search import is_faithful
 from lean_engine.search.session import Elaborated, Session
 from lean_engine.snapshot import Constant, Module
 from lean_engine.source import measure
@@ -55,7 +54,7 @@ class Checker:
         except ProbeFailed as failure:
             self.close()
             return str(failure)
-        if not is_faithful(original, result, self._suspect):
+        if not result.is_faithful_to(original, self._suspect):
             return (
                 "\n".join(result.errors + result.warnings)
                 or "It changes the statement, or rests on a sorry or an axiom."

@@ -41,7 +41,7 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let id ← server.modifyGet fun s => (s.states.size, { s with states := s.states.push command.state })
   let answer := json% {
     state: $id, errors: $errors, warnings: $(← textsAt command.messages .warning),
-    heartbeats: $command.heartbeats}
+    infos: $(← textsAt command.messages .information), heartbeats: $command.heartbeats}
   unless errors.isEmpty && (← field Bool request "outline") do return answer
   let (blocks, goals) ← outline command
   server.modify fun s => { s with goals := s.goals.insert id goals }
@@ -66,8 +66,8 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
     (Parser.getTokenTable context.env) (Parser.mkParserState text)
   if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
 
-/-- Whether the tactics close the goals, or nothing if they fail. -/
-def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option Bool) := do
+/-- Whether the tactics close the goals and what they print, or nothing if they fail. -/
+def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (Bool × List String)) := do
   let some tactics := parseTactics visit.1 text | return none
   let goals := visit.2.goalsBefore
   -- `Tactic.run` swallows an aborted tactic, which may have dropped its goals.
@@ -89,7 +89,7 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option Bool) :=
       if (← Core.getMessageLog).hasErrors || !(← finished.get) then return none
       if ← goals.anyM fun goal => return (← instantiateMVars (.mvar goal)).hasSyntheticSorry then
         return none
-      return some left.isEmpty
+      return some (left.isEmpty, ← textsAt (← Core.getMessageLog).toList .information)
   catch _ => return none
 
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
@@ -103,7 +103,7 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
     results := results.push result
   let ran := results.size == visits.size
   return json% {
-    ran: $ran, closes: $(ran && results.all id),
+    ran: $ran, closes: $(ran && results.all (·.1)), messages: $(results.toList.flatMap (·.2)),
     heartbeats: $(((← IO.getNumHeartbeats) - start) / 1000)}
 
 end Probe

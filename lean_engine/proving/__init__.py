@@ -1,0 +1,1 @@
+"""Closing sorries without a model: the tactic cascade, and refutation."""

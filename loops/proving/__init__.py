@@ -1,0 +1,1 @@
+"""What the prove loop adds to the cycle: its tasks, and the status of each claim."""

@@ -1,0 +1,108 @@
+"""Each sorry as a task: for the cascade, then for hints, then for an agent."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from lean_engine.proving.cascade import STAGES
+from lean_engine.snapshot import Constant, Snapshot
+from loops.planning.subject import Subject
+from loops.planning.task import Task
+from loops.proving.claims import Claims
+from state_schemas.files import digest
+from state_schemas.history import Row
+
+MOST_DEPENDENCIES = 30
+
+
+def _in_dependency_order(snapshot: Snapshot) -> list[Constant]:
+    depth = {name: len(snapshot.imported_by(name)) for name in {d.module for d in snapshot.sorried}}
+    return sorted(snapshot.sorried, key=lambda d: (depth[d.module], d.module, d.line))
+
+
+def _details(subject: Subject, claims: Claims, theorem: Constant, may_decompose: bool) -> str:
+    snapshot, attempts = subject.snapshot, claims.attempts(theorem)
+    uses = [snapshot.text_of(d, with_body=d.kind != "theorem") for d in snapshot.used_by(theorem)]
+    goals = next((attempt.goals for attempt in reversed(attempts) if attempt.goals), [])
+    hinted = sorted({name for attempt in attempts for hint in attempt.hints for name in hint.real})
+    return "\n\n".join(
+        filter(
+            None,
+            [
+                f"```lean\n{snapshot.text_of(theorem)}\n```",
+                *(f"An open goal:\n```\n{goal}\n```" for goal in goals),
+                f"These have failed already, alone: {', '.join(STAGES)}." if attempts else "",
+                f"They also failed with the lemmas {', '.join(hinted)}." if hinted else "",
+                "If you cannot finish, prove it from new, named lemmas that are each clearly easier, "
+                "and leave `sorry` as their whole proofs."
+                if may_decompose
+                else "Add no `sorry`: this may not be split any further.",
+                "It uses:\n```lean\n" + "\n\n".join(uses[:MOST_DEPENDENCIES]) + "\n```"
+                if uses
+                else "",
+            ],
+        )
+    )
+
+
+def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> Iterator[Task]:
+    snapshot, config = subject.snapshot, subject.project.config
+
+    def task(verb: str, theorem: Constant, **options: object) -> Task:
+        may_decompose = claims.depth(theorem.label) < config.max_depth
+        path = snapshot.path_of(theorem)
+        place = f" at line {theorem.line}" if theorem.kind == "example" else ""
+        return Task(
+            f"{verb} `{theorem.label}`{place} in `{path}`",
+            files=(path,),
+            declarations=(theorem.label,),
+            examined=digest(snapshot.text_of(theorem), snapshot.meaning(theorem)),
+            details=_details(subject, claims, theorem, may_decompose),
+            may_decompose=may_decompose,
+            **options,  # type: ignore[arg-type]
+        )
+
+    dead = {d.label: d for d in snapshot.declarations if claims.false_premises(d)}
+    for theorem in theorems:
+        parent = claims.parents.get(theorem.label)
+        reason = None
+        if theorem.id in claims.refuted:
+            reason = "it is refuted: Lean accepts a proof of its negation. Correct the statement"
+        elif parent in dead:
+            reason = f"it belongs to a decomposition of `{parent}` that relies on a refuted lemma"
+        if config.hint_models and not reason:
+            yield task("Ask for hints for", theorem, kind="hints")
+        yield task("Prove", theorem, is_violation=True, obstacle=reason)
+    for parent in sorted(dead.keys() & set(claims.parents.values())):
+        lemmas = tuple(lemma for lemma, other in claims.parents.items() if other == parent)
+        if false := set(claims.false_premises(dead[parent])) & set(lemmas):
+            verb = f"Drop the refuted `{min(false)}`, and find another proof of"
+            yield task(verb, dead[parent], is_violation=True, may_change=lemmas)
+
+
+def find_sorries(subject: Subject, rows: Sequence[Row]) -> list[Task]:
+    snapshot, claims = subject.snapshot, Claims(subject, rows)
+    theorems = _in_dependency_order(snapshot)
+    by_module = defaultdict(list)
+    for theorem in theorems:
+        if theorem.id not in claims.refuted:
+            by_module[theorem.module].append(theorem)
+    cascades = [
+        Task(
+            f"Try the tactic cascade in `{snapshot.modules[module].path}`",
+            "cascade",
+            files=(snapshot.modules[module].path,),
+            # A lemma that has been proved since may be the one that was missing.
+            examined=digest(
+                [(snapshot.text_of(d), snapshot.meaning(d)) for d in group],
+                [
+                    d.id
+                    for d in theorems
+                    if d.module != module and d.module in snapshot.imported_by(module)
+                ],
+            ),
+        )
+        for module, group in by_module.items()
+    ]
+    return ([] if subject.project.config.no_golf else cascades) + list(
+        _proof_tasks(subject, claims, theorems)
+    )

@@ -1,0 +1,118 @@
+"""The built-in worker of the prove loop: tactics, and else an attempt at refutation. No model."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+import structlog
+
+from lean_engine.patches import replacing
+from lean_engine.probe_process import ProbeFailed
+from lean_engine.proving.prover import Prover, canary_closes, definitions_in
+from lean_engine.search.module_search import whole_text
+from lean_engine.search.session import Session
+from lean_engine.snapshot import Constant, Module
+from loops.planning.task import Task
+from loops.workers.patching import PatchingWorker
+from state_schemas.errors import SetupError
+from state_schemas.history import ProofAttempt
+from state_schemas.processes import in_parallel
+
+
+class Cascade(PatchingWorker):
+    def propose(self) -> None:
+        job = self.job
+        job.ledger.run.tip.gatehouse.build(self.snapshot)
+        for attempts in in_parallel(
+            lambda task: list(self.attempts_at(task)), job.plan.tasks, job.subject.project.jobs
+        ):
+            job.ledger.row.proof_attempts += attempts
+        job.ledger.save()
+        for attempt in job.ledger.row.proof_attempts:
+            if attempt.refutation:
+                structlog.get_logger().warning(
+                    "This statement is false", theorem=attempt.declaration
+                )
+                job.ledger.run.notify(f"`{attempt.declaration}` is refuted:\n{attempt.refutation}")
+
+    def attempts_at(self, task: Task) -> Iterator[ProofAttempt]:
+        module = self.snapshot.by_path[task.files[0]]
+        structlog.get_logger().info("Proving", file=module.path)
+        pending = {
+            theorem.command: theorem
+            for theorem in reversed(self.snapshot.sorried)
+            if theorem.module == module.name and theorem.command is not None
+            and (not task.declarations or theorem.label in task.declarations)
+        }  # fmt: skip
+        suspect = set(self.suspect)
+        while pending and task not in self.unfinished:
+            with contextlib.closing(self.job.workspace.probe()) as probe:
+                lake = self.job.workspace.lake
+                try:
+                    session = Session(
+                        probe, lake.folder / module.path, lake.setup_file(module.name)
+                    )
+                    if not canary_closes(session):
+                        raise ProbeFailed("a trivial goal does not close")
+                except ProbeFailed as failure:
+                    raise SetupError(
+                        f"Proving does not work in {module.path}: {failure}. Check its imports and options."
+                    ) from None
+                yield from self._walk(task, module, session, pending, suspect)
+
+    def _walk(
+        self,
+        task: Task,
+        module: Module,
+        session: Session,
+        pending: dict[int, Constant],
+        suspect: set[str],
+    ) -> Iterator[ProofAttempt]:
+        """Returns early if Lean dies, with that declaration no longer pending."""
+        for index, command in enumerate(module.commands[: max(pending) + 1]):
+            if time.time() > self.job.ledger.deadline:
+                self.unfinished.add(task)
+                return
+            theorem = pending.pop(index, None)
+            try:
+                original = session.elaborate(
+                    whole_text(module, command), outline=theorem is not None
+                )
+                if theorem:
+                    definitions = (
+                        definitions_in(self.snapshot, theorem, depth) for depth in (1, 2)
+                    )
+                    prover = Prover(
+                        session, original, next(definitions), next(definitions), suspect
+                    )
+                    opened = prover.current
+                    attempt = ProofAttempt(
+                        declaration=theorem.label, meaning=self.snapshot.meaning(theorem)
+                    )
+                    self.prove(prover, theorem, attempt)
+                    yield attempt
+                    if prover.current is not opened:
+                        self.offer(replacing(module, index, prover.current.text), task)
+                    # Later proofs may use it from now on. If its own is dropped, so are they.
+                    if not prover.current.uses & suspect:
+                        suspect -= {part.name for part in self.snapshot.parts[theorem.id]}
+                session.move_past(original)
+            except ProbeFailed as failure:
+                structlog.get_logger().warning(
+                    "Skipping a proof", file=module.path, line=command.line, why=failure
+                )
+                if theorem is None:
+                    pending.clear()
+                return
+
+    def prove(self, prover: Prover, theorem: Constant, attempt: ProofAttempt) -> None:
+        """Every stage is tried, so that the statistics can tell which ones are needed."""
+        for position in reversed(range(len(prover.holes))):
+            hole = prover.holes[position]
+            if proofs := dict(prover.by_stage(hole)):
+                attempt.closed_by.append(list(proofs))
+                prover.current = next(iter(proofs.values()))
+            else:
+                attempt.goals.insert(0, prover.describe(hole))
+        if attempt.goals and theorem.kind == "theorem":
+            attempt.refutation = prover.refutation(theorem)

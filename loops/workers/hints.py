@@ -1,0 +1,77 @@
+"""Models name lemmas for a goal that the cascade left, and the cascade runs again with them."""
+
+import re
+
+from pydantic import BaseModel
+
+from lean_engine.proving.cascade import with_hints
+from lean_engine.proving.prover import Prover
+from lean_engine.search.outline import Step
+from lean_engine.search.session import Elaborated
+from lean_engine.snapshot import Constant
+from loops.planning.anchors import NAME
+from loops.workers.cascade import Cascade
+from state_schemas.config import HintModel
+from state_schemas.history import Hints, ProofAttempt
+
+MOST_NAMES = 12
+
+
+class Lemmas(BaseModel):
+    lemmas: list[str]
+
+
+class HintWorker(Cascade):
+    def propose(self) -> None:
+        # One goal, on the cycle's own thread, which holds the turn that a model call gives up.
+        self.job.ledger.run.tip.gatehouse.build(self.snapshot)
+        (task,) = self.job.plan.tasks
+        self.job.ledger.row.proof_attempts += self.attempts_at(task)
+
+    def prove(self, prover: Prover, theorem: Constant, attempt: ProofAttempt) -> None:
+        for position in reversed(range(len(prover.holes))):
+            hole = prover.holes[position]
+            proofs = []
+            for model in self.job.subject.project.config.hint_models:
+                hints, proof = self._try_model(model, prover, hole, theorem)
+                attempt.hints.append(hints)
+                proofs += [proof] if proof else []
+            prover.current = proofs[0] if proofs else prover.current
+
+    def _try_model(
+        self, model: HintModel, prover: Prover, hole: Step, theorem: Constant
+    ) -> tuple[Hints, Elaborated | None]:
+        ledger = self.job.ledger
+        prompt = ledger.run.prompt(
+            "hinter", most=MOST_NAMES, declaration=prover.current.text, state=prover.describe(hole),
+            imports=[each.module for each in self.snapshot.modules[theorem.module].imports],
+        )  # fmt: skip
+        answer = ledger.caller_for("hinter", model.provider, model).ask(*prompt, Lemmas)
+        hints, goal = Hints(model=ledger.row.usage[-1].model), prover.goal(hole)
+        recall = None
+        for name in dict.fromkeys(name.strip("` ")[:200] for name in answer.lemmas[:MOST_NAMES]):
+            # Only a well-formed name is ever shown to Lean.
+            if not re.fullmatch(NAME, name) or (
+                not prover.is_in_scope(name) and not _names(name, theorem)
+            ):
+                hints.invented.append(name)
+            elif _names(name, theorem):
+                hints.recalled.append(name)
+            elif restatement := prover.first_proof(
+                hole, [f"exact {name}", f"apply {name} <;> assumption"]
+            ):
+                hints.recalled.append(name)
+                recall = recall or restatement
+            else:
+                hints.real.append(name)
+        retrieval = (
+            prover.first_proof(hole, dict.fromkeys(with_hints(goal, hints.real)))
+            if hints.real
+            else None
+        )
+        hints.rescued, hints.rescued_by_recall = retrieval is not None, recall is not None
+        return hints, recall or retrieval
+
+
+def _names(name: str, theorem: Constant) -> bool:
+    return f".{theorem.label}".endswith(f".{name}")
