@@ -72,6 +72,7 @@ def scan(text: str, position: int = 0) -> Iterator[Token]:
         yield Token(cast(Kind, kind), text[match.start() : position], match.start())
 
 
+@lru_cache(maxsize=256)
 def code_tokens(text: str) -> list[Token]:
     return [token for token in scan(text) if token.kind != "comment"]
 

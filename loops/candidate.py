@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from gates.sorry import advanced, new_lemmas
 from lean_engine.meaning import Comparison
 from loops.ledger import Ledger
+from loops.planning.subject import Subject
 from loops.planning.task import Task
-from loops.reporting.cycle_records import commit_message
+from loops.reporting.cycle_records import commit_message, measurements
 from loops.workers import bench
 from state_schemas.history import Finding
 
@@ -94,36 +94,22 @@ class Candidate:
         self._ledger.row.evidence += judgement.evidence
         return self._leaks + judgement.findings or run.completion.undone_by(self.change)
 
-    def land(self, tasks: list[Task]) -> None:
+    def land(self, subject: Subject, tasks: list[Task]) -> None:
         """The row that will be true is journalled first, and the ref moves by compare-and-swap."""
-        run, change, row = self._run, self.change, self._ledger.row
-        after = change.after
-        subject = run.tip.subject_for(after)
+        run, row = self._run, self._ledger.row
+        commit = run.branch.commit(self.tree, [self.start], commit_message(row, self.change))
         target = next((name for task in tasks for name in task.declarations), "")
-        landed = row.model_copy(
-            update={
-                "outcome": "landed",
-                "commit": run.branch.commit(self.tree, [self.start], commit_message(row, change)),
-                "sorry_after": len(after.sorried),
-                "loc_after": after.size.normalized_loc,
-                "loc_delta": after.size.normalized_loc - row.loc_before,
-                "raw_loc_after": after.size.raw_loc,
-                "violations_after": subject.violations_by_rule,
-                "closed": [declaration.label for declaration in advanced(change)],
-                "decomposed": {lemma.label: target for lemma in new_lemmas(change)},
-                "added": [
-                    d.label
-                    for d in after.declarations
-                    if d.public and d.kind == "theorem" and d.id not in change.predecessors
-                ],
-            }
-        )
-        assert landed.commit
+        outcome = {
+            "outcome": "landed",
+            "commit": commit,
+            "violations_after": subject.violations_by_rule,
+        }
+        landed = row.model_copy(update=outcome | measurements(row, self.change, target))
         run.history.journal(landed)
         try:
-            run.tip.advance(landed.commit, subject, self.start)
+            run.tip.advance(commit, subject, self.start)
         finally:
-            if run.branch.owned_tip == landed.commit:
+            if run.branch.owned_tip == commit:
                 self._ledger.row = landed
 
     def diff(self) -> str:

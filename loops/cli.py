@@ -48,7 +48,7 @@ def _flag(name: str, description: str) -> Any:
 def _run(command: str, **arguments: object) -> None:
     from loops import commands
 
-    raise typer.Exit(commands.run(command, arguments))
+    raise typer.Exit(commands.execute(command, arguments))
 
 
 def _loop_command(command: str, objective: str) -> Callable[..., None]:
@@ -174,6 +174,24 @@ def doctor(
 ) -> None:
     """Check git, Lean, the settings and the agents. Calls no model."""
     _run("doctor", **locals())
+
+
+@app.command(epilog="Example: leanloop report --output monday.html")
+def report(
+    project: Folder = HERE,
+    objective: LastObjective = None,
+    output: Annotated[
+        Path | None, _option("FILE", "Default: report.html in the state folder.")
+    ] = None,
+) -> None:
+    """Write one HTML page for whoever decides on the merge."""
+    _run("report", **locals())
+
+
+@app.command(epilog="Example: leanloop init ~/my-project")
+def init(project: Folder = HERE, jobs: Jobs = None, scratch: Scratch = None) -> None:
+    """Suggest roots, and write leanloop.toml and principles.md if they are missing."""
+    _run("init", **locals())
 
 
 @app.command(epilog="Example: leanloop tasks --json")

@@ -7,11 +7,11 @@ import structlog
 from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Snapshot
 from loops.landing.tip import Tip
-from loops.objective import OBJECTIVES
 from loops.planning import predicates
 from loops.planning.checklist import Checklist
 from loops.planning.checklist_syntax import Item
 from loops.planning.task import Check, Task
+from loops.state_folder import CHECKLISTS, StateFolder
 from loops.workers import bench
 from state_schemas.history import Evidence, Finding, Row
 from state_schemas.processes import run
@@ -68,8 +68,8 @@ class Completion:
     def _finished_items(self) -> Iterator[tuple[Checklist, Item]]:
         """Of every loop, since none may undo what another has done."""
         folder = self._tip.subject.project.folder
-        for objective in OBJECTIVES.values():
-            checklist = Checklist(folder / objective.state_folder / objective.checklist)
+        for objective in CHECKLISTS:
+            checklist = Checklist(StateFolder(folder, objective).checklist)
             yield from ((checklist, i) for i in checklist.items() if i.state == "done" and i.checks)
 
     def undone_by(self, change: Comparison) -> list[Finding]:

@@ -11,6 +11,7 @@ from loops.ledger import Ledger
 from loops.planning import model_planner
 from loops.planning.planner import Plan
 from loops.planning.saved_plan import save_plan
+from loops.planning.subject import Subject
 from loops.reporting.cycle_records import facts_of, statement_changes, write_records
 from loops.run import Run
 from loops.stopping import Stop
@@ -58,8 +59,10 @@ class Cycle:
             outage = error
             structlog.get_logger().warning("No answer", cycle=self.row.cycle, why=error)
         finally:
-            if self.row.outcome == "landed":
+            if self.row.commit:
                 self.row.candidate = None
+            elif "land" in self.row.seconds:
+                self.ledger.row = self.row.as_not_landed()
             write_records(self.ledger.records, self.row, self.findings, self.candidate.diff())
             self.run.record(
                 self.row,
@@ -98,12 +101,13 @@ class Cycle:
             )
             self.finish_audit_tasks(self.report.exhausted)
             return "noop"
-        if self.evaluate().progress_score < 1:
+        verdict = self.evaluate()
+        if verdict.progress_score < 1:
             self.finish_audit_tasks(self.report.exhausted)
             return "rejected"
         if self.candidate.is_behind and not self.passes_gates():
             return self.reject()
-        self.land()
+        self.land(verdict)
         return "landed"
 
     def take(self, plan: Plan) -> None:
@@ -189,22 +193,21 @@ class Cycle:
         self.ledger.save()
         return verdict
 
-    def land(self) -> None:
-        verdict = self.row.evaluation
-        assert verdict
+    def land(self, verdict: Verdict) -> None:
+        run, change = self.run, self.candidate.change
         with self.ledger.stage("land"):
-            self.run.completion.tick(
-                self.row, self.plan.tasks, self.candidate.change, verdict.task_complete
-            )
-            self.candidate.land(self.plan.tasks)
+            subject = run.tip.subject_for(change.after)
+            run.completion.tick(self.row, self.plan.tasks, change, verdict.task_complete)
             is_settled = verdict.task_complete or not self.is_judged_by_model
-            self.finish_audit_tasks(
+            exhausted = (
                 self.report.exhausted if self.plan.built_in_worker else self.row.tasks * is_settled
             )
+            self.finish_audit_tasks(exhausted, subject)
+            self.candidate.land(subject, self.plan.tasks)
 
-    def finish_audit_tasks(self, exhausted: list[str]) -> None:
+    def finish_audit_tasks(self, exhausted: list[str], subject: Subject | None = None) -> None:
         """One is done when the audit no longer finds it, or nothing more is to be had from it."""
-        live = {task.text: task for task in self.run.audit()}
+        live = {task.text: task for task in self.run.audit(subject)}
         for task in self.plan.tasks:
             now = live.get(task.text)
             has_more = now and (

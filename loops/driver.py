@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agent_clients.caller import Outage
-from lean_engine.source import Size
+from lean_engine.snapshot import Snapshot
 from loops import preflight
 from loops.landing.branch import Branch, choose_branch
 from loops.landing.lock import locked
@@ -16,6 +16,7 @@ from loops.reporting.notifications import notify
 from loops.reporting.run_status import StatusFile
 from loops.run import Run
 from loops.scheduler import Scheduler
+from loops.state_folder import StateFolder
 from loops.stopping import Finished, Stop
 from state_schemas.errors import Interrupted, SetupError
 from state_schemas.files import digest
@@ -26,19 +27,30 @@ from state_schemas.secrets import redacted
 class Ending:
     stop: Stop
     branch: Branch
-    before: Size
-    after: Size
+    before: dict[str, int]
+    after: dict[str, int]
+
+
+def _figures(snapshot: Snapshot) -> dict[str, int]:
+    size = snapshot.size
+    return {
+        "Raw lines": size.raw_loc,
+        "Normalized lines": size.normalized_loc,
+        "Tokens": size.tokens,
+        "Sorries": len(snapshot.sorried),
+    }
 
 
 def drive(project: Project, objective: Objective, review: str | None = None) -> Ending:
     preflight.require_workable(project, objective, reads_review=review is not None)
     branch = choose_branch(project)
-    state = project.folder / objective.state_folder
+    state = StateFolder(project.folder, objective.name)
     # Two branches may not share one history either.
     with (
         locked(branch.folder / "lock", f"`{branch.name}`"),
         locked(
-            branch.folder.parent / f"state-{digest(project.prefix, objective.name)}", str(state)
+            branch.folder.parent / f"state-{digest(project.prefix, objective.name)}",
+            str(state.path),
         ),
     ):
         branch.remove_stale_locks()
@@ -51,18 +63,17 @@ def drive(project: Project, objective: Objective, review: str | None = None) -> 
                 notify(project, objective.name, f"Stopped: {error}")
             raise
         status.update(stopped=str(ending.stop))
-        notify(
-            project,
-            objective.name,
-            f"Stopped: {ending.stop}. Normalized lines: {ending.before.normalized_loc} -> {ending.after.normalized_loc}.",
-        )
+        changes = [
+            f"{title}: {was} -> {ending.after[title]}" for title, was in ending.before.items()
+        ]
+        notify(project, objective.name, "\n".join([f"Stopped: {ending.stop}", *changes]))
         return ending
 
 
 def _run(run: Run, review: str | None) -> Ending:
-    before = run.tip.subject.snapshot.size
+    before = _figures(run.tip.subject.snapshot)
     preflight.introduce(run)
-    run.announce("planning")
+    run.announce_tip()
     try:
         with run.turn.taken():
             recover(run)
@@ -72,7 +83,7 @@ def _run(run: Run, review: str | None) -> Ending:
     except Stop as stop:
         if run.publisher:
             run.publisher.finish(run.deadline)
-        return Ending(stop, run.branch, before, run.tip.subject.snapshot.size)
+        return Ending(stop, run.branch, before, _figures(run.tip.subject.snapshot))
 
 
 def _read_review(run: Run, review: str) -> None:

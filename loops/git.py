@@ -9,9 +9,10 @@ from pathlib import Path
 
 import git
 
+from loops.state_folder import CHECKLISTS
 from state_schemas.errors import SetupError
 
-STATE_FOLDERS = (".compress-state", ".refactor-state", ".prove-state")
+STATE_FOLDERS = tuple(f".{name}-state" for name in CHECKLISTS)
 # Inside a git hook these would point every command at the user's own index.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 

@@ -9,10 +9,11 @@ from gates.baseline import Baseline
 from gates.policy import Policy
 from lean_engine.snapshot import Snapshot
 from loops.gatehouse import Gatehouse
-from loops.landing.history import History
-from loops.objective import REFACTOR, Objective
+from loops.objective import COMPRESS, REFACTOR, Objective
 from loops.planning.checklist import Checklist
+from loops.planning.subject import Subject
 from loops.project import Project
+from loops.state_folder import StateFolder
 from state_schemas.history import Finding
 
 
@@ -39,12 +40,12 @@ def working_tree(project: Project, commit: str) -> Iterator[tuple[Gatehouse, str
 
 def _results_of_reviews(project: Project) -> list[str]:
     """Nothing uses a result that a reviewer asked for, so compress would take it for dead."""
-    state = project.folder / REFACTOR.state_folder
-    done = {
-        item.text for item in Checklist(state / REFACTOR.checklist).items() if item.state == "done"
-    }
-    rows = History(state).rows if done else []
-    return [name for row in rows if done.intersection(row.tasks) for name in row.added]
+    state = StateFolder(project.folder, REFACTOR.name)
+    done = {item.text for item in Checklist(state.checklist).items() if item.state == "done"}
+    rows = state.raw_rows() if done else []
+    return [
+        name for row in rows if done.intersection(row["tasks"]) for name in row.get("added", ())
+    ]
 
 
 def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Policy:
@@ -73,6 +74,7 @@ def check(
         return gatehouse.judge(before, tree, policy).findings
 
 
-def current_snapshot(project: Project) -> Snapshot:
+def current_subject(project: Project) -> Subject:
     with working_tree(project, project.require_commit("HEAD")) as (gatehouse, tree):
-        return gatehouse.snapshot(tree, "the working tree")
+        snapshot = gatehouse.snapshot(tree, "the working tree")
+    return Subject(project, snapshot, policy_for(project, COMPRESS, snapshot))

@@ -31,7 +31,7 @@ class Ledger:
         row = self.row
         row.sorry_before = row.sorry_after = len(snapshot.sorried)
         row.loc_before = row.loc_after = snapshot.size.normalized_loc
-        row.raw_loc_after = snapshot.size.raw_loc
+        row.raw_loc_before = row.raw_loc_after = snapshot.size.raw_loc
         row.violations_before = row.violations_after = self.run.tip.subject.violations_by_rule
 
     def save(self) -> None:
@@ -61,7 +61,7 @@ class Ledger:
     @contextlib.contextmanager
     def stage(self, name: str) -> Iterator[None]:
         structlog.get_logger().debug(name.capitalize(), cycle=self.row.cycle)
-        self.run.announce(f"cycle {self.row.cycle}: {name}")
+        self.run.status.update(stage=f"cycle {self.row.cycle}: {name}")
         started, earlier = time.monotonic(), self.row.seconds.setdefault(name, 0)
         try:
             yield

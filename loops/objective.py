@@ -7,26 +7,21 @@ from loops.planning.audit import find_savings, find_violations
 from loops.planning.subject import Subject
 from loops.planning.task import Task
 from loops.proving.tasks import find_sorries
+from loops.state_folder import known_objective
 from state_schemas.history import Row
 
 
 @dataclass(frozen=True)
 class Objective:
     name: str
-    checklist: str
     goal: str
     must_shrink: bool
     audit: Callable[[Subject, Sequence[Row]], list[Task]]
     proves: bool = False
 
-    @property
-    def state_folder(self) -> str:
-        return f".{self.name}-state"
-
 
 COMPRESS = Objective(
     name="compress",
-    checklist="compress_tasks.md",
     goal="Make it shorter: its lines of code and its tokens must both fall. "
     "Deleting comments, joining lines and moving code earn nothing.",
     must_shrink=True,
@@ -34,17 +29,19 @@ COMPRESS = Objective(
 )
 REFACTOR = Objective(
     name="refactor",
-    checklist="review_tasks.md",
     goal="Carry out a reviewer's request. The project may grow.",
     must_shrink=False,
     audit=lambda subject, _: find_violations(subject),
 )
 PROVE = Objective(
     name="prove",
-    checklist="prove_tasks.md",
     goal="Replace a `sorry` by a proof. The statement of every open theorem is locked.",
     must_shrink=False,
     audit=find_sorries,
     proves=True,
 )
 OBJECTIVES = {objective.name: objective for objective in (COMPRESS, REFACTOR, PROVE)}
+
+
+def objective_named(name: str) -> Objective:
+    return OBJECTIVES[known_objective(name)]

@@ -10,6 +10,7 @@ from gates.principles import Principles, parse_principles
 from lean_engine.resources import default_jobs
 from lean_engine.toolchain import cache_folder
 from loops.git import Git, is_state
+from loops.state_folder import require_lake_project
 from state_schemas.config import CONFIG_FILE, PRINCIPLES_FILE, Config
 from state_schemas.errors import SetupError
 from state_schemas.files import decode_typed, digest, plain
@@ -88,9 +89,7 @@ class Project:
 
 def find_project(folder: Path) -> Project:
     """With default settings; `with_settings` reads the real ones."""
-    folder = folder.resolve()
-    if not any((folder / f"lakefile.{kind}").is_file() for kind in ("toml", "lean")):
-        raise SetupError(f"{folder} has no lakefile.toml or lakefile.lean. Name a Lake project.")
+    folder = require_lake_project(folder)
     if not shutil.which("git"):
         raise SetupError("There is no `git` on PATH. Install git.")
     status, top, complaint = Git(folder).attempt("rev-parse", "--show-toplevel")

@@ -23,23 +23,6 @@ def _salvage_edit(run: Run, row: Row) -> None:
         run.branch.pin(f"{run.objective.name}-{row.cycle}", row.candidate)
 
 
-def _as_not_landed(row: Row) -> Row:
-    return row.model_copy(
-        update={
-            "outcome": "interrupted",
-            "commit": None,
-            "loc_after": row.loc_before,
-            "loc_delta": 0,
-            "sorry_after": row.sorry_before,
-            "violations_after": row.violations_before,
-            "completed_task_lines": [],
-            "added": [],
-            "closed": [],
-            "decomposed": {},
-        }
-    )
-
-
 def recover(run: Run) -> None:
     recorded = {row.cycle for row in run.history.rows}
     for row in run.history.unrecorded():
@@ -51,7 +34,7 @@ def recover(run: Run) -> None:
         if row.commit and tip and run.project.git.is_ancestor(row.commit, tip):
             row.candidate = None
         else:
-            row = _as_not_landed(row)
+            row = row.as_not_landed()
             _salvage_edit(run, row)
         known_calls = {usage.call for usage in row.usage}
         lost = abandoned_usage(run.spool_folder(row.cycle), run.project.config.settings_of)

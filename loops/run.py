@@ -21,11 +21,13 @@ from loops.project import Project
 from loops.proving.claims import Claims
 from loops.reporting.notifications import notify
 from loops.reporting.run_status import StatusFile
+from loops.state_folder import StateFolder
 from loops.stopping import Finished, backoff_after
 from loops.turn import Turn
 from prompts import render
 from state_schemas.files import digest
 from state_schemas.history import Row
+from state_schemas.status import Claim
 
 # Changing one of these gives a stalled run no new chance of success.
 SETTINGS_OF_ONE_RUN = {
@@ -41,8 +43,8 @@ class Run:
         limit = project.config.time_limit
         self.deadline = math.inf if limit is None else time.time() + limit
         self.project, self.objective, self.branch, self.status = project, objective, branch, status
-        self.history = History(project.folder / objective.state_folder)
-        checklist = Checklist(self.history.folder / objective.checklist)
+        self.history = History(StateFolder(project.folder, objective.name))
+        checklist = Checklist(self.history.state.checklist)
         checklist.items()  # An unreadable checklist is reported before a long build.
         self.agenda = Agenda(checklist, self.history, project.config.max_attempts)
         config = project.config
@@ -61,15 +63,17 @@ class Run:
         """The tasks of each cycle in progress."""
         self._audited: tuple[Subject | None, int, list[Task]] = (None, 0, [])
 
-    def audit(self) -> list[Task]:
-        subject, rows = self.tip.subject, self.history.rows
+    def audit(self, subject: Subject | None = None) -> list[Task]:
+        """By default of the tip."""
+        subject, rows = subject or self.tip.subject, self.history.rows
         # Only the prove loop's audit reads the history.
         known = len(rows) * self.objective.proves
         if self._audited[0] is not subject or self._audited[1] != known:
             self._audited = (subject, known, self.objective.audit(subject, rows))
-            claims = Claims(subject, rows).all() if self.objective.proves else []
-            self.status.update(claims=claims)
         return self._audited[2]
+
+    def claims(self) -> list[Claim]:
+        return Claims(self.tip.subject, self.history.rows).all() if self.objective.proves else []
 
     def open_tasks(self) -> list[Task]:
         busy = {task.text for tasks in self.running.values() for task in tasks}
@@ -92,7 +96,7 @@ class Run:
             "goal": self.objective.goal,
             "roots": project.config.roots,
             "principles": project.principles.text
-            + project.earlier_principles(self.objective.state_folder),
+            + project.earlier_principles(self.history.folder.name),
             "recent": self.history.recent(),
         }
         return render(project.folder, name, **shared | values)
@@ -106,11 +110,13 @@ class Run:
     def spool_folder(self, cycle: int) -> Path:
         return self.tip.scratch / "calls" / f"{self.objective.name}-{cycle}"
 
-    def announce(self, stage: str) -> None:
+    def announce_tip(self) -> None:
+        subject = self.tip.subject
         self.status.update(
-            stage=stage,
-            raw_loc=self.tip.subject.snapshot.size.raw_loc,
-            violations=self.tip.subject.violations_by_rule,
+            stage="planning",
+            raw_loc=subject.snapshot.size.raw_loc,
+            violations=subject.violations_by_rule,
+            claims=self.claims(),
         )
 
     def notify(self, text: str) -> None:
@@ -144,6 +150,5 @@ class Run:
             self.branch.unpin(f"{self.objective.name}-{cycle}")
         if row.completed_task_lines and self.objective is REFACTOR:
             self.tip.relock()
-        self.audit()
-        self.announce("planning")
+        self.announce_tip()
         shutil.rmtree(self.spool_folder(row.cycle), ignore_errors=True)

@@ -94,7 +94,7 @@ class Scheduler:
         if self._slots:
             return None
         if run.objective.proves and (
-            left := [c for c in run.status.now.claims if c.status in ("open", "refuted")]
+            left := [c for c in run.claims() if c.status in ("open", "refuted")]
         ):
             raise Stalled(
                 f"{len(left)} declarations still have a sorry:"
@@ -140,7 +140,7 @@ class Scheduler:
         if not plan.is_free or (config.worker == "golf" and config.provider_of("evaluator")):
             run.budget_left()
         if pause:
-            run.announce(f"sleeping for {pause:.0f} s")
+            run.status.update(stage=f"sleeping for {pause:.0f} s")
             sleep(pause)
             # People may have edited the checklist or the branch meanwhile.
             plan, resumed = self._next() or chosen

@@ -7,6 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Outcome = Literal["landed", "rejected", "noop", "held", "outage", "interrupted"]
 BUILT_IN_WORKERS = ("golf", "cascade", "hints")
+SET_BY_A_LANDING = {
+    *("outcome", "commit", "loc_delta", "loc_delta_by_file", "slower"),
+    *("completed_task_lines", "examined", "added", "closed", "decomposed"),
+}
 
 
 class Finding(BaseModel):
@@ -86,6 +90,14 @@ class ProofAttempt(BaseModel):
     refutation: str | None = Field(None, description="A kernel-checked proof of the negation.")
 
 
+class Slowdown(BaseModel):
+    """In heartbeats."""
+
+    declaration: str
+    before: int
+    after: int
+
+
 class Backoff(BaseModel):
     consecutive_noops: int = 0
     cycles_since_completion: int = 0
@@ -113,6 +125,9 @@ class Row(BaseModel):
     loc_before: int = Field(0, description="Normalized lines of the wip tip.")
     loc_after: int = 0
     loc_delta: int = 0
+    loc_delta_by_file: dict[str, int] = {}
+    slower: list[Slowdown] = []
+    raw_loc_before: int = 0
     raw_loc_after: int = 0
     worker_exit_code: int | None = None
     gate_failure: str | None = Field(None, description="The findings that rejected the cycle.")
@@ -133,6 +148,16 @@ class Row(BaseModel):
     evaluation: Verdict | None = None
     usage: list[Usage] = []
     backoff: Backoff = Backoff()
+
+    def as_not_landed(self) -> "Row":
+        """Without what it was going to say, had the ref moved."""
+        unchanged = {
+            "loc_after": self.loc_before,
+            "raw_loc_after": self.raw_loc_before,
+            "sorry_after": self.sorry_before,
+            "violations_after": self.violations_before,
+        }
+        return Row(**self.model_dump(exclude=SET_BY_A_LANDING) | unchanged)
 
     @property
     def is_failed_attempt(self) -> bool:

@@ -18,6 +18,7 @@ ROLES = {
     "You review one": "evaluator",
     "You plan the next": "planner",
     "You audit": "auditor",
+    "You name lemmas": "hinter",
     "You turn a person": "reviewer",
 }
 BILL = Counter(input_tokens=1500, cached_input_tokens=400, cache_write_tokens=100, output_tokens=50)

@@ -158,7 +158,7 @@ def test_an_edit_that_hangs_lean_costs_only_itself(make_project):
 
 
 def test_a_lean_that_dies_in_the_search_costs_one_proof(make_project):
-    deadly = 'import Lean\nelab_rules : tactic | `(tactic| omega) => do\n  if (← Lean.Elab.Term.getDeclName?) == `fatal then IO.Process.exit 9\n  Lean.Elab.throwUnsupportedSyntax\n'
+    deadly = "import Lean\nelab_rules : tactic | `(tactic| omega) => do\n  if (← Lean.Elab.Term.getDeclName?) == `fatal then IO.Process.exit 9\n  Lean.Elab.throwUnsupportedSyntax\n"
     fatal = "theorem fatal (p : Prop) (h : p) : p := by\n  have _h : p := h\n  exact h\n"
     project = make_project({"Lib.lean": deadly + fatal + VERBOSE})
 

@@ -18,9 +18,14 @@ from lean_engine.search.syntax import (
     keyword,
     one_line,
 )
-from lean_engine.source import code_tokens
+from lean_engine.source import code_tokens, measure
 
 MOST_ARGUMENTS = 10
+# Beyond these many lines, a closer almost never replaces a tail, and its failures cost the most.
+LONGEST_TAIL = {"rfl": 6, "simp": 8, "simp_all": 12}
+LONGEST_FOR_ANY = 20
+# These steps supply a witness or choose a lemma, which automation does not find.
+CREATIVE = ("apply", "exact", "refine", "obtain", "rcases", "let")
 SPLITTER = re.compile(
     r"((?:induction|cases|fun_induction|fun_cases) [^\n]*?)(?: with\b.*)?"
     r"|((?:rcases|obtain|by_cases|split|constructor)\b[^\n]*)",
@@ -105,7 +110,13 @@ def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) ->
     candidates = [] if head and "induction" in head else closers
     if head and is_plain(head):
         candidates += [replace(closer, before=f"{head} <;> ") for closer in after_a_split]
-    return (closer for closer in candidates if len(closer.arguments) <= MOST_ARGUMENTS)
+    lines = measure(tail.text).normalized_loc
+    return (
+        closer
+        for closer in candidates
+        if len(closer.arguments) <= MOST_ARGUMENTS
+        and lines <= LONGEST_TAIL.get(closer.name, LONGEST_FOR_ANY)
+    )
 
 
 def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
@@ -128,10 +139,11 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
 def heavy_closers(
     tail: Tail, arguments: Arguments, suits_grind: Callable[[str], bool]
 ) -> Iterator[Closer]:
+    if keyword(tail.text) in CREATIVE or measure(tail.text).normalized_loc > LONGEST_FOR_ANY:
+        return iter(())
     lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
     simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)
     closers = [grind, Closer("tauto"), Closer("aesop")]
     # `grind` splits on cases by itself.
-    return _for_tail(
-        tail, closers, [simp_all, grind] if "induction" in tail.steps[0] else [simp_all]
-    )
+    after_a_split = {"induction": [simp_all, grind], "fun_induction": [grind], "cases": [simp_all]}
+    return _for_tail(tail, closers, after_a_split.get(keyword(tail.text), []))

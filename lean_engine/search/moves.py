@@ -23,6 +23,7 @@ ESSENTIAL = re.compile(
     r"(intros?|rintro|induction|cases|match|by_cases|constructor|refine|exact|calc|apply|split)\b"
 )
 HEAVY_WITH_ARGUMENTS = re.compile(r"(grind|simp_all|aesop|nlinarith) ")
+CALC_STEP = re.compile(r"(_ (\S+)\s(?:(?!:=).)*:= by\s+)([^\n]*)", re.DOTALL)
 SHORT_TACTIC = 40
 LONGEST_INLINED = 80
 
@@ -227,6 +228,35 @@ def fill_holes(tail: Tail) -> Iterator[str]:
         yield tail.replacing(len(tail.steps), f"exact {term}")
 
 
+def shorten_calc(tail: Tail) -> Iterator[str]:
+    """Two steps of a chain become one, by both their rewrites or by the automation of either."""
+    if keyword(tail.text) != "calc":
+        return
+    chain = tail.steps[0]
+    starts = [
+        t.start
+        for t in outermost(chain)
+        if t.text == "_" and not chain[line_start(chain, t.start) : t.start].strip()
+    ]
+    for start, middle, end in reversed(
+        list(zip(starts, starts[1:], [*starts[2:], len(chain)], strict=False))
+    ):
+        first, second = (
+            CALC_STEP.fullmatch(text.rstrip()) for text in (chain[start:middle], chain[middle:end])
+        )
+        if not first or not second or first[2] != "=":
+            continue
+        rewrites = [parse_rewriter(step[3]) for step in (first, second)]
+        merged = rewrites[0] and rewrites[1] and _merged(rewrites[0], rewrites[1])
+        automatic = [
+            step[3]
+            for step in (first, second)
+            if step[3] in ("omega", "ring", "simp", "grind", "linarith")
+        ]
+        for proof in dict.fromkeys([merged.text()] if merged else automatic):
+            yield tail.text[:start] + second[1] + proof + tail.text[middle + second.end() :]
+
+
 MOVES: list[Move] = [
     unwrap_have,
     inline_have,
@@ -235,4 +265,5 @@ MOVES: list[Move] = [
     merge_intros,
     fill_holes,
     drop_have_type,
+    shorten_calc,
 ]

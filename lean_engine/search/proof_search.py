@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pydantic import BaseModel
 
 from lean_engine.search.session import Elaborated, Session
-from lean_engine.search.sweep import Edit, Sweep
+from lean_engine.search.sweep import Edit, Kind, Sweep
 from lean_engine.search.trials import Notes, Trials, coarse
 from lean_engine.source import measure
 
@@ -39,10 +39,9 @@ class ProofSearch:
 
     def versions(self) -> list[Version]:
         """One from cheap moves alone, and a shorter one if heavy automation gives it."""
-        self._sweep_lightly()
+        self._sweep_to_a_fixed_point("first")
         found = [self._version()]
-        if self._sweep(heavy=True):
-            self._sweep_lightly()
+        if self._sweep_to_a_fixed_point("heavy"):
             found.insert(0, self._version())
         return [v for v in found if measure(v.text).is_below(measure(self._original.text))]
 
@@ -54,16 +53,19 @@ class ProofSearch:
             lines_by_move=dict(self._lines_by_move),
         )
 
-    def _sweep_lightly(self) -> None:
+    def _sweep_to_a_fixed_point(self, kind: Kind) -> bool:
+        if not self._sweep(kind):
+            return False
         for _ in range(MOST_SWEEPS):
-            if not self._sweep(heavy=False):
+            if not self._sweep("again"):
                 break
+        return True
 
-    def _sweep(self, *, heavy: bool) -> bool:
+    def _sweep(self, kind: Kind) -> bool:
         """Whether it changed anything. An edit that fails in the whole command is banned."""
         start = self._current
         for _ in range(MOST_SWEEPS):
-            edits = Sweep(Trials(self._session, self._current, self._notes), heavy=heavy).run()
+            edits = Sweep(Trials(self._session, self._current, self._notes), kind).run()
             good = len(edits)
             if edits and not self._holds(edits[-1]):
                 good = bisect_left(edits[:-1], True, key=lambda edit: not self._holds(edit))

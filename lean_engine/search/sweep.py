@@ -6,6 +6,7 @@ therefore stay exact for every trial, however many edits are made on the way.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from lean_engine.search import style
 from lean_engine.search.closers import Arguments, Closer, heavy_closers, light_closers
@@ -19,6 +20,11 @@ from lean_engine.trust import matches
 # The longer a tail, the less likely a closer. Give up on a block after this many misses in a row.
 CLOSER_PATIENCE = 2
 FEWEST_LINES_FOR_HEAVY = 2
+# Each trial runs the rest of its block, so a repeated sweep leaves long blocks alone.
+LONGEST_TAIL_TO_REVISIT = 8
+
+Kind = Literal["first", "again", "heavy"]
+"""Every cheap edit; only what earlier edits may have made possible; only heavy automation."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,9 @@ class Edit:
 
 
 class Sweep:
-    def __init__(self, trials: Trials, *, heavy: bool) -> None:
-        """A light sweep makes every move but heavy automation, and a heavy one only that."""
+    def __init__(self, trials: Trials, kind: Kind) -> None:
         assert trials.command.outline
-        self._trials, self._heavy = trials, heavy
+        self._trials, self._kind, self._heavy = trials, kind, kind == "heavy"
         self._outline = trials.command.outline
         self._text = trials.command.text
         self._edits: list[Edit] = []
@@ -75,7 +80,7 @@ class Sweep:
     def _close_early(self, block: Block, trailing: int) -> int:
         """Replaces as long a tail as it can by one tactic. Returns how many steps are left."""
         best, misses = None, 0
-        for index in [0, *reversed(range(1, len(block.steps)))]:
+        for index in [] if self._kind == "again" else [0, *reversed(range(1, len(block.steps)))]:
             site = self._site(block, index, trailing)
             # Each bullet of a list keeps its own proof.
             if not site or site.step.goals > 1 or BULLET.match(site.tail.text):
@@ -124,9 +129,12 @@ class Sweep:
 
     def _make_move(self, moves: list[Move], block: Block, index: int, trailing: int) -> bool:
         site = None if self._heavy else self._site(block, index, trailing)
+        if site is None or (
+            self._kind == "again" and site.tail.text.count("\n") > LONGEST_TAIL_TO_REVISIT
+        ):
+            return False
         for move in moves:
-            for new in move(site.tail) if site else ():
-                assert site
+            for new in move(site.tail):
                 text = self._placed(move.__name__, site, new)
                 if text and self._trials.accepts(move.__name__, site, new):
                     self._record(move.__name__, site.step.key, text)

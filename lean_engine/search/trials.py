@@ -12,9 +12,9 @@ from lean_engine.search.syntax import keyword
 
 # Budgets are in units of what an average line of the module costs.
 SMALLEST_UNIT = 32
-UNITS_FOR = {"rfl": 1, "rw": 4, "omega": 8}
+UNITS_FOR = {"rfl": 1, "rw": 4, "simp": 4, "simpa": 4, "omega": 16, "simp_all": 12}
 UNITS_FOR_AUTOMATION = 8
-MOST_UNITS = 32
+MOST_UNITS = 24
 UNITS_PER_SAVED_LINE = 4
 
 

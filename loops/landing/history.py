@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 from pydantic import ValidationError
 
-from state_schemas.errors import SetupError, explain
+from loops.state_folder import StateFolder
 from state_schemas.files import write_atomically
 from state_schemas.history import Backoff, EarlierRow, Row
 
@@ -27,35 +27,21 @@ def summary_of(row: Row) -> str:
 
 
 class History:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._path = folder / "history.jsonl"
-        self._journal = folder / "journal"
+    def __init__(self, state: StateFolder) -> None:
+        self.state, self.folder = state, state.path
+        self._path, self._journal = state.history, state.journal
         self.rows: list[Row] = []
         self._by_task: dict[str, list[Row]] = {}
         self._examined: dict[str, str] = {}
-        self._whole_bytes = 0
-        self._read()
+        self._cycles: set[int] = set()
+        rows, self._whole_bytes = state.read_history(Row.model_validate_json)
+        for row in rows:
+            self._index(row)
         self.earlier = list(self._read_earlier())
-
-    def _read(self) -> None:
-        lines = self._path.read_bytes().split(b"\n") if self._path.exists() else []
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    self._index(Row.model_validate_json(line.removeprefix(BOM_UTF8)))
-            except ValidationError as error:
-                if number == len(lines):
-                    return  # A kill cut the last write short; the journal still has that row.
-                raise SetupError(
-                    f"{self._path}:{number} is damaged, or from a newer leanloop "
-                    f"({explain(error)[:200]}). Repair or delete that line."
-                ) from None
-            self._whole_bytes += len(line) + (number < len(lines))
 
     def _read_earlier(self) -> Iterator[EarlierRow]:
         """The file of the scripts before leanloop. It is only ever read."""
-        path = self.folder / "codex_history.jsonl"
+        path = self.state.earlier_history
         lines = path.read_bytes().removeprefix(BOM_UTF8).split(b"\n") if path.exists() else []
         for number, line in enumerate(lines, 1):
             try:
@@ -80,6 +66,7 @@ class History:
 
     def _index(self, row: Row) -> None:
         self.rows.append(row)
+        self._cycles.add(row.cycle)
         self._examined |= row.examined
         for task in row.tasks:
             self._by_task.setdefault(task, []).append(row)
@@ -91,7 +78,7 @@ class History:
                 [
                     0,
                     *journalled,
-                    *(row.cycle for row in self.rows),
+                    *self._cycles,
                     *(row.cycle for row in self.earlier),
                 ]
             )
@@ -110,7 +97,7 @@ class History:
         return sorted(rows, key=lambda row: row.cycle)
 
     def append(self, row: Row) -> None:
-        if all(recorded.cycle != row.cycle for recorded in self.rows):
+        if row.cycle not in self._cycles:
             with self._path.open("a+b") as file:
                 if file.tell() > self._whole_bytes:
                     structlog.get_logger().warning("Dropping the torn last line of the history")

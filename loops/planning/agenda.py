@@ -43,7 +43,7 @@ class Agenda:
     def _follow_audit(self, live: dict[str, Task], busy: set[str], subject: Subject) -> None:
         config, examined = subject.project.config, self.history.examined()
         states: dict[str, State] = {}
-        retired = self._notes("retired")
+        retired = self.history.state.notes("retired")
         still_retired = {text: why for text, why in retired.items() if text not in live}
         for item in self.checklist.items():
             task = live.get(item.text)
@@ -95,13 +95,9 @@ class Agenda:
             {i.text: "done" for i in self.checklist.items() if i.state != "done" and is_done(i)}
         )
 
-    def _notes(self, name: str) -> dict[str, str]:
-        path = self.history.folder / f"{name}.json"
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-
     def _mark_with_notes(self, states: dict[str, State], name: str, notes: dict[str, str]) -> None:
         """In an order that, cut short, leaves no marker of leanloop's without its note."""
-        old, path = self._notes(name), self.history.folder / f"{name}.json"
+        old, path = self.history.state.notes(name), self.history.folder / f"{name}.json"
         if notes.keys() - old.keys():
             write_atomically(path, json.dumps(old | notes))
         self.checklist.mark(states)
@@ -110,7 +106,7 @@ class Agenda:
 
     def reasons(self) -> dict[str, str]:
         """Why tasks were set aside."""
-        return self._notes("set_aside")
+        return self.history.state.notes("set_aside")
 
     def _set_aside(self, candidates: list[tuple[Item, Task]], subject: Subject) -> list[Task]:
         known, reasons, tasks = self.reasons(), {}, []

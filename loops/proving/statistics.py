@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from state_schemas.history import Hints, ProofAttempt
-
 Z_95 = 1.959964
 
 
@@ -17,25 +15,25 @@ def wilson(successes: int, trials: int) -> dict[str, float]:
     return {"rate": round(rate, 4), "low": abs(round(low, 4)), "high": round(high, 4)}
 
 
-def statistics(attempts: Iterable[ProofAttempt]) -> dict[str, Any]:
+def statistics(attempts: Iterable[dict[str, Any]]) -> dict[str, Any]:
     stages: dict[str, dict[str, int]] = defaultdict(lambda: {"closes": 0, "unique": 0})
-    by_model: dict[str, list[Hints]] = defaultdict(list)
+    by_model: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for attempt in attempts:
-        for closers in attempt.closed_by:
+        for closers in attempt["closed_by"]:
             for stage in closers:
                 stages[stage]["closes"] += 1
                 stages[stage]["unique"] += len(closers) == 1
-        for hints in attempt.hints:
-            by_model[hints.model].append(hints)
+        for hints in attempt["hints"]:
+            by_model[hints["model"]].append(hints)
     models = {
         model: {
             "goals": len(asked),
-            "names": sum(len(h.real) + len(h.recalled) + len(h.invented) for h in asked),
-            "invented": sum(len(h.invented) for h in asked),
+            "names": sum(len(h["real"]) + len(h["recalled"]) + len(h["invented"]) for h in asked),
+            "invented": sum(len(h["invented"]) for h in asked),
             "rescues_with_recall": wilson(
-                sum(h.rescued or h.rescued_by_recall for h in asked), len(asked)
+                sum(h["rescued"] or h["rescued_by_recall"] for h in asked), len(asked)
             ),
-            "rescues_without_recall": wilson(sum(h.rescued for h in asked), len(asked)),
+            "rescues_without_recall": wilson(sum(h["rescued"] for h in asked), len(asked)),
         }
         for model, asked in by_model.items()
     }

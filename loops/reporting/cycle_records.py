@@ -2,16 +2,19 @@
 
 import json
 import os
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from evaluator.mechanical import Facts
-from gates.sorry import new_lemmas
+from gates.sorry import advanced, new_lemmas
 from lean_engine.meaning import Comparison
-from state_schemas.history import Finding, Row
+from state_schemas.history import Finding, Row, Slowdown
 from state_schemas.secrets import redacted
 
 LONGEST_SUBJECT = 72
 MOST_LISTED = 50
+NOTICEABLE_HEARTBEATS = 200
 
 
 def facts_of(change: Comparison) -> Facts:
@@ -39,6 +42,44 @@ def statement_changes(change: Comparison) -> list[str]:
         elif what := change.own_change(old) or ("" if new.public else "is now private"):
             found.append(f"`{old.label}` {what}")
     return found
+
+
+def _slower(change: Comparison) -> Iterator[Slowdown]:
+    for identifier, new in change.successors.items():
+        was, now = (
+            change.before.command_of(change.before.constants[identifier]),
+            change.after.command_of(new),
+        )
+        if (
+            new.written
+            and was
+            and now
+            and now.heartbeats > max(1.5 * was.heartbeats, was.heartbeats + NOTICEABLE_HEARTBEATS)
+        ):
+            yield Slowdown(declaration=new.label, before=was.heartbeats, after=now.heartbeats)
+
+
+def measurements(row: Row, change: Comparison, target: str) -> dict[str, object]:
+    """The fields of a row that a landing sets. New open lemmas serve `target`."""
+    before, after = change.before, change.after
+    by_file = Counter({path: module.size.normalized_loc for path, module in after.by_path.items()})
+    by_file.subtract({path: module.size.normalized_loc for path, module in before.by_path.items()})
+    added = [
+        d
+        for d in after.declarations
+        if d.public and d.kind == "theorem" and d.id not in change.predecessors
+    ]
+    return {
+        "sorry_after": len(after.sorried),
+        "loc_after": after.size.normalized_loc,
+        "loc_delta": after.size.normalized_loc - row.loc_before,
+        "loc_delta_by_file": {path: delta for path, delta in by_file.items() if delta},
+        "raw_loc_after": after.size.raw_loc,
+        "slower": list(_slower(change)),
+        "closed": [declaration.label for declaration in advanced(change)],
+        "decomposed": {lemma.label: target for lemma in new_lemmas(change)},
+        "added": [declaration.label for declaration in added],
+    }
 
 
 def commit_message(row: Row, change: Comparison) -> str:

@@ -4,14 +4,9 @@ import os
 import socket
 from pathlib import Path
 
+from loops.state_folder import StateFolder
 from state_schemas.files import write_atomically
 from state_schemas.status import RunStatus
-
-
-def make_state_folder(state: Path) -> Path:
-    if not (state / ".gitignore").exists():
-        write_atomically(state / ".gitignore", "*\n")
-    return state
 
 
 def read_status(state: Path) -> RunStatus | None:
@@ -22,9 +17,9 @@ def read_status(state: Path) -> RunStatus | None:
 
 
 class StatusFile:
-    def __init__(self, state: Path, branch: str, lock: Path, target_loc: int | None) -> None:
-        self._path = state / "run.json"
-        earlier = read_status(state)
+    def __init__(self, state: StateFolder, branch: str, lock: Path, target_loc: int | None) -> None:
+        self._path = state.path / "run.json"
+        earlier = read_status(state.path)
         self.now = RunStatus(
             host=socket.gethostname(),
             pid=os.getpid(),
@@ -33,7 +28,7 @@ class StatusFile:
             target_loc=target_loc,
             publication=earlier.publication if earlier else None,
         )
-        make_state_folder(state)
+        state.create()
         self.update()
 
     def update(self, **changes: object) -> None:

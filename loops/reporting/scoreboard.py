@@ -1,11 +1,11 @@
 """Each of the reviewer's requests: how it stood, how it stands, and who says so."""
 
-from pathlib import Path
 from typing import TypedDict
 
-from loops.landing.history import History
-from loops.objective import REFACTOR
 from loops.planning.checklist import Checklist
+from loops.state_folder import RawRow, StateFolder
+
+WHO = {"mechanical": "program", "judgement": "model", "": "person"}
 
 
 class Entry(TypedDict):
@@ -17,47 +17,37 @@ class Entry(TypedDict):
     says: str
 
 
-def scoreboard(
-    project: Path, violations: dict[str, int], history: History | None = None
-) -> list[Entry]:
-    state = project / REFACTOR.state_folder
-    rows = (history if history and history.folder == state else History(state)).rows
+def scoreboard(review: StateFolder, rows: list[RawRow], violations: dict[str, int]) -> list[Entry]:
+    """`rows` are those of the refactor loop."""
     at_start: dict[str, int] = {}
     tiers: dict[str, str] = {}
     for row in rows:
-        at_start = row.violations_before | at_start
-        tiers |= {evidence.check: evidence.tier for evidence in row.evidence if evidence.passed}
+        at_start = row.get("violations_before", {}) | at_start
+        if row.get("completed_task_lines"):
+            tiers |= {e["check"]: e["tier"] for e in row.get("evidence", ()) if e["passed"]}
     board = [
         Entry(
             request=rule, kind="rule", at_start=at_start.get(rule, count), now=count, says="program"
         )
         for rule, count in violations.items()
     ]
-    for item in Checklist(state / REFACTOR.checklist).items():
+    for item in Checklist(review.checklist).items():
         if item.tag != "audit" and (item.checks or not item.children):
-            tier = tiers.get(f"task: {item.text}", "")
-            will_say = "program" if item.checks else "model"
-            said = {"mechanical": "program", "judgement": "model", "": "person"}[tier]
             is_done = item.state == "done"
+            to_come = "mechanical" if item.checks else "judgement"
+            says = WHO[tiers.get(f"task: {item.text}", "") if is_done else to_come]
             board.append(
-                Entry(
-                    request=item.text,
-                    kind="task",
-                    at_start=1,
-                    now=int(not is_done),
-                    says=said if is_done else will_say,
-                )
+                Entry(request=item.text, kind="task", at_start=1, now=int(not is_done), says=says)
             )
     return board
 
 
-def scoreboard_text(board: list[Entry]) -> str:
+def scoreboard_text(board: list[Entry]) -> list[str]:
+    """Nothing, if no request has ever been unmet."""
+    if not any(entry["at_start"] or entry["now"] for entry in board):
+        return []
     lines = [
         f"  {e['at_start']:5} {e['now']:5}  {e['says']:8} {e['kind']} {e['request'][:100]}"
         for e in board
     ]
-    return (
-        "\n".join(["Requests:", "  start   now  says so  request", *lines])
-        if board
-        else "Requests: none"
-    )
+    return ["Requests:", "  start   now  says so  request", *lines]

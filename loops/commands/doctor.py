@@ -1,4 +1,4 @@
-"""`leanloop doctor`: everything that a run needs, checked before anything is spent."""
+"""`doctor`: everything that a run needs, checked before anything is spent."""
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lean_engine.probe_process import compiled_probe
 from lean_engine.toolchain import find_toolchain
+from loops.commands import Output
 from loops.landing.branch import choose_branch
 from loops.preflight import model_faults, models_of
 from loops.project import Project, find_project
@@ -28,7 +29,7 @@ def _scratch(project: Project) -> None:
         raise SetupError(f"{project.scratch} has under 1 GiB free. Name another with --scratch.")
 
 
-def examine(folder: Path, flags: Mapping[str, object]) -> Iterator[tuple[str, str | None]]:
+def _examine(folder: Path, flags: Mapping[str, object]) -> Iterator[tuple[str, str | None]]:
     """Each check, and its fault if it has one."""
     project = find_project(folder).with_settings(flags)
     yield "settings and principles", None
@@ -48,3 +49,9 @@ def examine(folder: Path, flags: Mapping[str, object]) -> Iterator[tuple[str, st
             f"{role} ({provider})",
             " ".join(model_faults(project.config, role, provider, settings)) or None,
         )
+
+
+def run(project: Path, **flags: object) -> Output:
+    results = list(_examine(project, flags))
+    lines = [f"FAIL {name}: {fault}" if fault else f"ok   {name}" for name, fault in results]
+    return 2 * any(fault for _, fault in results), "\n".join(lines)
