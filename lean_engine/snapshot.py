@@ -174,6 +174,14 @@ class Snapshot:
         return dict(found)
 
     @cached_property
+    def theorems_by_statement(self) -> Mapping[str, list[Constant]]:
+        found = defaultdict(list)
+        for declaration in self.declarations:
+            if declaration.kind == "theorem":
+                found[self.statement(declaration)].append(declaration)
+        return dict(found)
+
+    @cached_property
     def size(self) -> Size:
         return sum((module.size for module in self.modules.values()), Size())
 

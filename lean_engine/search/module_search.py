@@ -13,6 +13,7 @@ from lean_engine.probe_process import Probe, ProbeFailed
 from lean_engine.search.proof_search import ProofSearch, Version
 from lean_engine.search.session import Session
 from lean_engine.search.trials import Notes, coarse
+from lean_engine.search.twins import citing
 from lean_engine.snapshot import Command, Module
 from lean_engine.source import code_tokens, line_start, measure
 from state_schemas.files import digest, write_atomically
@@ -65,6 +66,7 @@ class ModuleSearch:
     suspect: Collection[str]
     forbidden: Collection[str]
     """Tactics that a rule forbids."""
+    twins: Mapping[int, str]
     skip: Collection[int]
     deadline: float
 
@@ -107,7 +109,9 @@ class ModuleSearch:
                 pending.remove(index)
                 try:
                     search = ProofSearch(session, original, self.suspect, notes)
-                    versions = search.versions() if original.outline else []
+                    versions = (
+                        search.versions(self._citations(index, text)) if original.outline else []
+                    )
                 except ProbeFailed as failure:
                     log = structlog.get_logger()
                     log.warning(
@@ -118,6 +122,13 @@ class ModuleSearch:
                 self._remember(text, versions)
             session.move_past(original)
         self._memory.heartbeats_by_move = dict(notes.heartbeats_by_move)
+
+    def _citations(self, index: int, text: str) -> Iterator[str]:
+        command = self.module.commands[index]
+        if index in self.twins and command.body_start is not None:
+            yield from citing(
+                text, len(text) - (command.end - command.body_start), self.twins[index]
+            )
 
     def _remember(self, text: str, versions: list[Version]) -> None:
         """Whichever version lands has been searched too, and can still become a shorter one."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from pydantic import BaseModel
 
@@ -37,13 +37,22 @@ class ProofSearch:
         self._current = original
         self._lines_by_move: Counter[str] = Counter()
 
-    def versions(self) -> list[Version]:
+    def versions(self, citations: Iterable[str]) -> list[Version]:
         """One from cheap moves alone, and a shorter one if heavy automation gives it."""
+        size = measure(self._original.text)
+        for text in citations:
+            edit = Edit("cite", ("", ""), text, size.normalized_loc - measure(text).normalized_loc)
+            if measure(text).is_below(size) and self._holds(edit):
+                self._current, self._lines_by_move["cite"] = (
+                    self._elaborated[text],
+                    edit.lines_saved,
+                )
+                return [self._version()]
         self._sweep_to_a_fixed_point("first")
         found = [self._version()]
         if self._sweep_to_a_fixed_point("heavy"):
             found.insert(0, self._version())
-        return [v for v in found if measure(v.text).is_below(measure(self._original.text))]
+        return [v for v in found if measure(v.text).is_below(size)]
 
     def _version(self) -> Version:
         return Version(

@@ -63,7 +63,7 @@ def find_savings(subject: Subject) -> list[Task]:
     tasks = [] if config.no_golf else list(_free_tasks(subject))
     if config.worker != "golf":
         theorems = sorted(subject.theorems, key=lambda theorem: (theorem.module, theorem.line))
-        tasks += structure.duplicates(snapshot, theorems, subject.needed)
+        tasks += structure.duplicates(snapshot, subject.needed)
         tasks += structure.thin_wrappers(snapshot, theorems, subject.needed)
         tasks += structure.repeated_proofs(snapshot, theorems)
         tasks += structure.repeated_binders(snapshot, theorems)

@@ -39,20 +39,16 @@ def _listed(declarations: Sequence[Constant]) -> str:
     return ", ".join(f"`{declaration.label}`" for declaration in declarations[:6])
 
 
-def duplicate_groups(snapshot: Snapshot, theorems: Sequence[Constant]) -> list[list[Constant]]:
-    by_statement = defaultdict(list)
-    for theorem in theorems:
-        by_statement[snapshot.statement(theorem)].append(theorem)
-    return [group for group in by_statement.values() if len(group) > 1]
+def duplicate_groups(snapshot: Snapshot) -> list[list[Constant]]:
+    return [group for group in snapshot.theorems_by_statement.values() if len(group) > 1]
 
 
-def duplicates(
-    snapshot: Snapshot, theorems: Sequence[Constant], needed: set[str]
-) -> Iterator[Task]:
-    for group in duplicate_groups(snapshot, theorems):
+def duplicates(snapshot: Snapshot, needed: set[str]) -> Iterator[Task]:
+    for group in duplicate_groups(snapshot):
         # A locked copy must stay, but its proof can cite the other.
         gains = [
-            snapshot.proof_lines(t) - 1 if t.id in needed else _lines(snapshot, t) for t in group
+            max(0, snapshot.proof_lines(t) - 1) if t.id in needed else _lines(snapshot, t)
+            for t in group
         ]
         if saving := sum(gains) - min(gains):
             yield _task(

@@ -18,9 +18,6 @@ def audit_report(subject: Subject) -> dict[str, Any]:
         path = snapshot.path_of(declaration)
         return {"declaration": declaration.label, "file": path, "line": declaration.line, **more}
 
-    theorems = [
-        declaration for declaration in snapshot.declarations if declaration.kind == "theorem"
-    ]
     costs = []
     for module in snapshot.modules.values():
         pairs = zip(module.commands, module.declared_by, strict=True)
@@ -36,7 +33,7 @@ def audit_report(subject: Subject) -> dict[str, Any]:
         "dead": [place(d) for unused in subject.unused for d in unused.declarations],
         "duplicates": [
             place(copy, same_as=first.label)
-            for first, *rest in duplicate_groups(snapshot, theorems)
+            for first, *rest in duplicate_groups(snapshot)
             for copy in rest
         ],
         "longest_proofs": [place(d, lines=snapshot.proof_lines(d)) for d in subject.theorems[:TOP]],

@@ -10,6 +10,7 @@ from lean_engine.patches import deleting, replacing
 from lean_engine.probe_process import ProbeFailed
 from lean_engine.search.module_search import ModuleSearch, choose
 from lean_engine.search.proof_search import Version
+from lean_engine.search.twins import earlier_twins
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
 from state_schemas.files import digest, write_atomically
@@ -60,7 +61,7 @@ class Golf(PatchingWorker):
 
     def _prepare(self, task: Task) -> ModuleSearch:
         module, workspace = self.snapshot.by_path[task.files[0]], self.job.workspace
-        deleted = {patch.declarations[0] for patch in self.patches if patch.path == module.path}
+        deleted = {patch.declarations[0] for patch in self.patches}
         rules = [rule for rule in self.job.subject.policy.rules if rule.kind == "forbid"]
         return ModuleSearch(
             module,
@@ -72,6 +73,7 @@ class Golf(PatchingWorker):
             forbidden=[
                 name for rule in rules for selector in rule.select for name in selector.tactic
             ],
+            twins=earlier_twins(self.snapshot, module, deleted | self.suspect),
             skip={
                 i
                 for i, found in enumerate(module.declared_by)

@@ -66,7 +66,7 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
     (Parser.getTokenTable context.env) (Parser.mkParserState text)
   if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
 
-/-- Whether the tactics close the goals and what they print, or nothing if they fail. -/
+/-- Whether the tactics close the goals and what they trace, or nothing if they fail. -/
 def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (Bool × List String)) := do
   let some tactics := parseTactics visit.1 text | return none
   let goals := visit.2.goalsBefore
@@ -89,7 +89,7 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (Bool ×
       if (← Core.getMessageLog).hasErrors || !(← finished.get) then return none
       if ← goals.anyM fun goal => return (← instantiateMVars (.mvar goal)).hasSyntheticSorry then
         return none
-      return some (left.isEmpty, ← textsAt (← Core.getMessageLog).toList .information)
+      return some (left.isEmpty, ← (← getTraces).toList.mapM (·.msg.toString))
   catch _ => return none
 
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
