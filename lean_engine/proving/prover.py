@@ -160,7 +160,7 @@ class Prover:
             if proved := self.first_proof(hole, dict.fromkeys(tactics(goal))):
                 yield stage, proved
 
-    def refutation(self, theorem: Constant) -> str | None:
+    def refutation(self, theorem: Constant, *, is_simp_lemma: bool) -> str | None:
         """A theorem that states the negation, and that the kernel has accepted."""
         for universes in range(4):
             levels = f".{{{', '.join('0' * universes)}}}" if universes else ""
@@ -168,7 +168,9 @@ class Prover:
             negation = self.session.elaborate(f"{head}sorry", cap=CAP, state=self.original.state)
             if negation.errors or not _holes(negation):
                 continue
-            for tactic in refutations(theorem, self.definitions):
+            for tactic in refutations(
+                theorem, self.definitions + [f"-{theorem.label}"] * is_simp_lemma
+            ):
                 if self.session.attempt(
                     negation, _holes(negation)[0], tactic, 4 * QUICK_CAP
                 ).closes:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice, product
 
+from lean_engine.proving.cascade import call
 from lean_engine.snapshot import Binder, Constant
 
 SMALL_VALUES = {
@@ -17,12 +18,12 @@ SMALL_VALUES = {
     "Sort": ["Nat", "False", "True"],
 }
 MOST_INSTANCES = 48
-EVALUATE = "first | decide | omega | simp | norm_num"
+EVALUATE = "first | decide | omega"
 
 
 def _values(binder: Binder) -> list[str]:
     if binder.role == "hypothesis":
-        return [f"(by {EVALUATE})"]
+        return [f"(by {EVALUATE} | simp)"]
     return (
         ["inferInstance"]
         if binder.role == "instance"
@@ -30,14 +31,14 @@ def _values(binder: Binder) -> list[str]:
     )
 
 
-def refutations(theorem: Constant, definitions: list[str]) -> Iterator[str]:
+def refutations(theorem: Constant, simp_arguments: list[str]) -> Iterator[str]:
     """Proofs of the negated statement."""
-    yield from ("decide", "simp", "omega", "grind")
+    simp = call("simp", simp_arguments)
+    yield from ("decide", simp, "omega", "grind")
     choices = [list(enumerate(_values(binder))) for binder in theorem.binders]
     smallest = sorted(
         islice(product(*choices), 100 * MOST_INSTANCES), key=lambda c: sum(n for n, _ in c)
     )
-    unfold = f" | simp [{', '.join(definitions)}]" if definitions else ""
     for chosen in smallest[:MOST_INSTANCES]:
         arguments = " ".join(value for _, value in chosen)
-        yield f"intro claim; have wrong := @claim {arguments}; revert wrong; clear claim; {EVALUATE}{unfold}"
+        yield f"intro claim; have wrong := @claim {arguments}; revert wrong; clear claim; {EVALUATE} | {simp}"

@@ -115,4 +115,6 @@ class Cascade(PatchingWorker):
             else:
                 attempt.goals.insert(0, prover.describe(hole))
         if attempt.goals and theorem.kind == "theorem":
-            attempt.refutation = prover.refutation(theorem)
+            attributes = self.snapshot.attributes.get(theorem.name, ())
+            is_simp_lemma = any("simp" in attribute.split() for attribute in attributes)
+            attempt.refutation = prover.refutation(theorem, is_simp_lemma=is_simp_lemma)
