@@ -117,7 +117,7 @@ class Caller:
                 return parsed
             except (ValueError, jsonschema.ValidationError) as error:
                 fault = str(getattr(error, "message", error))[:2000]
-                complaint = f"\n\nYour last reply could not be used: {fault}\nReply with JSON that fits the schema.\n"
+                complaint = f"\n\nYour last reply could not be used: {fault}\nAnswer again.\n"
         raise Unusable(f"The {self.role} ({self.provider}) gave no valid answer: {redacted(fault)}")
 
     def _describe(self, reply: Reply) -> str:

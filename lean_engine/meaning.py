@@ -104,7 +104,7 @@ class Comparison:
 
     @cached_property
     def changed_meanings(self) -> dict[str, tuple[Constant, str]]:
-        """For each old constant whose meaning changed, the nearest cause and what happened to it."""
+        """For each old constant whose meaning changed, the nearest cause and its change."""
         causes = {}
         mentioned_by = defaultdict(list)
         for old in self.before.constants.values():

@@ -61,7 +61,7 @@ class ModuleCache:
 
 
 def _interface(module: Module) -> str:
-    """All that an importer's elaboration can depend on: everything but proofs and private lemmas."""
+    """What an importer's elaboration can depend on: all but proofs and private lemmas."""
     attributed = {name for name, _ in module.attributes}
     used = {identifier for constant in module.constants for identifier in constant.uses}
     visible = [

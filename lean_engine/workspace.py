@@ -125,7 +125,7 @@ class Workspace:
         }
 
     def _read_all(self, paths: Mapping[str, str], settings: str) -> list[str]:
-        """Lake rebuilds the importers of any edit. They need no measuring if only proofs changed."""
+        """Lake rebuilds the importers of any edit. After an edit to proofs, none is measured."""
         cache, lake = self._cache, self.lake
         traces = {name: lake.trace(name) for name in paths}
         sources = {

@@ -1,6 +1,8 @@
 """A worker's edit, from its worktree to a commit on the wip branch."""
 
+import contextlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from lean_engine.meaning import Comparison
@@ -9,6 +11,7 @@ from loops.planning.subject import Subject
 from loops.planning.task import Task
 from loops.reporting.cycle_records import commit_message, measurements
 from loops.workers import bench
+from state_schemas.files import write_atomically
 from state_schemas.history import Finding
 
 
@@ -25,7 +28,7 @@ class Candidate:
         self.start = self._git("rev-parse", f"{pinned}^") if pinned else ledger.run.tip.commit
         self.tree = self._git.tree_of(pinned or self.start)
         self._leaks: list[Finding] = []
-        self._is_checked_out = False
+        self._is_checked_out = self.is_unsaved = False
         if pinned:
             self.pin()
 
@@ -37,28 +40,32 @@ class Candidate:
     def is_behind(self) -> bool:
         return self.start != self._run.tip.commit
 
-    def check_out(self, *, with_build: bool) -> None:
-        tip = self._run.tip
+    @contextlib.contextmanager
+    def open_to_worker(self, *, is_paid: bool) -> Iterator[None]:
+        """However the worker's turn ends, what it leaves in the worktree is the new tree."""
+        tip, notes = self._run.tip, self._ledger.spool_folder
         if not self._is_checked_out:
             self.worktree.check_out(self.tree)
-            if with_build:
-                bench.equip(self.worktree, tip, tip.subject.snapshot, self.start)
-                # After a kill, the next start finds what the worker had done so far.
-                self._ledger.spool_folder.mkdir(parents=True, exist_ok=True)
-                whereabouts = json.dumps([self.worktree.root.name, self.start])
-                (self._ledger.spool_folder / "worktree").write_text(whereabouts)
-        self._is_checked_out = True
+        if is_paid and not self._is_checked_out:
+            bench.equip(self.worktree, tip, tip.subject.snapshot, self.start)
+            # After a kill, the next start finds what the worker had done so far.
+            write_atomically(notes / "worktree", json.dumps([self.worktree.root.name, self.start]))
+        self._is_checked_out, self.is_unsaved = True, is_paid
+        try:
+            yield
+        finally:
+            self.tree, self._leaks = bench.freeze(self.worktree, self._run.project, self.start)
+            if is_paid and not self.is_empty:
+                self.pin()
+            self.is_unsaved = False
 
     def show_to_evaluator(self) -> Path:
         """Exactly the tree, without what the worker left lying around for a model to read."""
         self.worktree.check_out(self.tree)
         return self.worktree.folder
 
-    def freeze(self) -> None:
-        self.tree, self._leaks = bench.freeze(self.worktree, self._run.project, self.start)
-
     def pin(self) -> str:
-        """Keeps the edit safe from a kill, from git's garbage collection and from a lost scratch."""
+        """Keeps the edit safe from a kill, git's garbage collection and a lost scratch."""
         row = self._ledger.row
         row.candidate = self._run.branch.commit(
             self.tree, [self.start], f"Candidate of cycle {row.cycle}\n"

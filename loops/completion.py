@@ -54,16 +54,15 @@ class Completion:
             self._results[key] = finished.exit_code == 0 and not finished.timed_out
         return self._results[key]
 
-    def proves_nothing(self, task: Task) -> bool:
-        is_vacuous = bool(task.checks) and self.holds(task.checks, self._tip.subject.snapshot)
-        if is_vacuous:
-            structlog.get_logger().warning(
-                "This check already holds before the work, so it proves nothing. Is its pattern "
-                "right? The task stays, and the evaluator judges it",
-                task=task.text,
-                check=task.checks[0],
-            )
-        return is_vacuous
+    def report_vacuous_checks(self, tasks: list[Task]) -> None:
+        for task in tasks:
+            if task.checks and self.holds(task.checks, self._tip.subject.snapshot):
+                structlog.get_logger().warning(
+                    "This check already holds before the work, so it proves nothing. Is its "
+                    "pattern right? The task stays, and the evaluator judges it",
+                    task=task.text,
+                    check=task.checks[0],
+                )
 
     def _finished_items(self) -> Iterator[tuple[Checklist, Item]]:
         """Of every loop, since none may undo what another has done."""
@@ -88,7 +87,7 @@ class Completion:
     def tick(
         self, row: Row, tasks: list[Task], change: Comparison, is_judged_complete: bool
     ) -> None:
-        """A check outranks the evaluator. It also ticks other tasks that the change happens to do."""
+        """A check outranks the evaluator. It also ticks other tasks that the change does."""
         own = {task.text: task for task in tasks}
         for item in self._checklist.items():
             task = own.get(item.text)
@@ -108,3 +107,19 @@ class Completion:
                         passed=item.text in row.completed_task_lines,
                     )
                 )
+
+
+def finish_audit_tasks(
+    row: Row, tasks: list[Task], found: list[Task], exhausted: list[str]
+) -> None:
+    """One is done when the audit no longer finds it, or nothing more is to be had from it."""
+    live = {task.text: task for task in found}
+    for task in tasks:
+        now = live.get(task.text)
+        # Deleting what was unused can leave more unused.
+        has_more = now and (
+            task.is_violation or (task.kind == "unused" and now.examined != task.examined)
+        )
+        if task.examined and not has_more and (now is None or task.text in exhausted):
+            row.completed_task_lines.append(task.text)
+            row.examined[task.text] = (now and now.examined) or ""

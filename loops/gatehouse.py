@@ -21,6 +21,8 @@ from state_schemas.history import Evidence, Finding
 # A candidate that hangs must cost only itself. Lean does thousands of heartbeats a second.
 SHORTEST_PATIENCE = 900
 SLOWEST_HEARTBEAT_RATE = 200
+# A build that fails with less than this free is not held against the candidate.
+FULL_DISK_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Gatehouse:
             self._built = bare.tree
 
         snapshot = self.workspace.snapshot(bare, check_out)
+        if snapshot.errors and shutil.disk_usage(self.worktree.root).free < FULL_DISK_BYTES:
+            raise SetupError(f"The disk of {self.worktree.root} is full. Free some, and run again.")
         # Lean runs the project's code, which can rewrite the sources that are being judged.
         if self._built == bare.tree and (rewritten := self.worktree.modified()):
             self.workspace.forget()

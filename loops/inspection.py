@@ -1,4 +1,4 @@
-"""`check` and `audit`: the working tree is frozen and examined, and nothing of the user's changes."""
+"""`check` and `audit`: the working tree is frozen and examined, and left as it is."""
 
 import contextlib
 import fcntl

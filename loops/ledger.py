@@ -9,16 +9,20 @@ import structlog
 
 from agent_clients.caller import Caller
 from lean_engine.snapshot import Snapshot
+from loops.planning.planner import Plan
 from loops.run import Run
 from state_schemas.config import Role
 from state_schemas.history import Row, Usage
 
 
 class Ledger:
-    def __init__(self, run: Run, worker: str, resumes: int | None = None) -> None:
+    def __init__(self, run: Run, worker: str, resumed: Row | None = None) -> None:
         self.run = run
         self.row = Row(
-            cycle=run.history.next_cycle(), branch=run.branch.name, worker=worker, resumes=resumes
+            cycle=run.history.next_cycle(),
+            branch=run.branch.name,
+            worker=worker,
+            resumes=resumed.cycle if resumed else None,
         )
         self.measure_from(run.tip.subject.snapshot)
         self.records = run.history.cycle_folder(self.row.cycle)
@@ -33,6 +37,15 @@ class Ledger:
         row.loc_before = row.loc_after = snapshot.size.normalized_loc
         row.raw_loc_before = row.raw_loc_after = snapshot.size.raw_loc
         row.violations_before = row.violations_after = self.run.tip.subject.violations_by_rule
+
+    def take(self, plan: Plan) -> Plan:
+        checklist = self.run.agenda.checklist
+        checklist.mark(dict.fromkeys(self.row.tasks, "open"))
+        self.row.tasks = [task.text for task in plan.tasks]
+        self.run.running[self.row.cycle] = plan.tasks
+        self.save()
+        checklist.mark(dict.fromkeys(self.row.tasks, "wip"))
+        return plan
 
     def save(self) -> None:
         self.run.history.journal(self.row)

@@ -46,14 +46,15 @@ def require_workable(project: Project, objective: Objective, *, reads_review: bo
         raise SetupError("--worker-command has no effect alone. Add `--worker command`.")
     if config.worker == "golf" and (config.no_golf or objective is REFACTOR):
         raise SetupError(
-            f"{objective.name}{' --no-golf' * config.no_golf} needs a worker that can follow a task. "
+            f"{objective.name}{' --no-golf' * config.no_golf} needs an agent or a program. "
             "Name one: --worker codex, claude, anthropic, openai or command."
         )
     if config.worker == "aristotle" and not (
         objective.proves and find_spec("aristotlelib") and os.environ.get("ARISTOTLE_API_KEY")
     ):
         raise SetupError(
-            "`--worker aristotle` is for `prove`. It needs leanloop's `aristotle` extra installed, and ARISTOTLE_API_KEY set."
+            "`--worker aristotle` is for `prove`. It needs leanloop's `aristotle` extra "
+            "installed, and ARISTOTLE_API_KEY set."
         )
     if config.worker == "aristotle" and config.max_cost is not None:
         raise SetupError(

@@ -13,7 +13,7 @@ from state_schemas.history import Row
 def _salvage_edit(run: Run, row: Row) -> None:
     note = run.spool_folder(row.cycle) / "worktree"
     # Once there is a verdict, the pinned tree is the one that it is about.
-    if row.evaluation or not note.exists() or not note.read_text().endswith("]"):
+    if row.evaluation or not note.exists():
         return
     name, start = json.loads(note.read_text())
     worktree = run.tip.worktree(name)

@@ -1,7 +1,7 @@
 """Starts cycles, several at a time where their tasks allow, until there is a reason to stop."""
 
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import NoReturn
 
 import structlog
@@ -37,8 +37,7 @@ class Scheduler:
                     if not self._start_cycle(pool):
                         self._collect_cycles()
             finally:
-                while self._slots:
-                    self._collect_cycles()
+                self._collect_cycles(ALL_COMPLETED)
 
     def _is_unchanged(self) -> bool:
         rows = self._run.history.rows
@@ -103,7 +102,8 @@ class Scheduler:
         if config.worker != "golf" and (parked := run.agenda.parked()):
             reasons = [f"\n  {text}: {why}." for text, why in run.agenda.reasons().items()]
             raise Stalled(
-                f"only parked tasks are left ({len(parked)}); --retry reopens them{''.join(reasons)}"
+                f"only parked tasks are left ({len(parked)}); --retry reopens them"
+                + "".join(reasons)
             )
         last = run.history.rows[-1:]
         was_audited = (
@@ -158,9 +158,9 @@ class Scheduler:
             self._run.tip.gatehouse.require_untampered()
             return row
 
-    def _collect_cycles(self) -> None:
+    def _collect_cycles(self, until: str = FIRST_COMPLETED) -> None:
         with self._run.turn.yielded():
-            finished, _ = wait(self._slots, return_when=FIRST_COMPLETED)
+            finished, _ = wait(self._slots, return_when=until)
         for future in finished:
             del self._slots[future]
         for future in finished:

@@ -100,7 +100,7 @@ def submit_driver(job: DriverJob, settings: Slurm, logs: Path) -> tuple[str, Pat
 def run_array(
     tasks: Sequence[Callable[[], object]], settings: Slurm, folder: Path, deadline: float
 ) -> None:
-    """Returns when Slurm is done with the tasks, however they ended. They leave their own results."""
+    """Returns when Slurm is done with the tasks, however they ended."""
     shutil.rmtree(folder, ignore_errors=True)
     try:
         with submitit.helpers.clean_env():

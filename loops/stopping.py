@@ -51,5 +51,5 @@ def stall_reason(backoff: Backoff, config: Config) -> str | None:
     if backoff.consecutive_noops >= config.max_noops:
         return f"{backoff.consecutive_noops} cycles in a row landed nothing"
     if backoff.cycles_since_completion >= config.max_cycles_without_progress:
-        return f"{backoff.cycles_since_completion} cycles completed no task and made no measured progress"
+        return f"{backoff.cycles_since_completion} cycles completed no task and made no progress"
     return None

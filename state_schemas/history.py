@@ -86,6 +86,7 @@ class ProofAttempt(BaseModel):
     meaning: str = Field(description="A digest of the statement that this is evidence on.")
     closed_by: list[list[str]] = Field([], description="Per goal closed, the stages that close it.")
     goals: list[str] = Field([], description="Those left open.")
+    blocked_by: list[str] = Field([], description="Open lemmas that a proof would have needed.")
     hints: list[Hints] = []
     refutation: str | None = Field(None, description="A kernel-checked proof of the negation.")
 

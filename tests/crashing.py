@@ -10,12 +10,14 @@ from loops.candidate import Candidate
 from loops.landing.branch import Branch
 from loops.landing.history import History
 from loops.planning.agenda import Agenda
+from loops.workers import bench
 from loops.workers.command import CommandWorker
 
 STEPS = {
     History: ["journal", "append"],
     CommandWorker: ["work"],
-    Candidate: ["freeze", "gate"],
+    bench: ["freeze"],
+    Candidate: ["gate"],
     Branch: ["pin", "follow", "unpin"],
     Agenda: ["refresh", "settle"],
 }

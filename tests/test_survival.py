@@ -192,6 +192,21 @@ def test_agents_work_in_parallel_and_land_on_gated_trees(make_project, tmp_path)
         assert row["loc_delta"] == -1
 
 
+def test_a_signal_stops_all_of_several_agents(make_project, tmp_path):
+    files = {f"Lib/M{n}.lean": f"theorem t{n} : {n} = {n} := rfl\n" for n in range(3)}
+    project = make_project({"Lib.lean": "".join(f"import Lib.M{n}\n" for n in range(3)), **files})
+    script = (
+        f"cd {tmp_path}; touch started-$$; [ $(ls started-* | wc -l) = 3 ] && touch all; sleep 600"
+    )
+    driver = subprocess.Popen(project.command("compress", *COMMAND_WORKER, script, "--jobs", "3"))
+    wait_for(tmp_path / "all")
+
+    driver.terminate()
+
+    assert driver.wait(20) == 143
+    assert project.outcomes() == ["interrupted"] * 3
+
+
 def test_a_conflict_sends_the_task_back(make_project, tmp_path):
     project = two_files(make_project)
 

@@ -67,6 +67,7 @@ class Prover:
     deeper_definitions: list[str]
     suspect: Collection[str]
     current: Elaborated = field(init=False)
+    blocked_by: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         """A `sorry` term becomes a tactic block, which gives it a goal."""
@@ -152,6 +153,9 @@ class Prover:
 
     def _confirmed(self, text: str) -> Elaborated | None:
         result = self.session.elaborate(text, cap=4 * CAP + 2 * self.original.heartbeats)
+        self.blocked_by |= {
+            name for name in result.uses - self.current.uses if name in self.suspect
+        }
         return result if result.is_faithful_to(self.current, self.suspect) else None
 
     def by_stage(self, hole: Step) -> Iterator[tuple[str, Elaborated]]:

@@ -41,4 +41,5 @@ def refutations(theorem: Constant, simp_arguments: list[str]) -> Iterator[str]:
     )
     for chosen in smallest[:MOST_INSTANCES]:
         arguments = " ".join(value for _, value in chosen)
-        yield f"intro claim; have wrong := @claim {arguments}; revert wrong; clear claim; {EVALUATE} | {simp}"
+        instance = f"intro claim; have wrong := @claim {arguments}; revert wrong; clear claim"
+        yield f"{instance}; {EVALUATE} | {simp}"

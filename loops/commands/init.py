@@ -52,12 +52,13 @@ def run(project: Path, **flags: object) -> Output:
     more = (
         f", and {len(roots) - MOST_ROOTS_PRINTED} more" if len(roots) > MOST_ROOTS_PRINTED else ""
     )
+    shown = ", ".join(roots[:MOST_ROOTS_PRINTED]) or "none"
     return 0, "\n".join(
         [
             *lines,
-            f"The project has {snapshot.size.normalized_loc} normalized lines in {len(snapshot.modules)} modules.",
-            f"Suggested roots, which nothing else uses: {', '.join(roots[:MOST_ROOTS_PRINTED]) or 'none'}{more}.",
-            f"Naming them as `roots` would unlock {subject.helper_lines} more lines, in public lemmas that serve them.",
+            f"The project has {snapshot.size.normalized_loc} normalized lines.",
+            f"Suggested roots, which nothing else uses: {shown}{more}.",
+            f"Naming them as `roots` would unlock {subject.helper_lines} more lines, in public lemmas.",
             "Next: `leanloop doctor`, then `leanloop compress`.",
         ]
     )

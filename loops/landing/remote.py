@@ -59,7 +59,7 @@ class Remote:
         ]
         if ["ref:", heads["remote-wip"], "HEAD"] in listed:
             raise SetupError(
-                f"`{branch.name}` is the default branch of `{self.name}`. Name another with --branch."
+                f"`{branch.name}` is the remote's default branch. Name another with --branch."
             )
         commits = {words[-1]: words[0] for words in listed}
         for role, head in heads.items():

@@ -16,7 +16,8 @@ RESTATING = "delete|remove|rename|restate|generali[sz]e"
 # Only the direct object of the opening verb is taken to be what a task is about.
 OBJECT = re.compile(
     rf"\**({RESTATING}|golf|shorten|simplify|compress|inline|merge|split|refactor|rewrite)"
-    rf"(?: (?:the|proof|of|lemma|theorem|definition|unused))* `({NAME})`(?! from\b| calls?\b| uses?\b)",
+    rf"(?: (?:the|proof|of|lemma|theorem|definition|unused))* `({NAME})`"
+    r"(?! from\b| calls?\b| uses?\b)",
     re.IGNORECASE,
 )
 
@@ -71,5 +72,5 @@ def obstacle(task: Task, snapshot: Snapshot, policy: Policy, locked: set[str]) -
         if matches(name, policy.config.roots):
             return f"it needs `{name}` changed, which is a root. Take it out of `roots`"
         if name in locked and not matches(name, task.may_change):
-            return f"it needs `{name}` changed, which is locked. Write `MAY_CHANGE: {name}` under the task"
+            return f"it needs `{name}` changed, which is locked. Add `MAY_CHANGE: {name}` to it"
     return None

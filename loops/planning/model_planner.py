@@ -28,7 +28,7 @@ def _first_of(ledger: Ledger, texts: list[str], strategy: str = "") -> Plan:
     return Plan([task for task in ledger.run.open_tasks() if task.text in texts][:1], strategy)
 
 
-def choose(ledger: Ledger, plan: Plan) -> Plan:
+def _choose(ledger: Ledger, plan: Plan) -> Plan:
     run, choices = ledger.run, plan.alternatives[:MOST_CHOICES]
     snapshot = run.tip.subject.snapshot
 
@@ -54,7 +54,7 @@ def choose(ledger: Ledger, plan: Plan) -> Plan:
     return Plan([task], choice.strategy)
 
 
-def audit(ledger: Ledger) -> Plan:
+def _audit(ledger: Ledger) -> Plan:
     run = ledger.run
     snapshot = run.tip.subject.snapshot
     prompt = run.prompt("auditor", audit=as_text(audit_report(run.tip.subject)))
@@ -66,3 +66,7 @@ def audit(ledger: Ledger) -> Plan:
     return _first_of(
         ledger, add_tasks(run.agenda.checklist, snapshot, answer.tasks[:MOST_NEW_TASKS], MODEL_TAG)
     )
+
+
+def consult(ledger: Ledger, plan: Plan) -> Plan:
+    return _choose(ledger, plan) if plan.tasks else _audit(ledger)

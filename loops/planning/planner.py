@@ -43,7 +43,9 @@ def plan(
     """The search goes first, as it is free. It looks at what agents wrote once they are done."""
     free = [task for task in open_tasks if task.is_free]
     edits = [task for task in open_tasks if not task.is_free]
-    if any(task.text not in done_before for task in free) or (free and not edits):
+    if any(task.text not in done_before or task.kind == "cascade" for task in free) or (
+        free and not edits
+    ):
         return None if running else Plan(_batch(free, snapshot))
     edits = [task for task in edits if all(_are_apart(task, other) for other in running)]
     if hinted := [task for task in edits if task.kind == "hints"]:

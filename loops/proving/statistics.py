@@ -50,8 +50,10 @@ def statistics_text(found: dict[str, Any]) -> list[str]:
             for name, n in found["stages"].items()
         ),
         *(
-            f"Hints of {name}: {n['goals']} goals, {n['invented']} of {n['names']} names invented; rescued "
-            f"{share(n['rescues_with_recall'])} with recall, {share(n['rescues_without_recall'])} without"
+            f"Hints of {name}: {n['goals']} goals, {n['invented']} of {n['names']} names "
+            "invented; rescued "
+            f"{share(n['rescues_with_recall'])} with recall, "
+            f"{share(n['rescues_without_recall'])} without"
             for name, n in found["models"].items()
         ),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from lean_engine.proving.cascade import STAGES
 from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.trust import suspect_names
 from loops.planning.subject import Subject
 from loops.planning.task import Task
 from loops.proving.claims import Claims
@@ -32,7 +33,7 @@ def _details(subject: Subject, claims: Claims, theorem: Constant, may_decompose:
                 *(f"An open goal:\n```\n{goal}\n```" for goal in goals),
                 f"These have failed already, alone: {', '.join(STAGES)}." if attempts else "",
                 f"They also failed with the lemmas {', '.join(hinted)}." if hinted else "",
-                "If you cannot finish, prove it from new, named lemmas that are each clearly easier, "
+                "If you cannot finish, prove it from new, named lemmas that are clearly easier, "
                 "and leave `sorry` as their whole proofs."
                 if may_decompose
                 else "Add no `sorry`: this may not be split any further.",
@@ -82,24 +83,20 @@ def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> 
 def find_sorries(subject: Subject, rows: Sequence[Row]) -> list[Task]:
     snapshot, claims = subject.snapshot, Claims(subject, rows)
     theorems = _in_dependency_order(snapshot)
+    suspect = suspect_names(snapshot, subject.project.config.allowed_axioms)
     by_module = defaultdict(list)
     for theorem in theorems:
-        if theorem.id not in claims.refuted:
+        attempts = [attempt for attempt in claims.attempts(theorem) if not attempt.hints]
+        is_unblocked = attempts and any(name not in suspect for name in attempts[-1].blocked_by)
+        if theorem.id not in claims.refuted and (not attempts or is_unblocked):
             by_module[theorem.module].append(theorem)
     cascades = [
         Task(
             f"Try the tactic cascade in `{snapshot.modules[module].path}`",
             "cascade",
             files=(snapshot.modules[module].path,),
-            # A lemma that has been proved since may be the one that was missing.
-            examined=digest(
-                [(snapshot.text_of(d), snapshot.meaning(d)) for d in group],
-                [
-                    d.id
-                    for d in theorems
-                    if d.module != module and d.module in snapshot.imported_by(module)
-                ],
-            ),
+            declarations=tuple(theorem.label for theorem in group),
+            examined=digest([(snapshot.meaning(d), len(claims.attempts(d))) for d in group]),
         )
         for module, group in by_module.items()
     ]

@@ -68,7 +68,8 @@ def as_text(report: dict[str, Any]) -> str:
                 if k not in ("file", "line", "declaration")
             ]
             lines.append(
-                f"  {entry['file']}:{entry['line']}  {entry['declaration'] or ''}  {', '.join(more)}".rstrip()
+                f"  {entry['file']}:{entry['line']}  {entry['declaration'] or ''}  "
+                + ", ".join(more)
             )
         if len(value) > 2 * TOP:
             lines.append(f"  and {len(value) - 2 * TOP} more; --json lists all")

@@ -84,11 +84,8 @@ def measurements(row: Row, change: Comparison, target: str) -> dict[str, object]
 
 def commit_message(row: Row, change: Comparison) -> str:
     files = sum(change.after.files.get(path) != blob for path, blob in change.before.files.items())
-    subject = (
-        row.tasks[0]
-        if len(row.tasks) == 1
-        else f"{'Close sorries in' if row.worker == 'cascade' else 'Shorten'} {files} file{'s' * (files != 1)}"
-    )
+    verb = "Close sorries in" if row.worker == "cascade" else "Shorten"
+    subject = row.tasks[0] if len(row.tasks) == 1 else f"{verb} {files} file{'s' * (files != 1)}"
     if len(subject) > LONGEST_SUBJECT:
         subject = subject[: LONGEST_SUBJECT - 1] + "…"
     changes = [f"- {text}" for text in row.statement_changes]

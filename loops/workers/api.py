@@ -1,4 +1,4 @@
-"""A model API as the worker. It has no tools, so leanloop shows it the code and applies its answer."""
+"""A model API as the worker. It has no tools: it is shown the code, and answers with edits."""
 
 from loops.workers.api_editor import edit
 from loops.workers.api_rewriter import rewrite

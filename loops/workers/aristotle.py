@@ -51,7 +51,8 @@ class AristotleWorker:
         if submission.identifier is None:
             raise SetupError(
                 f"Aristotle may or may not have received “{task.text}”. Look at your jobs there, "
-                f"then put the job's id into {record} as `identifier`, or delete that file to send it again."
+                f"then put the job's id into {record} as `identifier`, "
+                "or delete that file to send it again."
             )
         end = min(
             job.ledger.deadline, time.time() + job.subject.project.config.roles.worker.timeout

@@ -42,7 +42,7 @@ class Cascade(PatchingWorker):
             theorem.command: theorem
             for theorem in reversed(self.snapshot.sorried)
             if theorem.module == module.name and theorem.command is not None
-            and (not task.declarations or theorem.label in task.declarations)
+            and theorem.label in task.declarations
         }  # fmt: skip
         suspect = set(self.suspect)
         while pending and task not in self.unfinished:
@@ -56,7 +56,8 @@ class Cascade(PatchingWorker):
                         raise ProbeFailed("a trivial goal does not close")
                 except ProbeFailed as failure:
                     raise SetupError(
-                        f"Proving does not work in {module.path}: {failure}. Check its imports and options."
+                        f"Proving does not work in {module.path}: {failure}. "
+                        "Check its imports and options."
                     ) from None
                 yield from self._walk(task, module, session, pending, suspect)
 
@@ -114,6 +115,7 @@ class Cascade(PatchingWorker):
                 prover.current = next(iter(proofs.values()))
             else:
                 attempt.goals.insert(0, prover.describe(hole))
+        attempt.blocked_by = sorted(prover.blocked_by) if attempt.goals else []
         if attempt.goals and theorem.kind == "theorem":
             attributes = self.snapshot.attributes.get(theorem.name, ())
             is_simp_lemma = any("simp" in attribute.split() for attribute in attributes)
