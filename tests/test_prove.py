@@ -111,7 +111,7 @@ def test_hints_are_checked_and_recall_counts_apart(make_project, models):
         ["Mystery.made_up", "later", "x\n#eval 1"],
     )
     assert (retriever["rescued"], parrot["rescued"], parrot["recalled"]) == (True, False, ["hard"])
-    assert "⊢ f 2 = 5" in models.requests["hinter"][0]
+    assert "⊢ Mystery.f 2 = 5" in models.requests["hinter"][0]
     assert recorded(project.rows("prove")) == models.billed
     statistics = json.loads(project.leanloop("status", "--json").stdout)["statistics"]["models"]
     assert statistics["retriever"]["rescues_without_recall"] == {

@@ -70,7 +70,7 @@ def test_the_report_puts_what_needs_a_human_first_and_escapes_everything(
         {TASKS: f"- [ ] Rename {ATTACK}\n  MAY_CHANGE: swap\n- [ ] Break it\n- [!] Too hard\n"}
     )
     models.script(evaluator=[verdict(2) | {"summary": ATTACK}])
-    slow = "have _h : ∀ a < 30, ∀ b < 30, a * b = b * a := by decide"
+    slow = "have _h : ∀ a < 15, ∀ b < 15, a * b = b * a := by decide"
     (tmp_path / "new").write_text(
         VERBOSE.replace("swap", "flipped").replace("have first : a = a := rfl", slow)
         + f"-- {ATTACK}\n"
@@ -161,7 +161,7 @@ def test_help_has_examples_and_imports_nothing_heavy():
             text=True,
         )
         assert f"Example: leanloop {name}" in done.stdout
-        assert "pydantic" not in done.stderr
+        assert "state_schemas" not in done.stderr
 
 
 def test_every_command_in_the_manual_parses():

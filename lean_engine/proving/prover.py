@@ -18,6 +18,7 @@ CAP = 10_000
 QUICK_CAP = 500
 HOLES = ("sorry", "admit")
 MOST_DEFINITIONS = 12
+MOST_UNIVERSES = 4
 CANARY = "example (p : Prop) (h : p) : p := by sorry"
 
 
@@ -166,7 +167,7 @@ class Prover:
 
     def refutation(self, theorem: Constant, *, is_simp_lemma: bool) -> str | None:
         """A theorem that states the negation, and that the kernel has accepted."""
-        for universes in range(4):
+        for universes in reversed(range(MOST_UNIVERSES + 1)):
             levels = f".{{{', '.join('0' * universes)}}}" if universes else ""
             head = f"theorem leanloop_refutation : ¬ (type_of% @{theorem.label}{levels}) := by\n  "
             negation = self.session.elaborate(f"{head}sorry", cap=CAP, state=self.original.state)

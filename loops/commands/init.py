@@ -58,7 +58,7 @@ def run(project: Path, **flags: object) -> Output:
             *lines,
             f"The project has {snapshot.size.normalized_loc} normalized lines.",
             f"Suggested roots, which nothing else uses: {shown}{more}.",
-            f"Naming them as `roots` would unlock {subject.helper_lines} more lines, in public lemmas.",
+            f"As `roots` they would unlock {subject.helper_lines} more lines, in public lemmas.",
             "Next: `leanloop doctor`, then `leanloop compress`.",
         ]
     )

@@ -83,7 +83,7 @@ def tacticsIn (command : Elaborated) : Array String :=
   let kinds := ((Parser.getParserCategory? command.state.env `tactic).map (·.kinds)).getD {}
   (subnodes command.stx).filterMap fun stx => do
     guard (kinds.contains stx.getKind)
-    (← stx.getArgs.find? (·.isAtom)).getAtomVal.trimAscii.toString
+    (← stx.getArgs.find? (·.isAtom)).getAtomVal
 
 /-- The definitions that a tactic like `unfold`, `rw` or `simp` was given as a whole argument. -/
 def unfoldedIn (command : Elaborated) : Array String :=
