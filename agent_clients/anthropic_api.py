@@ -7,32 +7,25 @@ import anthropic
 
 from agent_clients.anthropic_usage import DEFAULT_MODEL, usage_from
 from agent_clients.client import Failure, Reply, Request, failure_for
-from agent_clients.sdk import MAX_OUTPUT_TOKENS, fill_in_time, retry_after
-from state_schemas.config import Role
+from agent_clients.sdk import MAX_OUTPUT_TOKENS, SdkClient, retry_after
 from state_schemas.history import Usage
 
 REMEDY = "Set ANTHROPIC_API_KEY to a valid key."
 
 
-class AnthropicApi:
+class AnthropicApi(SdkClient):
     provider = "anthropic"
+    default_model = DEFAULT_MODEL
 
-    def __init__(self, settings: Role) -> None:
-        self._settings = settings
-        self.model = settings.model or DEFAULT_MODEL
-
-    def send(self, request: Request) -> Reply:
-        return fill_in_time(lambda reply: self._fill(request, reply), request.timeout)
-
-    def _fill(self, request: Request, reply: Reply) -> None:
-        output: Any = {"effort": self._settings.effort} if self._settings.effort else {}
+    def fill(self, request: Request, reply: Reply) -> None:
+        output: Any = {"effort": self.settings.effort} if self.settings.effort else {}
         if request.schema:
             output["format"] = {
                 "type": "json_schema",
                 "schema": anthropic.transform_schema(request.schema),
             }
         sdk = anthropic.Anthropic(
-            base_url=self._settings.base_url, max_retries=0, timeout=request.timeout + 5
+            base_url=self.settings.base_url, max_retries=0, timeout=request.timeout + 5
         )
         try:
             with (

@@ -6,28 +6,21 @@ from typing import Any
 import openai
 
 from agent_clients.client import Failure, Reply, Request, failure_for, strict
-from agent_clients.sdk import fill_in_time, retry_after
-from state_schemas.config import Role
+from agent_clients.sdk import SdkClient, retry_after
 from state_schemas.history import Usage
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 REMEDY = "Set OPENAI_API_KEY to a valid key; any text will do for a server that checks none."
 
 
-class OpenAiApi:
+class OpenAiApi(SdkClient):
     provider = "openai"
+    default_model = DEFAULT_MODEL
 
-    def __init__(self, settings: Role) -> None:
-        self._settings = settings
-        self.model = settings.model or DEFAULT_MODEL
-
-    def send(self, request: Request) -> Reply:
-        return fill_in_time(lambda reply: self._fill(request, reply), request.timeout)
-
-    def _fill(self, request: Request, reply: Reply) -> None:
+    def fill(self, request: Request, reply: Reply) -> None:
         options: dict[str, Any] = {}
-        if self._settings.effort:
-            options["reasoning"] = {"effort": self._settings.effort}
+        if self.settings.effort:
+            options["reasoning"] = {"effort": self.settings.effort}
         if request.schema:
             schema = {
                 "type": "json_schema",
@@ -37,7 +30,7 @@ class OpenAiApi:
             }
             options["text"] = {"format": schema}
         sdk = openai.OpenAI(
-            base_url=self._settings.base_url, max_retries=0, timeout=request.timeout + 5
+            base_url=self.settings.base_url, max_retries=0, timeout=request.timeout + 5
         )
         try:
             with sdk:

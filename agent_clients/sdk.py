@@ -3,10 +3,12 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
-from agent_clients.client import Failure, Reply
+from agent_clients.client import Failure, Reply, Request
+from state_schemas.config import Role
 from state_schemas.processes import POLL_SECONDS, stop_requested
 
 MAX_OUTPUT_TOKENS = 32000
@@ -21,25 +23,36 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-def fill_in_time(fill: Callable[[Reply], None], timeout: float) -> Reply:
-    """An SDK call cannot be interrupted, so it runs in a thread that can be left behind.
+class SdkClient(ABC):
+    default_model: str
 
-    `fill` writes usage into the reply as it arrives.
-    """
-    reply = Reply()
+    def __init__(self, settings: Role) -> None:
+        self.settings = settings
+        self.model = settings.model or self.default_model
 
-    def guarded() -> None:
-        try:
-            fill(reply)
-        except Exception as error:  # A cut or garbled stream surfaces as nearly any error.
-            reply.failure = Failure("outage", f"{type(error).__name__}: {error}")
+    @abstractmethod
+    def fill(self, request: Request, reply: Reply) -> None:
+        """Makes the call, and writes usage into the reply as it arrives."""
 
-    thread = threading.Thread(target=guarded, daemon=True)
-    thread.start()
-    deadline = time.monotonic() + timeout
-    while thread.is_alive() and not stop_requested() and time.monotonic() < deadline:
-        thread.join(POLL_SECONDS)
-    if thread.is_alive():
-        return Reply(usage=reply.usage, failure=Failure("timeout", f"no answer in {timeout:.0f} s"))
-    reply.transcript = reply.text
-    return reply
+    def send(self, request: Request) -> Reply:
+        """An SDK call cannot be interrupted, so it runs in a thread that can be left behind."""
+        reply = Reply()
+
+        def guarded() -> None:
+            try:
+                self.fill(request, reply)
+            except Exception as error:  # A cut or garbled stream surfaces as nearly any error.
+                reply.failure = Failure("outage", f"{type(error).__name__}: {error}")
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        deadline = time.monotonic() + request.timeout
+        while thread.is_alive() and not stop_requested() and time.monotonic() < deadline:
+            thread.join(POLL_SECONDS)
+        if thread.is_alive():
+            return Reply(
+                usage=reply.usage,
+                failure=Failure("timeout", f"no answer in {request.timeout:.0f} s"),
+            )
+        reply.transcript = reply.text
+        return reply

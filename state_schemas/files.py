@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def decode_typed(data: bytes, name: str) -> str:
 
 
 def plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """Without what editors, web pages and terminals add unseen. Line numbers stay as they are."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", text.removeprefix("\ufeff")).replace("\xa0", " ")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:

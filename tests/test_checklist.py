@@ -30,7 +30,7 @@ def test_the_example_in_the_manual():
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("\n", "\r\n"), ("## ", "\ufeff## "), ("- [", "* ["), ("- [", "+ ["), ("\n  ", "\n\t"), ("COMPLETE_IF", "complete_if"), (" to ", "\n  to "), ("\n  COMPLETE", "\n\n      COMPLETE"), ("  COMPLETE", "  - COMPLETE"), ("! grep -rq aux_bound MyLib", "`! grep -rq aux_bound MyLib`")],
+    [("\n", "\r\n"), ("## ", "\ufeff## "), ("- [", "* ["), ("- [", "+ ["), ("- [", "• ["), (" ", "\xa0"), ("\n  ", "\n\t"), ("COMPLETE_IF", "complete_if"), (" to ", "\n  to "), ("\n  COMPLETE", "\n\n      COMPLETE"), ("  COMPLETE", "  - COMPLETE"), ("! grep -rq aux_bound MyLib", "`! grep -rq aux_bound MyLib`")],
 )  # fmt: skip
 def test_other_spellings_read_the_same(old, new):
     assert summary(EXAMPLE.replace(old, new)) == summary(EXAMPLE)
@@ -90,3 +90,13 @@ def test_a_mistyped_rule_is_an_error_with_its_line(block, message):
 def test_a_default_rule_holds_until_switched_off():
     assert [rule.id for rule in parse_principles("Only prose.").rules] == ["keep-unbundled"]
     assert parse_principles('~~~TOML\nid = "keep-unbundled"\nenabled = false\n~~~').rules == []
+
+
+def test_a_pasted_item_is_marked_in_place(tmp_path):
+    checklist = Checklist(tmp_path / "tasks.md")
+    checklist.path.write_text("\x1b[1m-\xa0[\xa0] Pasted\x1b[0m\n- [ ] Other\n")
+    checklist.mark({"Pasted": "done"})
+    assert [(item.text, item.state) for item in checklist.items()] == [
+        ("Pasted", "done"),
+        ("Other", "open"),
+    ]

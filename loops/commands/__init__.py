@@ -19,6 +19,7 @@ def as_json(value: object) -> str:
 
 
 def execute(command: str, arguments: dict[str, Any]) -> int:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if arguments.get("scratch"):
         arguments["scratch"] = arguments["scratch"].absolute()
     try:

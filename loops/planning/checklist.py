@@ -9,6 +9,7 @@ from loops.planning.checklist_syntax import MARKERS, Item, State, parse
 from state_schemas.errors import SetupError
 from state_schemas.files import decode_typed, plain
 
+BOX = re.compile(rb"\[(?:.|\xc2\xa0)\]")
 HEADING = "# Added by leanloop"
 
 
@@ -27,7 +28,7 @@ class Checklist:
         return self._parsed[1]
 
     def mark(self, states: Mapping[str, State]) -> None:
-        """Writes one byte per change, in place, so that an edit made meanwhile survives."""
+        """Writes only the markers, in place, so that an edit made meanwhile survives."""
         while states and self.path.exists():
             with self.path.open("r+b", buffering=0) as file:
                 data = file.readall()
@@ -37,8 +38,11 @@ class Checklist:
                     continue
                 for item in items:
                     if states.get(item.text, item.state) != item.state:
-                        box = data.index(b"[", starts[item.line])
-                        os.pwrite(file.fileno(), MARKERS[states[item.text]].encode(), box + 1)
+                        box = BOX.search(data, starts[item.line])
+                        assert box
+                        # A no-break space takes two bytes, so its marker is padded.
+                        marked = f"[{MARKERS[states[item.text]]}]".encode().ljust(len(box[0]))
+                        os.pwrite(file.fileno(), marked, box.start())
                 return
 
     def append(self, entries: Sequence[str]) -> None:

@@ -14,6 +14,7 @@ State = Literal["open", "wip", "done", "parked"]
 MARKERS: dict[State, str] = {"open": " ", "wip": ">", "done": "x", "parked": "!"}
 STATES: dict[str, State] = {mark: state for state, mark in MARKERS.items()} | {"X": "done"}
 BOX = re.compile(r"\[([ >xX!])\](?![(\[])")
+PASTED_BULLET = re.compile(r"^([ \t]*)[•◦–](?= +\[)", re.MULTILINE)
 DIRECTIVE_NAME = r"COMPLETE[_ -]IF|DONE[_ -]WHEN|MAY[_ -]CHANGE|WAIVE"
 # With a space or a hyphen it could be prose, so only capitals make it a directive.
 DIRECTIVE = re.compile(
@@ -129,7 +130,7 @@ def parse(text: str) -> list[Item]:
     """All items, in the order of the file."""
     reader = _Reader()
     markdown = MarkdownIt(options_update={"maxNesting": 100}).disable("inline")
-    reader.read(SyntaxTreeNode(markdown.parse(plain(text))), None)
+    reader.read(SyntaxTreeNode(markdown.parse(PASTED_BULLET.sub(r"\1-", plain(text)))), None)
     by_tag: dict[str, Item] = {}
     for item in reader.items:
         tag = TAG.search(item.text)
