@@ -133,7 +133,7 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
         items = tuple(dict.fromkeys(arguments.items))
         closers += [Closer("simpa", items, after=f"using {arguments.final_term}")]
     closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
-    return _for_tail(tail, closers, [Closer("rfl"), Closer("omega")])
+    return _for_tail(tail, closers, [Closer("rfl")])
 
 
 def heavy_closers(

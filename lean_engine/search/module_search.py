@@ -145,23 +145,3 @@ class ModuleSearch:
             ]
         if time.time() > self._saved_at + SAVE_EVERY_SECONDS:
             self._save()
-
-
-def choose(versions: Mapping[int, list[Version]], allowance: int) -> dict[int, Version]:
-    """Greedy: again and again, the upgrade that saves the most lines for its heartbeats."""
-    nothing = Version(text="", lines_saved=0, extra_heartbeats=0)
-    chosen: dict[int, Version] = {}
-    while True:
-        upgrades = [
-            (extra / gain, index, extra, position)
-            for index, options in versions.items()
-            for position, version in enumerate(options)
-            if (gain := version.lines_saved - chosen.get(index, nothing).lines_saved) > 0
-            and (extra := version.extra_heartbeats - chosen.get(index, nothing).extra_heartbeats)
-            <= allowance
-        ]
-        if not upgrades:
-            return chosen
-        _, index, extra, position = min(upgrades)
-        chosen[index] = versions[index][position]
-        allowance -= extra

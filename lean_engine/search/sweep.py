@@ -20,8 +20,8 @@ from lean_engine.trust import matches
 # The longer a tail, the less likely a closer. Give up on a block after this many misses in a row.
 CLOSER_PATIENCE = 2
 FEWEST_LINES_FOR_HEAVY = 2
-# Each trial runs the rest of its block, so a repeated sweep leaves long blocks alone.
-LONGEST_TAIL_TO_REVISIT = 8
+# Each trial runs the rest of its block, so long blocks are tried only for what is likely.
+LONGEST_TAIL = {"first": 40, "again": 8}
 
 Kind = Literal["first", "again", "heavy"]
 """Every cheap edit; only what earlier edits may have made possible; only heavy automation."""
@@ -129,9 +129,12 @@ class Sweep:
 
     def _make_move(self, moves: list[Move], block: Block, index: int, trailing: int) -> bool:
         site = None if self._heavy else self._site(block, index, trailing)
-        if site is None or (
-            self._kind == "again" and site.tail.text.count("\n") > LONGEST_TAIL_TO_REVISIT
-        ):
+        if site is None:
+            return False
+        is_likely = (
+            self._kind == "first" and moves == [delete_step] and site.tail.text.startswith("have")
+        )
+        if site.tail.text.count("\n") > LONGEST_TAIL[self._kind] and not is_likely:
             return False
         for move in moves:
             for new in move(site.tail):

@@ -8,16 +8,14 @@ import structlog
 from gates.heartbeats import headroom
 from lean_engine.patches import deleting, replacing
 from lean_engine.probe_process import ProbeFailed
-from lean_engine.search.module_search import ModuleSearch, choose
+from lean_engine.search.allowance import choose
+from lean_engine.search.module_search import ModuleSearch
 from lean_engine.search.proof_search import Version
 from lean_engine.search.twins import earlier_twins
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
 from state_schemas.files import digest, write_atomically
 from state_schemas.processes import in_parallel
-
-# A proof measures slightly differently alone than in its file.
-USABLE_ALLOWANCE = 0.93
 
 
 class Golf(PatchingWorker):
@@ -30,19 +28,17 @@ class Golf(PatchingWorker):
                     task,
                 )
         lines_by_move = Counter(unused=sum(patch.lines_saved for patch in self.patches))
-        allowances = headroom(self.snapshot, subject.policy)
-        for task, versions in self._search_all(
+        for task, chosen in self._search_all(
             [t for t in job.plan.tasks if t.kind == "search"]
         ).items():
-            module = self.snapshot.by_path[task.files[0]]
-            for index, version in choose(
-                versions, int(allowances[module.name] * USABLE_ALLOWANCE)
-            ).items():
-                self.offer(replacing(module, index, version.text), task)
+            for index, version in chosen.items():
+                self.offer(
+                    replacing(self.snapshot.by_path[task.files[0]], index, version.text), task
+                )
                 lines_by_move.update(version.lines_by_move)
         write_atomically(job.ledger.records / "moves.json", json.dumps(lines_by_move))
 
-    def _search_all(self, tasks: list[Task]) -> dict[Task, dict[int, list[Version]]]:
+    def _search_all(self, tasks: list[Task]) -> dict[Task, dict[int, Version]]:
         project, ledger = self.job.subject.project, self.job.ledger
         if not tasks:
             return {}
@@ -56,7 +52,10 @@ class Golf(PatchingWorker):
             # Its tasks fill the search's memory, so the pool below does only what they did not.
             logs = self.memory.with_name("slurm") / "search"
             run_array(list(searches.values()), project.config.slurm, logs, ledger.deadline)
-        found = in_parallel(lambda task: self._search(task, searches[task]), tasks, project.jobs)
+        allowances = headroom(self.snapshot, self.job.subject.policy)
+        found = in_parallel(
+            lambda task: self._search(task, searches[task], allowances), tasks, project.jobs
+        )
         return dict(zip(tasks, found, strict=True))
 
     def _prepare(self, task: Task) -> ModuleSearch:
@@ -82,17 +81,22 @@ class Golf(PatchingWorker):
             deadline=self.job.ledger.deadline,
         )
 
-    def _search(self, task: Task, search: ModuleSearch) -> dict[int, list[Version]]:
+    def _search(
+        self, task: Task, search: ModuleSearch, allowances: dict[str, int]
+    ) -> dict[int, Version]:
         module, log = search.module, structlog.get_logger()
         log.info("Searching", file=module.path)
         try:
-            versions, is_complete = search()
+            found, is_complete = search()
+            if not is_complete:
+                self.unfinished.add(task)
+            versions = {
+                index: [
+                    v for v in options if not self.was_rejected(replacing(module, index, v.text))
+                ]
+                for index, options in found.items()
+            }
+            return choose(search, versions, allowances[module.name])
         except ProbeFailed as failure:
             log.warning("Could not search", file=module.path, why=failure)
             return {}
-        if not is_complete:
-            self.unfinished.add(task)
-        return {
-            index: [v for v in options if not self.was_rejected(replacing(module, index, v.text))]
-            for index, options in versions.items()
-        }
