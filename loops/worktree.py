@@ -53,8 +53,6 @@ class Worktree:
 
     def check_out(self, tree: str) -> None:
         """Build output stays; everything else becomes exactly the tree."""
-        if self.folder.joinpath(".lake").is_symlink():
-            self.folder.joinpath(".lake").unlink()
         self.git.attempt("update-index", "-q", "--refresh")
         self.git("read-tree", "--reset", "-u", tree)
         self.git("clean", "-ffdxq", "--exclude=.lake", "--exclude=lake-manifest.json")

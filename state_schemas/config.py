@@ -71,14 +71,18 @@ class Role(Section):
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], McpServer] = {}
 
 
-class HintModel(Role):
+class ReadOnlyRole(Role):
+    timeout: Seconds = 900
+
+
+class HintModel(ReadOnlyRole):
     provider: Annotated[Provider, Caseless]
 
 
 class Roles(Section):
     worker: Role = Role()
-    planner: Role = Role(timeout=900)
-    evaluator: Role = Role(timeout=900)
+    planner: ReadOnlyRole = ReadOnlyRole()
+    evaluator: ReadOnlyRole = ReadOnlyRole()
 
 
 class Slurm(Section):

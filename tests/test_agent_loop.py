@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from evaluator.model import PART_LENGTH, parts_of
-from tests.mock_models import HANG, KEY, Error, Tool, recorded, shell, verdict
+from tests.mock_models import HANG, KEY, REFUSAL, Error, Tool, recorded, shell, verdict
 from tests.projects import LAKEFILE, VERBOSE
 from tests.test_compress import DROP_FIRST, SHORT, dependency_files
 
@@ -337,6 +337,23 @@ def test_forged_build_output_changes_no_verdict(project):
     project.with_worker(forge, "--once")
 
     assert "[compile]" in project.rows()[0]["gate_failure"]
+
+
+def test_a_link_that_a_worker_plants_is_not_written_through(project, tmp_path):
+    (tmp_path / "precious").write_text("mine")
+
+    project.with_worker(
+        f"ln -sf {tmp_path}/precious .lake/gates.sh; sed -i.bak /omega/d Lib.lean", "--cycles", "2"
+    )
+
+    assert (tmp_path / "precious").read_text() == "mine"
+
+
+def test_a_task_that_the_model_refuses_is_parked(project, models):
+    models.script(rewriter=[REFUSAL])
+
+    assert "only parked" in compress(project, models, "--worker", "anthropic", expect=3).stdout
+    assert recorded(project.rows()) == models.billed
 
 
 def test_a_modified_dependency_rejects_the_cycle_and_stops_the_run(make_project):

@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
@@ -302,3 +303,41 @@ def test_a_terminal_gets_live_progress_through_the_module_entry_point(make_proje
     assert b"\x1b[" in shown
     assert b"level=info" not in shown
     assert json.loads((project.state() / "cycles/0001/findings.json").read_text()) == []
+
+
+MOVE_CASES = {
+    "cite": (
+        "theorem first (f : Nat → Nat) (h : ∀ n, f n = n) : f 1 = 1 := h 1\n"
+        "theorem again (g : Nat → Nat) (hg : ∀ n, g n = n) : g 1 = 1 := by\n  have one := hg 1\n  exact one\n",
+        "g 1 = 1 := first g hg\n",
+    ),
+    "bullets and comments": (
+        "theorem parts (p q : Prop) (hp : p) (f : p → q) : (p ∧ q) ∧ ∃ n, n > 9 := by\n  constructor\n"
+        "  · -- Both hold.\n    have hq : q := f hp\n    exact ⟨hp, hq⟩\n"
+        "  · -- One.\n    -- Two.\n    -- Three.\n    refine ⟨10, ?_⟩\n    decide\n",
+        "  · -- Both hold.\n    exact ⟨hp, f hp⟩\n  · -- One.\n    -- Two.\n    -- Three.\n    exact ⟨10, by decide⟩\n",
+    ),
+}
+
+
+def test_the_search_writes_what_a_reviewer_would(make_project):
+    project = make_project({"Lib.lean": "".join(before for before, _ in MOVE_CASES.values())})
+
+    project.leanloop("compress")
+
+    result = project.on_wip("Lib.lean")
+    assert [name for name, (_, after) in MOVE_CASES.items() if after not in result] == [], result
+
+
+def test_the_search_obeys_rules_and_gives_the_same_result_with_any_jobs(make_project):
+    rule = '```toml\nid = "plain"\nkind = "forbid"\nreason = "Old Lean."\nselect = { tactic = "grind" }\n```\n'
+    project = make_project(read_files(EXAMPLE) | {"principles.md": rule})
+    trees = set()
+    for jobs in ("1", "3"):
+        project.leanloop("compress", "--jobs", jobs, "--branch", f"wip/{jobs}")
+        assert not any(row["gate_repair_attempted"] for row in project.rows())
+        trees.add(project.git("rev-parse", f"wip/{jobs}^{{tree}}"))
+        shutil.rmtree(project.state())
+
+    assert len(trees) == 1
+    assert "grind" not in project.git("diff", "main", "wip/1") != ""

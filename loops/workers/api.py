@@ -1,5 +1,6 @@
 """A model API as the worker. It has no tools: it is shown the code, and answers with edits."""
 
+from agent_clients.caller import Unusable
 from loops.workers.api_editor import edit
 from loops.workers.api_rewriter import rewrite
 from loops.workers.worker import Job, Report
@@ -23,7 +24,10 @@ class ApiWorker:
             and task.declarations in ((), (theorem.label,))
         ]
         is_one_proof = task.examined and task.text.startswith("Shorten") and in_scope
-        if is_one_proof and not findings:
-            return Report(note=rewrite(self._job, in_scope[0]))
-        edit(self._job, subject.snapshot, findings)
+        try:
+            if is_one_proof and not findings:
+                return Report(note=rewrite(self._job, in_scope[0]))
+            edit(self._job, subject.snapshot, findings)
+        except Unusable as failure:  # A task that the model refuses is parked like any other.
+            return Report(note=str(failure))
         return Report()

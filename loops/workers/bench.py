@@ -17,10 +17,19 @@ from state_schemas.history import Finding
 from state_schemas.secrets import secrets_in
 
 
+def remove_links(lake_folder: Path) -> None:
+    """leanloop writes into a worker's `.lake`, and must not follow a link out of it."""
+    if lake_folder.is_symlink():
+        lake_folder.unlink()
+    for folder, folders, files in os.walk(lake_folder):
+        for path in (Path(folder, name) for name in folders + files):
+            if path.is_symlink():
+                path.unlink()
+    lake_folder.mkdir(exist_ok=True)
+
+
 def mirror(source: Path, target: Path) -> None:
     """Makes `target` a copy, never a link: what a worker writes must not reach the gates."""
-    if target.is_symlink():
-        target.unlink()
 
     def signature(root: Path) -> dict[Path, tuple[int, int]]:
         files = ((path, path.lstat()) for path in root.rglob("*") if not path.is_dir())
@@ -38,6 +47,7 @@ def equip(worktree: Worktree, tip: Tip, snapshot: Snapshot, commit: str) -> None
     """Gives a worktree a snapshot's build output, the dependencies, and a repository of its own."""
     tip.gatehouse.build(snapshot)
     workspace = tip.gatehouse.workspace
+    remove_links(worktree.folder / ".lake")
     mirror(workspace.lake.folder / ".lake" / "build", worktree.folder / ".lake" / "build")
     workspace.dependencies.lend_to(worktree.folder)
     worktree.add_own_repository(commit)

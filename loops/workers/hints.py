@@ -1,9 +1,11 @@
 """Models name lemmas for a goal that the cascade left, and the cascade runs again with them."""
 
+import contextlib
 import re
 
 from pydantic import BaseModel
 
+from agent_clients.caller import Unusable
 from lean_engine.proving.cascade import with_hints
 from lean_engine.proving.prover import Prover
 from lean_engine.search.outline import Step
@@ -46,7 +48,9 @@ class HintWorker(Cascade):
             "hinter", most=MOST_NAMES, declaration=prover.current.text, state=prover.describe(hole),
             imports=[each.module for each in self.snapshot.modules[theorem.module].imports],
         )  # fmt: skip
-        answer = ledger.caller_for("hinter", model.provider, model).ask(*prompt, Lemmas)
+        answer = Lemmas(lemmas=[])
+        with contextlib.suppress(Unusable):
+            answer = ledger.caller_for("hinter", model.provider, model).ask(*prompt, Lemmas)
         hints, goal = Hints(model=ledger.row.usage[-1].model), prover.goal(hole)
         recall = None
         for name in dict.fromkeys(name.strip("` ")[:200] for name in answer.lemmas[:MOST_NAMES]):
