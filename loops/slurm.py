@@ -103,7 +103,14 @@ def run_array(
     """Returns when Slurm is done with the tasks, however they ended."""
     shutil.rmtree(folder, ignore_errors=True)
     try:
+        # The tasks must not inherit the driver's own allocation, but need to find the cluster.
+        where = {
+            name: os.environ[name]
+            for name in ("SLURM_CONF", "SLURM_CONF_SERVER")
+            if name in os.environ
+        }
         with submitit.helpers.clean_env():
+            os.environ.update(where)
             array = (
                 _executor(settings, folder, cpus_per_task=1)
                 .submit_array(list(tasks))[0]
