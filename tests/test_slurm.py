@@ -56,7 +56,7 @@ def test_the_search_runs_as_an_array_and_survives_a_lost_task(make_project):
     project = make_project({"Lib.lean": f"import Lib.A\n{slow}{other}", "Lib/A.lean": VERBOSE})
     driver = subprocess.Popen(project.command("compress", "--executor", "slurm"))
 
-    wait_until(lambda: slurm("squeue", "--noheader"))
+    wait_until(lambda: "RUNNING" in slurm("squeue", "--noheader", "--format", "%T"))
     array = slurm("squeue", "--noheader", "--format", "%F").split()[0]
     slurm("scancel", "--signal=KILL", f"{array}_0")
 
