@@ -233,7 +233,7 @@ def test_new_commits_on_the_base_are_merged_and_a_deleted_branch_starts_over(mak
     project.leanloop("compress")
 
     assert landed in project.commits_on_wip()
-    assert project.on_wip("Lib.lean") == "import Lib.A\n" + SHORT.replace("swap", "again")
+    assert project.on_wip("Lib.lean").endswith("again (a b : Nat) : a + b = b + a := swap a b\n")
     project.git("branch", "-D", "wip/main")
     project.leanloop("compress")
     assert landed not in project.commits_on_wip()

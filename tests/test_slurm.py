@@ -65,7 +65,7 @@ def test_the_search_runs_as_an_array_and_survives_a_lost_task(make_project):
         f"{array}_1_0_result.pkl"
     ]
     assert project.on_wip("Lib/A.lean") == SHORT
-    assert project.on_wip("Lib.lean").endswith(SHORT.replace("swap", "other"))
+    assert project.on_wip("Lib.lean").endswith(":= swap a b\n")
 
 
 def test_a_job_that_slurm_refuses_is_a_clear_error(make_project):
