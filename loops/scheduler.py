@@ -12,7 +12,7 @@ from loops.planning.planner import Plan
 from loops.planning.saved_plan import save_plan, saved_plan
 from loops.run import Run
 from loops.stopping import Finished, Stalled, stall_reason
-from state_schemas.history import Backoff, Row
+from state_schemas.history import BUILT_IN_WORKERS, Backoff, Row
 from state_schemas.processes import raise_if_stopped, sleep
 
 REMOTE_JOBS = 4
@@ -78,7 +78,8 @@ class Scheduler:
         run, config = self._run, self._config
         tasks = run.open_tasks()
         held = None if self._slots or config.dry_run else run.history.unsettled(run.branch.name)
-        if held:
+        # A run of the search alone leaves an agent's edit to the evaluator that was meant for it.
+        if held and (config.worker != "golf" or held.worker in BUILT_IN_WORKERS):
             return Plan([task for task in tasks if task.text in held.tasks]), held
         running = [task for tasks in run.running.values() for task in tasks]
         reused = (

@@ -233,6 +233,39 @@ def test_a_worker_that_does_nothing_is_parked_then_stalls_for_free(make_project,
     assert project.rows()[-1]["backoff"]["consecutive_noops"] == 1
 
 
+def test_landings_that_get_nowhere_are_a_stall(make_project):
+    project = make_project(
+        {"Lib.lean": VERBOSE, "leanloop.toml": "max_cycles_without_progress = 2"}
+    )
+    project.write({".refactor-state/review_tasks.md": "- [ ] Improve it\n"})
+
+    done = project.with_worker("echo -- Churn >> Lib.lean", loop="refactor", expect=3)
+
+    assert "2 cycles completed no task" in done.stdout
+    assert project.outcomes("refactor") == ["landed"] * 2
+
+
+def test_the_audit_ranks_structural_work_and_a_barren_task_sinks(make_project):
+    binders = "\n    (f : Nat → Nat) (n : Nat)\n"
+    block = "".join(f"  have _h{i} : f n + {i} = f n + {i} := rfl\n" for i in range(7))
+    source = "".join(
+        f"theorem t{i}{binders}    : f n + {i} = {i} + f n := by\n{block}  omega\n"
+        for i in range(4)
+    )
+    source += "private theorem thin (n : Nat) : n ≤ n := Nat.le_refl n\nexample := thin 1\n"
+    project = make_project({"Lib.lean": source, "leanloop.toml": "max_attempts = 9\nmax_noops = 9"})
+
+    project.with_worker("true", "--cycles", "4")
+
+    listed = " ".join(project.tasks())
+    assert all(
+        kind in listed
+        for kind in ("near-duplicates `t0`, `t1`", "thin wrapper `thin`", "into `variable`")
+    )
+    first, *_, last = (row["tasks"] for row in project.rows())
+    assert first == ["Factor out the lines that `t0`, `t1`, `t2`, `t3` repeat"] != last
+
+
 def test_only_parked_tasks_left_is_a_stall(project):
     assert "only parked tasks" in project.with_worker("true", expect=3).stdout
     assert project.outcomes() == ["noop"] * 3

@@ -85,7 +85,8 @@ class Branch:
         self.git("update-ref", self.ref(f"candidates/{cycle}"), commit)
 
     def unpin(self, cycle: str) -> None:
-        self.git("update-ref", "-d", self.ref(f"candidates/{cycle}"))
+        """A pin that stays, because another git holds `packed-refs.lock`, does no harm."""
+        self.git.attempt("update-ref", "-d", self.ref(f"candidates/{cycle}"))
 
     def move(self, old: str | None, new: str) -> None:
         """Compare and swap. The reflog keeps a tip that a person discarded."""

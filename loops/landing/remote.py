@@ -64,7 +64,7 @@ class Remote:
         commits = {words[-1]: words[0] for words in listed}
         for role, head in heads.items():
             if head not in commits:
-                branch.git("update-ref", "-d", branch.ref(role))
+                branch.git.attempt("update-ref", "-d", branch.ref(role))
             elif commits[head] != branch.git.commit_of(branch.ref(role)):
                 options = [
                     "--quiet",
