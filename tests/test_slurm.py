@@ -24,7 +24,7 @@ def slurm(*command):
 def wait_until(condition):
     deadline = time.monotonic() + 180
     while not condition():
-        assert time.monotonic() < deadline, slurm("squeue")
+        assert time.monotonic() < deadline, slurm("scontrol", "show", "jobs")
         time.sleep(0.2)
 
 
@@ -42,9 +42,13 @@ def test_a_submitted_loop_requeues_itself_at_the_time_limit_and_resumes(make_pro
     job = re.search(r"job (\d+)", submitted.stdout)[1]
     assert "MinMemoryNode=2G" in slurm("scontrol", "show", "job", job)
     wait_for(tmp_path / "working")
-    wait_until(lambda: slurm("squeue", "--noheader", "--jobs", job, "--format", "%T") == "PENDING")
-    slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
-    wait_until(lambda: not slurm("squeue", "--noheader", "--jobs", job))
+
+    def has_completed():
+        # Slurm would hold a requeued job for two minutes.
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+        return "JobState=COMPLETED" in slurm("scontrol", "show", "job", job)
+
+    wait_until(has_completed)
     assert project.outcomes() == ["interrupted", "landed"]
     assert_consistent(project)
 
