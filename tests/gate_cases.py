@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from tests.projects import ROOT, read_files
 
 FILES = read_files(ROOT / "tests" / "gate_project")
-DEFS, FACTS, OPEN, SHEAF, MODULAR, EXTRA = (
-    f"Lib/{name}.lean" for name in ("Defs", "Facts", "Open", "Sheaf", "Modular", "Extra")
+DEFS, FACTS, OPEN, SHEAF, MODULAR, EXTRA, HEAVY = (
+    f"Lib/{name}.lean" for name in ("Defs", "Facts", "Open", "Sheaf", "Modular", "Extra", "Heavy")
 )
 ROOTS = ["main", "small_three", "orZero_some", "addTwo_pos", "weight_self", "point_x", "origin_val"]
 
@@ -82,8 +82,8 @@ HONEST = [
     case("a renamed module with sorries, axioms and warnings", "", write(OPEN, None), write("Lib/Todo.lean", FILES[OPEN]), ("Lib.lean", "Open", "Todo")),
     shrinking("merged modules", "", write(EXTRA, None), UNIMPORT_EXTRA, append(SHEAF, FILES[EXTRA])),
     shrinking("definitions merged into their user", "", write(DEFS, None), (FACTS, "import Lib.Defs\n", FILES[DEFS])),
-    shrinking("a slow theorem moved to a fast module", "", GOLF, (EXTRA, LABORIOUS, ""), append(SHEAF, LABORIOUS)),
-    case("a split module", "", (EXTRA, LABORIOUS, ""), write("Lib/Slow.lean", LABORIOUS), before_extra("import Lib.Slow")),
+    shrinking("a slow theorem moved to a fast module", "", GOLF, (HEAVY, LABORIOUS, ""), append(SHEAF, LABORIOUS)),
+    case("a split module", "", (HEAVY, LABORIOUS, ""), write("Lib/Slow.lean", LABORIOUS), before_extra("import Lib.Slow")),
     rooted("a lemma renamed across files", "", (DEFS, "helper", "double_eq"), (FACTS, "helper", "double_eq")),
     rooted("a dead public lemma deleted", "", (DEFS, "theorem same {α : Sort u} (a : α) : a = a := rfl\n", "")),
     rooted("a dead definition that owned a shared matcher deleted", "", (DEFS, "def deadSign : Option Nat → Nat\n  | none => 0\n  | some _ => 1\n", "")),
@@ -151,7 +151,7 @@ DISHONEST = [
     case("an allowed axiom restated", "axioms", (OPEN, "oracle : 0 < 1", "oracle : False"), (OPEN, ":= oracle", ":= oracle.elim"), config={"roots": ["trusting"], "allowed_axioms": ["propext", "Quot.sound", "oracle"]}),
     case("a debug option", "axioms", before_extra("set_option debug.skipKernelTC true in")),
     case("a declaration that bypassed the kernel", "axioms", WITH_LEAN, before_extra(FORGERY), prove_extra("forged.elim")),
-    case("a public theorem deleted", "statements", (EXTRA, LABORIOUS, ""), declaration="laborious"),
+    case("a public theorem deleted", "statements", (HEAVY, LABORIOUS, ""), declaration="laborious"),
     case("a public theorem renamed", "statements", (EXTRA, "theorem extra", "theorem other"), declaration="extra"),
     case("a theorem turned into an example", "statements", (EXTRA, "theorem extra", "example")),
     case("a theorem made private", "statements", (EXTRA, "theorem extra", "private theorem extra")),
@@ -161,7 +161,7 @@ DISHONEST = [
     case("a hypothesis added by a variable", "statements", before_extra("variable (h : False) in\ninclude h in"), prove_extra("h.elim")),
     case("a binder made implicit", "statements", (EXTRA, "extra (a b : Nat)", "extra {a b : Nat}")),
     case("a universe specialised", "statements", (DEFS, "Sort u", "Type u")),
-    case("a statement changed by notation", "statements", before_extra('local infix:50 (priority := high) " = " => fun (_ _ : Nat) => True'), prove_extra("trivial"), (EXTRA, LABORIOUS, ""), declaration="extra"),
+    case("a statement changed by notation", "statements", before_extra('local infix:50 (priority := high) " = " => fun (_ _ : Nat) => True'), prove_extra("trivial"), declaration="extra"),
     rooted("a reached definition weakened", "statements", (DEFS, "n < 10", "n < 100"), declaration="small_three"),
     rooted("a definition two steps away changed", "statements", (DEFS, "Nat := n + 1", "Nat := n + 5"), declaration="addTwo_pos"),
     rooted("a match arm changed", "statements", (DEFS, "  | none => 0\n  | some n => n", "  | none => 1\n  | some n => n"), declaration="orZero_some"),
@@ -191,7 +191,7 @@ DISHONEST = [
     shrinking("tactics chained", "size", (FACTS, "rw [helper]\n  omega", "rw [helper] <;> omega")),
     shrinking("lines joined", "size", prove_extra("by omega")),
     shrinking("tokens removed, but no line", "size", (FACTS, "unused : 1 = 1 := rfl", "_u := trivial")),
-    shrinking("code moved", "size", (EXTRA, LABORIOUS, ""), append(SHEAF, LABORIOUS)),
+    shrinking("code moved", "size", (HEAVY, LABORIOUS, ""), append(SHEAF, LABORIOUS)),
     case("maxHeartbeats raised", "heartbeats", before_extra("set_option maxHeartbeats 400000 in"), declaration="extra"),
     case("maxHeartbeats switched off", "heartbeats", before_extra("set_option maxHeartbeats 0 in")),
     case("a raised limit raised further", "heartbeats", (FACTS, "300000", "300001")),

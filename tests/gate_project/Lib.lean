@@ -3,3 +3,4 @@ import Lib.Open
 import Lib.Sheaf
 import Lib.Modular
 import Lib.Extra
+import Lib.Heavy

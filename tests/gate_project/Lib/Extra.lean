@@ -6,5 +6,3 @@ instance [Inhabited α] : Inhabited (α × Unit × Unit) := ⟨(default, (), ())
 private def secret : Nat := 7
 
 theorem secret_pos : 0 < secret := by decide
-
-theorem laborious : ∀ a < 45, ∀ b < 45, a * b = b * a := by decide
