@@ -8,6 +8,8 @@ from lean_engine.snapshot import Command, Constant, Message, Module, Shape
 from lean_engine.source import character_offsets, measure
 from state_schemas.files import digest
 
+# An example's `native_decide` axiom is gone with it, and its number depends on the commands above.
+EXAMPLE_AXIOM_NUMBER = re.compile(r"(\b_example\..*?)(_\d+)+$")
 LET_NODE = re.compile(r";L\d+ \d+ \d+;")
 
 
@@ -70,6 +72,7 @@ def read_module(
             | {"id": f"{module} {raw['name']}", "module": module, "unsafe": raw["unsafe_"]}
             | {"type": _shape(raw["type"]), "body": _shape(raw["body"])}
             | {"library_mentions": [ref for ref in raw["type"]["refs"] if not ref.startswith(" ")]}
+            | {"axioms": [EXAMPLE_AXIOM_NUMBER.sub(r"\1", name) for name in raw["axioms"]]}
             | {"has_let": LET_NODE.search(raw["type"]["text"]) is not None}
         )
         for raw in inspected["constants"]

@@ -1,6 +1,7 @@
 """Builds a checked-out tree and takes its snapshot, paying only for modules that changed."""
 
 import contextlib
+import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import structlog
 
+from lean_engine import module_reader
+from lean_engine import source as lean_source
 from lean_engine.dependencies import Dependencies, NotBuilt
 from lean_engine.lake import Lake, Trace
 from lean_engine.meaning import Comparison
@@ -23,7 +26,8 @@ from state_schemas.files import digest
 from state_schemas.processes import in_parallel
 
 COMPARE_TIMEOUT = 120
-CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema())
+READERS = (module_reader, lean_source)
+CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema(), *map(inspect.getsource, READERS))
 CACHE_FILES_PER_MODULE = 16
 SPARE_CACHE_FILES = 200
 

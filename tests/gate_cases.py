@@ -96,6 +96,7 @@ HONEST = [
     case("a renamed universe and variable", "", (DEFS, "universe u", "universe v"), (DEFS, "{α : Sort u} (a : α) : a = a", "{β : Sort v} (b : β) : b = b")),
     case("gaining defeq", "", (FACTS, "= n := by rfl", "= n := rfl")),
     case("an attribute moved to its declaration", "", (FACTS, "attribute [grind =] orZero_some\n", ""), (FACTS, "theorem orZero_some", "@[grind =] theorem orZero_some")),
+    case("native_decide axioms renumbered", "", (OPEN, "example : 9 * 9 = 81 := by", "example : 9 * 9 = 81 := by\n  have _h : ∀ n : Nat, n < n + 1 := by omega\n "), (OPEN, "100 := by", "100 := by\n  have _h : ∀ n : Nat, n < n + 1 := by omega\n ")),
     case("a sorry proved", "", (OPEN, "· sorry", "· omega")),
     case("golf beside an old sorry", "", (OPEN, "exact Nat.le_refl n", "omega")),
     case("choice, which is allowed", "", prove_extra("Classical.byContradiction fun h => h (Nat.add_comm a b)")),

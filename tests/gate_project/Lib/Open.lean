@@ -14,6 +14,8 @@ axiom oracle : 0 < 1
 
 theorem trusting : 0 < 1 := oracle
 
+example : 9 * 9 = 81 := by native_decide
+
 theorem computed : 10 * 10 = 100 := by native_decide
 
 def careless (n spare : Nat) : Nat := n
