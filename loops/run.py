@@ -54,7 +54,7 @@ class Run:
             with contextlib.suppress(Unreachable):  # The publisher reports it.
                 remote.fetch()
         self.tip = Tip(project, objective, branch, remote)
-        self.publisher = remote and Publisher(self.tip, remote, self.history, status)
+        self.publisher = Publisher(self.tip, remote, self.history, status) if remote else None
         self.completion = Completion(self.tip, checklist)
         self.backoff = self.history.backoff
         self.spent = sum(usage.cost_usd or 0 for row in self.history.rows for usage in row.usage)
