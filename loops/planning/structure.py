@@ -75,9 +75,17 @@ def thin_wrappers(
 
 
 def _outline(line: str) -> str:
-    """A line without the names that differ between copies."""
+    """A line without the names and numbers that differ between copies."""
     first, *rest = code_tokens(line)
-    return " ".join([first.text, *("_" if token.kind == "name" else token.text for token in rest)])
+    return " ".join(
+        [
+            first.text,
+            *(
+                "_" if token.kind == "name" or token.text.isdigit() else token.text
+                for token in rest
+            ),
+        ]
+    )
 
 
 def repeated_proofs(snapshot: Snapshot, theorems: Sequence[Constant]) -> Iterator[Task]:

@@ -56,16 +56,21 @@ def describe (env : Environment) (info : ConstantInfo) : IO Json := do
     companions: $((companionsOf env name).map toString)}
 
 /-- An example leaves no constant behind, but its info tree has the environment that held one. -/
-partial def examplesIn (command : Elaborated) : Array (ConstantInfo × Expr) :=
+partial def examplesIn (command : Elaborated) : Array OpaqueVal :=
   command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun context info found => Id.run do
     let .ofTermInfo { isBinder := true, expr := .const name _, .. } := info | found
     let .str _ "_example" := label name | found
-    let some info := (context.env.setExporting false).find? name | found
-    return found.push (info, inline (context.env.setExporting false) 32 ((valueOf info).getD info.type))
+    let env := context.env.setExporting false
+    let some info := env.find? name | found
+    return found.push {
+      name, levelParams := info.levelParams, isUnsafe := false
+      type := inline env 32 info.type, value := inline env 32 ((valueOf info).getD info.type) }
 where
+  /-- The compiled module lacks the example's own helpers, and numbers all others differently. -/
   inline (env : Environment) (fuel : Nat) (term : Expr) : Expr := term.replace fun e => do
     let .const name levels := e | none
-    guard (fuel > 0 && !(command.state.env.setExporting false).contains name)
+    let isHelper := (env.getModuleIdxFor? name).isNone && (label name).isInternalDetail
+    guard (fuel > 0 && (isHelper || !(command.state.env.setExporting false).contains name))
     let info ← env.find? name
     inline env (fuel - 1) ((← valueOf info).instantiateLevelParams info.levelParams levels)
 
@@ -116,11 +121,10 @@ unsafe def measure (request : Json) : IO Json := do
     let command ← elaborateNext input state position
     let mut added := addedConstants state.env command.state.env
     let mut exampleNames := #[]
-    for (info, value) in examplesIn command do
+    for info in examplesIn command do
       let name := Name.num `_example examples.size
       exampleNames := exampleNames.push (toString name)
-      examples := examples.push <| ConstantInfo.opaqueInfo
-        { name, levelParams := info.levelParams, type := info.type, value, isUnsafe := false }
+      examples := examples.push (ConstantInfo.opaqueInfo { info with name, all := [name] })
     unless command.stx.isOfKind ``Parser.Command.eoi do
       let (first, last) := byteRange command.stx
       commands := commands.push (added, json% {
