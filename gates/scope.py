@@ -56,6 +56,8 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
                 "This is not one of the project's Lean sources. Undo the change; "
                 "only a maintainer can permit it, in `allow_paths`."
             )
+            if path in (CONFIG_FILE, PRINCIPLES_FILE):
+                message = "A change may not alter its own gates. Put this on the base branch first."
             yield Finding(gate="scope", file=path, line=1, message=message)
     yield from tampering_findings(after.tampered)
 

@@ -154,7 +154,7 @@ def check(
 def audit(
     project: Folder = HERE, as_json: Json = False, jobs: Jobs = None, scratch: Scratch = None
 ) -> None:
-    """Show size, sorries, axioms, and dead, duplicate, long and slow declarations."""
+    """Show size, sorries, and dead, long and slow declarations."""
     _run("audit", **locals())
 
 
@@ -190,7 +190,7 @@ def report(
 
 @app.command(epilog="Example: leanloop init ~/my-project")
 def init(project: Folder = HERE, jobs: Jobs = None, scratch: Scratch = None) -> None:
-    """Suggest roots, and write leanloop.toml and principles.md if they are missing."""
+    """Suggest roots, and write first settings. It overwrites nothing."""
     _run("init", **locals())
 
 

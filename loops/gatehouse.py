@@ -4,6 +4,8 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import structlog
+
 from gates import run_gates
 from gates.policy import Policy
 from gates.scope import is_safe_to_build, tampering_findings
@@ -91,6 +93,7 @@ class Gatehouse:
     def build(self, snapshot: Snapshot) -> None:
         """Makes the build output that of a tree which is known to build."""
         if self._built != snapshot.tree:
+            structlog.get_logger().info("Building", tree=snapshot.tree[:8])
             self.worktree.check_out(snapshot.tree)
             _, errors = self.workspace.build(snapshot.files)
             if errors:

@@ -50,7 +50,9 @@ class Project:
         entries = self.git.paths(
             "status", "--porcelain", "--no-renames", "--", self.folder.as_posix()
         )
-        return [entry[3:] for entry in entries if not is_state(entry[3:])]
+        # Settings are read from the checkout, so they count whether committed or not.
+        settings = [self.prefix + name for name in (CONFIG_FILE, PRINCIPLES_FILE)]
+        return [e[3:] for e in entries if not is_state(e[3:]) and e[3:] not in settings]
 
     def require_commit(self, revision: str) -> str:
         commit = self.git.commit_of(revision)

@@ -59,6 +59,6 @@ def run(project: Path, **flags: object) -> Output:
             f"The project has {snapshot.size.normalized_loc} normalized lines.",
             f"Suggested roots, which nothing else uses: {shown}{more}.",
             f"As `roots` they would unlock {subject.helper_lines} more lines, in public lemmas.",
-            "Next: `leanloop doctor`, then `leanloop compress`.",
+            "Next: commit them, run `leanloop doctor`, then `leanloop compress`.",
         ]
     )
