@@ -305,7 +305,9 @@ def test_a_terminal_gets_live_progress_through_the_module_entry_point(make_proje
     assert json.loads((project.state() / "cycles/0001/findings.json").read_text()) == []
 
 
+ILLUSTRATION = "example : True := by\n  have _h : 1 = 1 := rfl\n  trivial\n"
 MOVE_CASES = {
+    "an example": (ILLUSTRATION, ILLUSTRATION),
     "cite": (
         "theorem first (f : Nat → Nat) (h : ∀ n, f n = n) : f 1 = 1 := h 1\n"
         "theorem again (g : Nat → Nat) (hg : ∀ n, g n = n) : g 1 = 1 := by\n  have one := hg 1\n  exact one\n",

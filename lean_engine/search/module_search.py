@@ -51,7 +51,10 @@ def searchable(module: Module) -> Iterator[int]:
         if command.body_start is None or not module.declared_by[index] or has_sorry:
             continue
         body = module.source[command.body_start : command.end]
-        is_test = module.text_of(command).find("#guard_msgs") >= 0
+        # An example is there for its text, as a test or an illustration.
+        is_test = module.declared_by[index][0].kind == "example" or "#guard_msgs" in module.text_of(
+            command
+        )
         if not is_test and "\n" in body and any(t.text == "by" for t in code_tokens(body)):
             yield index
 
