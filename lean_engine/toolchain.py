@@ -45,8 +45,13 @@ class Toolchain:
         return f"{self.root / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
 
     def environment(self) -> dict[str, str]:
-        # Lake's shared artifact cache could serve output that a worker wrote.
-        return inherited_environment() | {"PATH": self.search_path, "LAKE_ARTIFACT_CACHE": "false"}
+        return inherited_environment() | {
+            "PATH": self.search_path,
+            # Lake's shared artifact cache could serve output that a worker wrote.
+            "LAKE_ARTIFACT_CACHE": "false",
+            # A Lean built without mimalloc spends a fifth of its time in glibc's allocator.
+            "GLIBC_TUNABLES": "glibc.malloc.tcache_count=16384",
+        }
 
 
 def find_toolchain(pinned: str) -> Toolchain:

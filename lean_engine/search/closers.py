@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from lean_engine.search.moves import Tail
 from lean_engine.search.outline import Mention
 from lean_engine.search.syntax import (
     LIST_TACTIC,
     Rewriter,
+    Tail,
     bracket_list,
     is_plain,
     keyword,

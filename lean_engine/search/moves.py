@@ -1,22 +1,24 @@
 """Edits at the head of a run of tactics. Each move proposes; none knows whether it is right."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 from lean_engine.search.syntax import (
     BULLET,
+    Move,
     Rewriter,
+    Tail,
     is_plain,
     keyword,
     one_line,
     parenthesized,
     parse_have,
     parse_rewriter,
-    step_spans,
+    uses,
     wrapped,
 )
-from lean_engine.source import Token, code_tokens, line_end, line_start, outermost
+from lean_engine.source import line_end, line_start, outermost
 
 # Without these the rest of a block has no chance, or a closing tactic is tried there anyway.
 ESSENTIAL = re.compile(
@@ -28,39 +30,10 @@ SHORT_TACTIC = 40
 LONGEST_INLINED = 80
 
 
-@dataclass(frozen=True)
-class Tail:
-    """A block from one step to its end."""
-
-    text: str
-    column: int
-
-    @property
-    def spans(self) -> list[tuple[int, int]]:
-        return step_spans(self.text, self.column)
-
-    @property
-    def steps(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.spans]
-
-    def after(self, count: int) -> str:
-        return self.text[self.spans[count - 1][1] :]
-
-    def replacing(self, count: int, line: str) -> str:
-        return wrapped(line, self.column) + self.after(count)
-
-
-Move = Callable[[Tail], Iterator[str]]
-
-
-def _uses(name: str, text: str) -> list[Token]:
-    return [t for t in code_tokens(text) if t.kind == "name" and t.text.partition(".")[0] == name]
-
-
 def delete_step(tail: Tail) -> Iterator[str]:
     first, *rest = tail.steps
     have = parse_have(first)
-    is_named_later = have and have.name != "this" and _uses(have.name, tail.after(1))
+    is_named_later = have and have.name != "this" and uses(have.name, tail.after(1))
     if rest and not is_named_later and not ESSENTIAL.match(first) and not BULLET.match(first):
         yield tail.after(1).lstrip()
     if len(rest) == 1 and keyword(rest[0]) in ("done", "try", "all_goals", "skip", "rfl"):
@@ -94,12 +67,12 @@ def inline_have(tail: Tail) -> Iterator[str]:
     if not have or have.binders or len(tail.steps) < 2:
         return
     rest = tail.after(1).lstrip()
-    uses = _uses(have.name, rest)
+    found = uses(have.name, rest)
     is_tactic = keyword(have.value) == "by"
     value = _as_term(have.value[2:].strip()) if is_tactic else one_line(have.value)
-    if len(uses) != 1 or value is None or len(value) > LONGEST_INLINED:
+    if len(found) != 1 or value is None or len(value) > LONGEST_INLINED:
         return
-    start, end = uses[0].start, uses[0].start + len(have.name)
+    start, end = found[0].start, found[0].start + len(have.name)
     before, after = rest[line_start(rest, start) : start], rest[end : line_end(rest, end)]
     stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply) *$", before) and (
         not after.strip() or after[0] in ",]⟩)"

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from lean_engine.search.moves import Tail
-from lean_engine.search.syntax import MAX_COLUMNS, keyword
+from lean_engine.search.syntax import MAX_COLUMNS, Tail, keyword
 from lean_engine.source import comments, line_end, line_start
 
 MOST_COMMENT_LINES_MOVED = 3

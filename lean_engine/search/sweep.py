@@ -10,9 +10,9 @@ from typing import Literal
 
 from lean_engine.search import style
 from lean_engine.search.closers import Arguments, Closer, heavy_closers, light_closers
-from lean_engine.search.moves import MOVES, Move, Tail, delete_step
+from lean_engine.search.moves import MOVES, delete_step
 from lean_engine.search.outline import Block
-from lean_engine.search.syntax import BULLET, wrapped
+from lean_engine.search.syntax import BULLET, Move, Tail, wrapped
 from lean_engine.search.trials import Site, Trials
 from lean_engine.source import line_start, measure
 from lean_engine.trust import matches

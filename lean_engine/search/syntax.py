@@ -1,10 +1,11 @@
 """Just enough reading and laying out of tactic text to propose an edit. Lean judges the result."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lean_engine.source import CLOSING, OPENING, code_tokens, comments, line_start, outermost
+from lean_engine.source import CLOSING, OPENING, Token, code_tokens, comments, line_start, outermost
 
 MAX_COLUMNS = 100
 BULLET = re.compile(r"[·.] +|(?:next|case)\b.*?=>")
@@ -25,6 +26,35 @@ def step_spans(tail: str, column: int) -> list[tuple[int, int]]:
         spans[-1] = (spans[-1][0], token.end)
         depth += (token.text in OPENING) - (token.text in CLOSING)
     return spans
+
+
+@dataclass(frozen=True)
+class Tail:
+    """A block from one step to its end."""
+
+    text: str
+    column: int
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        return step_spans(self.text, self.column)
+
+    @property
+    def steps(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
+
+    def after(self, count: int) -> str:
+        return self.text[self.spans[count - 1][1] :]
+
+    def replacing(self, count: int, line: str) -> str:
+        return wrapped(line, self.column) + self.after(count)
+
+
+Move = Callable[[Tail], Iterator[str]]
+
+
+def uses(name: str, text: str) -> list[Token]:
+    return [t for t in code_tokens(text) if t.kind == "name" and t.text.partition(".")[0] == name]
 
 
 def keyword(step: str) -> str:

@@ -5,10 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from lean_engine.search.closers import Closer
-from lean_engine.search.moves import Tail
 from lean_engine.search.outline import Step
 from lean_engine.search.session import Elaborated, Session
-from lean_engine.search.syntax import keyword
+from lean_engine.search.syntax import Tail, keyword
 
 # Budgets are in units of what an average line of the module costs.
 SMALLEST_UNIT = 32
