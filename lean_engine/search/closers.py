@@ -48,7 +48,7 @@ class Closer:
 
     @property
     def move(self) -> str:
-        return f"<;> {self.name}" if self.before else self.name
+        return f"<;> {self.name}" if self.before else keyword(self.name)
 
     @property
     def text(self) -> str:
@@ -124,14 +124,17 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     simp = Closer("simp", arguments.for_simp)
     words = {keyword(step) for step in tail.steps}
     closers = [Closer("rfl")] * bool(
-        re.search(r"\b(rfl|unfold|show|change|simp)\b", tail.text) and "have" not in words
+        re.search(r"\b(rfl|unfold|show|change)\b", tail.text) and "have" not in words
     )
     closers += [Closer(name) for name in ("omega", "ring", "linarith", "positivity")]
     if arguments.items and words <= {"rw", "unfold", "calc", "show", "change", "rfl"}:
         closers += [Closer("rw", arguments.items)]
     if arguments.final_term:
         items = tuple(dict.fromkeys(arguments.items))
-        closers += [Closer("simpa", items, after=f"using {arguments.final_term}")]
+        closers += [
+            Closer(f"exact {arguments.final_term}"),
+            Closer("simpa", items, after=f"using {arguments.final_term}"),
+        ]
     closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
     return _for_tail(tail, closers, [Closer("rfl")])
 

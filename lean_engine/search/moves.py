@@ -22,10 +22,11 @@ from lean_engine.source import line_end, line_start, outermost
 
 # Without these the rest of a block has no chance, or a closing tactic is tried there anyway.
 ESSENTIAL = re.compile(
-    r"(intros?|rintro|induction|cases|match|by_cases|constructor|refine|exact|calc|apply|split)\b"
+    r"(intros?|rintro|induction|r?cases|match|by_cases|constructor|refine|exact|calc|apply|split)\b"
 )
 HEAVY_WITH_ARGUMENTS = re.compile(r"(grind|simp_all|aesop|nlinarith) ")
 CALC_STEP = re.compile(r"(_ (\S+)\s(?:(?!:=).)*:= by\s+)([^\n]*)", re.DOTALL)
+TAKING_APART = re.compile(r"rcases (\S+) with (.*)|obtain (.*) := (\S+)|subst (\S+)")
 SHORT_TACTIC = 40
 LONGEST_INLINED = 80
 
@@ -156,6 +157,12 @@ def finish_rewrite(tail: Tail) -> Iterator[str]:
         yield tail.replacing(2, Rewriter(name, first.items, using).text())
 
 
+def _taken_apart(step: str) -> tuple[str, str] | None:
+    """The hypothesis that a step consumes, and the pattern that would do the same."""
+    match = is_plain(step) and TAKING_APART.fullmatch(step)
+    return (match[1] or match[4] or match[5], match[2] or match[3] or "rfl") if match else None
+
+
 def merge_intros(tail: Tail) -> Iterator[str]:
     first, second = ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
     if keyword(first) not in ("intro", "rintro") or not (is_plain(first) and is_plain(second)):
@@ -164,13 +171,38 @@ def merge_intros(tail: Tail) -> Iterator[str]:
     if keyword(second) in ("intro", "rintro") and names:
         word = max(word, keyword(second), key=len)
         yield tail.replacing(2, " ".join([word, *names, *second.split()[1:]]))
-    last = re.escape(names[-1]) if names else "$^"
-    taken_apart = re.fullmatch(
-        rf"rcases {last} with (.*)|obtain (.*) := {last}|(subst) {last}", second
-    )
-    if taken_apart:
-        pattern = taken_apart[1] or taken_apart[2] or "rfl"
-        yield tail.replacing(2, " ".join(["rintro", *names[:-1], parenthesized(pattern)]))
+    name, pattern = _taken_apart(second) or ("", "")
+    if name in names:
+        patterns = [parenthesized(pattern) if other == name else other for other in names]
+        yield tail.replacing(2, " ".join(["rintro", *patterns]))
+
+
+def intro_to_fun(tail: Tail) -> Iterator[str]:
+    first = one_line(tail.steps[0]) or ""
+    word, _, names = first.partition(" ")
+    last = tail.steps[1] if len(tail.steps) == 2 else ""
+    if word in ("intro", "rintro") and names and is_plain(first) and keyword(last) == "exact":
+        term = _as_term(last)
+        if term and not re.search(r"\brfl\b|[|-]", names):
+            if term.endswith(f" {names}") and keyword(term) != "fun":
+                yield tail.replacing(2, f"exact {term.removesuffix(f' {names}')}")
+            body = term[4:] if keyword(term) == "fun" else f"=> {term}"
+            yield tail.replacing(2, f"exact fun {names} {body}")
+
+
+def merge_patterns(tail: Tail) -> Iterator[str]:
+    """A hypothesis that is named only to be substituted or taken apart."""
+    first, second = ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
+    name, pattern = _taken_apart(second) or ("", "")
+    if not name or not is_plain(first):
+        return
+    have = parse_have(first)
+    if have and have.name == name and not have.binders:
+        typed = f" : {have.type}" if have.type not in ("", "_") else ""
+        yield tail.replacing(2, f"obtain {pattern}{typed} := {have.value}")
+    if keyword(first) in ("obtain", "rcases", "rintro") and len(found := uses(name, first)) == 1:
+        nested = parenthesized(pattern)
+        yield tail.replacing(2, first[: found[0].start] + nested + first[found[0].end :])
 
 
 def fill_holes(tail: Tail) -> Iterator[str]:
@@ -182,6 +214,8 @@ def fill_holes(tail: Tail) -> Iterator[str]:
         return
     word, _, argument = first.partition(" ")
     arguments = " ".join(map(parenthesized, terms))
+    if word == "apply" and keyword(terms[-1]) == "fun":
+        arguments = " ".join([*map(parenthesized, terms[:-1]), terms[-1]])
     filled = {
         "constructor": [f"⟨{', '.join(terms)}⟩"],
         "apply": [f"{argument} {'_ ' * blanks}{arguments}" for blanks in range(3)],
@@ -236,6 +270,8 @@ MOVES: list[Move] = [
     merge_rewrites,
     finish_rewrite,
     merge_intros,
+    merge_patterns,
+    intro_to_fun,
     fill_holes,
     drop_have_type,
     shorten_calc,

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from lean_engine.search.session import Elaborated, Session
 from lean_engine.search.sweep import Edit, Kind, Sweep
+from lean_engine.search.syntax import without_items
 from lean_engine.search.trials import Notes, Trials, coarse
 from lean_engine.source import measure
 
@@ -75,6 +76,8 @@ class ProofSearch:
         start = self._current
         for _ in range(MOST_SWEEPS):
             edits = Sweep(Trials(self._session, self._current, self._notes), kind).run()
+            if edits and not self._holds(edits[-1]):
+                edits += self._tidied(edits[-1])
             good = len(edits)
             if edits and not self._holds(edits[-1]):
                 good = bisect_left(edits[:-1], True, key=lambda edit: not self._holds(edit))
@@ -85,6 +88,13 @@ class ProofSearch:
             if good == len(edits):
                 break
         return self._current is not start
+
+    def _tidied(self, edit: Edit) -> list[Edit]:
+        """The edit that drops the `simp` arguments that this one left unused, if that mends it."""
+        text = without_items(edit.text, self._elaborated[edit.text].unused_arguments)
+        saved = measure(edit.text).normalized_loc - measure(text).normalized_loc
+        tidied = Edit("drop_simp_arguments", ("", ""), text, saved)
+        return [tidied] if self._holds(tidied) else []
 
     def _holds(self, edit: Edit) -> bool:
         if edit.text not in self._elaborated:

@@ -7,6 +7,7 @@ from typing import Any
 
 from lean_engine.probe_process import Probe
 from lean_engine.search.outline import Outline, Step, read_outline
+from lean_engine.source import character_offsets
 
 # Heartbeat caps end nearly every trial. This is for loops that count none.
 PATIENCE_SECONDS = 120
@@ -23,6 +24,8 @@ class Elaborated:
     warnings: list[str]
     infos: list[str]
     heartbeats: int
+    unused_arguments: list[tuple[int, int]]
+    """Where Lean's linter found an argument that `simp` does not need."""
     meaning: list[str] = field(default_factory=list)
     uses: frozenset[str] = frozenset()
     outline: Outline | None = None
@@ -32,12 +35,12 @@ class Elaborated:
         return (
             not self.errors
             and self.meaning == original.meaning
-            and _headlines(self.warnings) <= _headlines(original.warnings)
+            and headlines(self.warnings) <= headlines(original.warnings)
             and not any(name in suspect for name in self.uses - original.uses)
         )
 
 
-def _headlines(messages: list[str]) -> Counter[str]:
+def headlines(messages: list[str]) -> Counter[str]:
     return Counter(message.partition("\n")[0] for message in messages)
 
 
@@ -48,6 +51,7 @@ class Trial:
     heartbeats: int
     cap: int
     messages: list[str]
+    warnings: list[str]
 
 
 class Session:
@@ -68,6 +72,7 @@ class Session:
             patience, op="elaborate", state=state or self.state, text=text, cap=cap, outline=outline
         )
         self.heartbeats_spent += answer["heartbeats"]
+        offsets = character_offsets(text)
         return Elaborated(
             text=text,
             state=answer["state"],
@@ -75,6 +80,7 @@ class Session:
             warnings=answer["warnings"],
             infos=answer["infos"],
             heartbeats=answer["heartbeats"],
+            unused_arguments=[(offsets[a], offsets[b]) for a, b in answer["unused_arguments"]],
             meaning=sorted(answer.get("meaning", [])),
             uses=frozenset(answer.get("uses", [])),
             outline=read_outline(text, answer) if "blocks" in answer else None,
@@ -86,17 +92,23 @@ class Session:
         self._probe.ask(PATIENCE_SECONDS, op="release", state=self.state)
         self._trials.clear()
 
-    def attempt(self, command: Elaborated, step: Step, tactics: str, cap: int) -> Trial:
-        """Runs tactics on the goals that Lean had before a step."""
-        known = self._trials.get((step.key, tactics))
+    def attempt(
+        self, command: Elaborated, step: Step, tactics: str, cap: int, *, on_true: bool = False
+    ) -> Trial:
+        """Runs tactics on the goals that Lean had before a step, or in their place on `True`."""
+        key = ("" if on_true else step.key, tactics)
+        known = self._trials.get(key)
         if known and (known.closes or known.heartbeats < known.cap or cap <= known.cap):
             return known
         answer = self._probe.ask(
-            PATIENCE_SECONDS, op="try", state=command.state, step=step.id, text=tactics, cap=cap
+            PATIENCE_SECONDS,
+            op="try",
+            state=command.state,
+            step=step.id,
+            text=tactics,
+            cap=cap,
+            on_true=on_true,
         )
         self.heartbeats_spent += answer["heartbeats"]
-        trial = Trial(
-            answer["ran"], answer["closes"], answer["heartbeats"], cap, answer["messages"]
-        )
-        self._trials[step.key, tactics] = trial
-        return trial
+        self._trials[key] = Trial(cap=cap, **answer)
+        return self._trials[key]

@@ -4,12 +4,18 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from lean_engine.search.syntax import MAX_COLUMNS, Tail, keyword
-from lean_engine.source import comments, line_end, line_start
+from lean_engine.search.syntax import MAX_COLUMNS, Tail, is_plain, keyword, step_spans
+from lean_engine.source import comments, line_end, line_start, measure
 
 MOST_COMMENT_LINES_MOVED = 3
 BARE_SIMP = re.compile(r"simp(_all)?\b(?! only)(?![^\n]*\bat [^⊢*]*$)")
 FLEXIBLE = {"simp", "simpa", "simp_all", "omega", "grind", "aesop", "linarith", "ring", "tauto"}
+
+
+def is_shorter(new: str, old: str) -> bool:
+    """A term may cost a pair of brackets more than its tactics. The proof as a whole may not."""
+    size, before = measure(new), measure(old)
+    return size.normalized_loc < before.normalized_loc and size.tokens <= before.tokens + 2
 
 
 def with_comments_kept(old: Tail, new: str) -> str | None:
@@ -46,13 +52,17 @@ def tightened(text: str, start: int, end: int) -> str:
     """A block that shrank to one line follows its `by` or `=>`, and `:= by exact t` is `:= t`."""
     block, before = text[start:end], text[:start].rstrip()
     opener_line = before[line_start(before, len(before)) :]
-    if "\n" in block or comments(opener_line) or not before.endswith((" by", "=>")):
+    if comments(opener_line) or not before.endswith((" by", "(by", "⟨by", "=>")):
         return text
-    is_term = before.endswith(":= by") and block.startswith("exact ") and ";" not in block
-    options = [f"{before} {block}"]
-    if is_term:
+    column = start - line_start(text, start)
+    is_one_exact = block.startswith("exact ") and len(step_spans(block, column)) == 1
+    options = [] if "\n" in block else [f"{before} {block}"]
+    if before.endswith(":= by") and is_one_exact and is_plain(block):
         head, term = before.removesuffix(" by"), block.removeprefix("exact ")
-        options = [f"{head} {term}", f"{head}{text[len(before) : start]}{term}"]
+        below = f"{head}{text[len(before) : start]}{term}"
+        if "\n" in block:
+            return text if "by" in term.partition("\n")[0].split() else below + text[end:]
+        options = [f"{head} {term}", below]
     for option in options:
         width = len(option) - line_start(option, len(option)) + line_end(text, end) - end
         if width <= MAX_COLUMNS:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lean_engine.search import style
+from lean_engine.search.branches import BRANCH_MOVES
 from lean_engine.search.closers import Arguments, Closer, heavy_closers, light_closers
 from lean_engine.search.moves import MOVES, delete_step
 from lean_engine.search.outline import Block
-from lean_engine.search.syntax import BULLET, Move, Tail, wrapped
+from lean_engine.search.syntax import BULLET, Move, Tail, keyword, wrapped
 from lean_engine.search.trials import Site, Trials
 from lean_engine.source import line_start, measure
 from lean_engine.trust import matches
@@ -58,7 +59,7 @@ class Sweep:
             if not self._make_move([delete_step], block, index, trailing):
                 for inner in reversed(block.steps[index].blocks):
                     self._shorten(inner)
-                self._make_move(MOVES, block, index, trailing)
+                self._make_move([*MOVES, *BRANCH_MOVES], block, index, trailing)
         tight = style.tightened(self._text, block.start, len(self._text) - trailing)
         if tight != self._text and (
             len(self._edits) > edits_before or measure(tight).is_below(measure(self._text))
@@ -131,11 +132,10 @@ class Sweep:
         site = None if self._heavy else self._site(block, index, trailing)
         if site is None:
             return False
-        is_likely = (
-            self._kind == "first" and moves == [delete_step] and site.tail.text.startswith("have")
-        )
-        if site.tail.text.count("\n") > LONGEST_TAIL[self._kind] and not is_likely:
-            return False
+        if site.tail.text.count("\n") > LONGEST_TAIL[self._kind]:
+            is_new_have = self._kind == "first" and keyword(site.tail.text) == "have"
+            likely = [*BRANCH_MOVES, delete_step] if is_new_have else BRANCH_MOVES
+            moves = [move for move in moves if move in likely]
         for move in moves:
             for new in move(site.tail):
                 text = self._placed(move.__name__, site, new)
@@ -154,9 +154,7 @@ class Sweep:
             for word in {*new.split()} - {*old.text.split()}
         ):
             return None
-        kept = (
-            style.with_comments_kept(old, new) if measure(new).is_below(measure(old.text)) else None
-        )
+        kept = style.with_comments_kept(old, new) if style.is_shorter(new, old.text) else None
         if kept is None or style.is_more_brittle(site.previous, old, new):
             return None
         text = self._text[:start] + kept + self._text[start + len(old.text) :]

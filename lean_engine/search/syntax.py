@@ -1,7 +1,7 @@
 """Just enough reading and laying out of tactic text to propose an edit. Lean judges the result."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -92,6 +92,19 @@ def bracket_list(text: str) -> tuple[list[str], str]:
     """The items of the list that `text` starts with, and what follows it."""
     end = next((token.start for token in outermost(text) if token.text == "]"), len(text))
     return split_commas(text[1:end]), text[end + 1 :].strip()
+
+
+def without_items(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Takes items out of their lists, each with one comma, and the last with the brackets."""
+    for start, end in sorted(set(spans), reverse=True):
+        before, after = text[:start], text[end:]
+        if after.lstrip().startswith(","):
+            text = before + after.lstrip()[1:].lstrip()
+        elif before.rstrip().endswith(","):
+            text = before.rstrip()[:-1] + after
+        else:
+            text = before.rstrip().removesuffix("[").rstrip() + after.lstrip().removeprefix("]")
+    return text
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lean_engine.search.closers import Closer
 from lean_engine.search.outline import Step
-from lean_engine.search.session import Elaborated, Session
+from lean_engine.search.session import Elaborated, Session, headlines
 from lean_engine.search.syntax import Tail, keyword
 
 # Budgets are in units of what an average line of the module costs.
@@ -57,7 +57,8 @@ class Trials:
         cap = cap or coarse(2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit)
         trial = self.session.attempt(self.command, site.step, text, cap)
         self.notes.heartbeats_by_move[move] += self.session.heartbeats_spent - spent
-        return trial.heartbeats if trial.closes else None
+        is_clean = set(headlines(trial.warnings)) <= set(headlines(self.command.warnings))
+        return trial.heartbeats if trial.closes and is_clean else None
 
     def accepts(self, move: str, site: Site, new: str) -> bool:
         """For a move that keeps the rest of the block, and so should cost about what it did."""
@@ -76,12 +77,14 @@ class Trials:
         return is_accepted
 
     def suits_grind(self, site: Site, lemma: str) -> bool:
-        """One lemma in which `grind` finds no pattern would fail the whole call."""
+        """One lemma in which `grind` finds no pattern would fail the whole call.
+
+        One that it knows already would draw a warning.
+        """
         if lemma not in self.notes.suits_grind:
-            tactic = f"have : True := by (repeat clear ‹_›); grind [{lemma}]"
-            cap = MOST_UNITS * self.notes.unit
-            trial = self.session.attempt(self.command, site.step, tactic, cap)
-            self.notes.suits_grind[lemma] = trial.ran
+            tactic, cap = f"grind -verbose [{lemma}]", MOST_UNITS * self.notes.unit
+            trial = self.session.attempt(self.command, site.step, tactic, cap, on_true=True)
+            self.notes.suits_grind[lemma] = trial.ran and not trial.warnings
             self.notes.heartbeats_by_move["grind"] += trial.heartbeats
         return self.notes.suits_grind[lemma]
 
@@ -95,6 +98,15 @@ class Trials:
         if closer.name == "rw":
             return closer, cost
         cap = coarse(cost)
+        # These also close a goal of any kind that is a hypothesis, which would puzzle a reader.
+        if (
+            closer.name in ("omega", "linarith")
+            and self.cost("prune", site, "assumption", cap) is not None
+        ):
+            plain = [Closer(f"exact {name}") for name in reversed(site.step.locals)]
+            for exact in [*plain, Closer("assumption")]:
+                if (cheaper := self.cost("prune", site, exact.text, cap)) is not None:
+                    return exact, cheaper
         everything = [closer.arguments] * (len(closer.arguments) > 2)
         for dropped in everything + [(argument,) for argument in closer.arguments]:
             fewer = closer.without(dropped)

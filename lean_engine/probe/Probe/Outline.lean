@@ -46,7 +46,7 @@ partial def sequencesIn (stx : Syntax) (owner : Name := .anonymous) : Array (Nam
   if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then #[(owner, stx[0].getSepArgs)] ++ inner
   else inner
 
-/-- The theorems and definitions that the text names, each as it can be spelled at that place. -/
+/-- The theorems, inference rules and definitions that the text names, each as it can be spelled at that place. -/
 def mentionsIn (command : Elaborated) : IO (Array Json) := do
   let named := command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun context info found =>
     match info with
@@ -57,12 +57,14 @@ def mentionsIn (command : Elaborated) : IO (Array Json) := do
   let mut found := #[]
   for (context, stx, name) in named do
     let some info := (context.env.setExporting false).find? name | continue
-    unless info matches .thmInfo _ | .axiomInfo _ | .defnInfo _ do continue
+    let isRule ← pure (info matches .ctorInfo _) <&&> context.runMetaM {} (isProp info.type)
+    unless isRule || info matches .thmInfo _ | .axiomInfo _ | .defnInfo _ do continue
     let isLemma := !(info matches .defnInfo _)
     unless spellings.contains name do
-      let typed := stx.getId
-      let resolves ← context.runMetaM {} do return (← resolveGlobalName typed).any (· == (name, []))
-      spellings := spellings.insert name (toString (if resolves then typed else label name))
+      let spelling ← context.runMetaM {} do
+        if (← resolveGlobalName stx.getId) == [(name, [])] then return stx.getId
+        return label (← unresolveNameGlobal name)
+      spellings := spellings.insert name (toString spelling)
     found := found.push <| json% {
       start: $((byteRange stx).1), name: $(spellings[name]!), is_lemma: $isLemma}
   return found

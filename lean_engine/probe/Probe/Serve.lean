@@ -39,8 +39,10 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let mut errors ← textsAt command.messages .error
   unless input.atEnd command.position.pos do errors := "more than one command" :: errors
   let id ← server.modifyGet fun s => (s.states.size, { s with states := s.states.push command.state })
+  let unused := command.messages.filter (·.data.hasTag (· == `linter.unusedSimpArgs)) |>.map fun message =>
+    [message.pos, message.endPos.getD message.pos].map (input.fileMap.ofPosition · |>.byteIdx)
   let answer := json% {
-    state: $id, errors: $errors, warnings: $(← textsAt command.messages .warning),
+    unused_arguments: $unused, state: $id, errors: $errors, warnings: $(← textsAt command.messages .warning),
     infos: $(← textsAt command.messages .information), heartbeats: $command.heartbeats}
   unless errors.isEmpty && (← field Bool request "outline") do return answer
   let (blocks, goals) ← outline command
@@ -66,15 +68,21 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
     (Parser.getTokenTable context.env) (Parser.mkParserState text)
   if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
 
-/-- Whether the tactics close the goals and what they trace, or nothing if they fail. -/
-def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (Bool × List String)) := do
+structure Outcome where
+  closes : Bool
+  traces : List String
+  warnings : List String
+
+/-- Nothing if the tactics fail. -/
+def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO (Option Outcome) := do
   let some tactics := parseTactics visit.1 text | return none
-  let goals := visit.2.goalsBefore
   -- `Tactic.run` swallows an aborted tactic, which may have dropped its goals.
   let finished ← IO.mkRef false
-  let run : TermElabM (List MVarId) := Term.withSynthesize <| Tactic.run goals.head! do
+  let run (goals : List MVarId) : TermElabM (List MVarId) := Tactic.run goals.head! do
     Tactic.setGoals goals
     Tactic.withoutRecover (Tactic.evalTactic tactics)
+    -- `simpa using` leaves its term's postponed errors to whoever runs the block.
+    Term.synthesizeSyntheticMVarsNoPostponing
     finished.set true
   try
     atGoals visit cap do
@@ -82,14 +90,18 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) : IO (Option (Bool ×
       for name in [`simp, `grind, `aesop] do
         try visit.1.parentDecl?.forM (Attribute.erase · name) catch _ => pure ()
       Core.resetMessageLog
+      let goals ← if onTrue then pure [(← Meta.mkFreshExprMVar (mkConst ``True)).mvarId!]
+        else pure visit.2.goalsBefore
       let levelNames ← goals.head!.withContext do
         let types := (← getLCtx).foldl (·.push ·.type) #[← goals.head!.getType]
         return (← types.mapM instantiateMVars).foldl collectLevelParams {} |>.params.toList
-      let left ← run.run' { declName? := visit.1.parentDecl?, errToSorry := false } { levelNames }
+      let left ← (run goals).run' { declName? := visit.1.parentDecl?, errToSorry := false } { levelNames }
       if (← Core.getMessageLog).hasErrors || !(← finished.get) then return none
       if ← goals.anyM fun goal => return (← instantiateMVars (.mvar goal)).hasSyntheticSorry then
         return none
-      return some (left.isEmpty, ← (← getTraces).toList.mapM (·.msg.toString))
+      return some {
+        closes := left.isEmpty, traces := ← (← getTraces).toList.mapM (·.msg.toString)
+        warnings := ← textsAt (← Core.getMessageLog).toList .warning }
   catch _ => return none
 
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
@@ -99,11 +111,13 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
   let mut results := #[]
   for visit in visits do
     if visit.2.goalsBefore.isEmpty then break
-    let some result ← runTactics visit (← field String request "text") (← field Nat request "cap") | break
+    let some result ← runTactics visit (← field String request "text") (← field Nat request "cap")
+      (← field Bool request "on_true") | break
     results := results.push result
   let ran := results.size == visits.size
   return json% {
-    ran: $ran, closes: $(ran && results.all (·.1)), messages: $(results.toList.flatMap (·.2)),
+    ran: $ran, closes: $(ran && results.all (·.closes)),
+    messages: $(results.toList.flatMap (·.traces)), warnings: $(results.toList.flatMap (·.warnings)),
     heartbeats: $(((← IO.getNumHeartbeats) - start) / 1000)}
 
 end Probe
