@@ -319,6 +319,26 @@ MOVE_CASES = {
         "  · -- One.\n    -- Two.\n    -- Three.\n    refine ⟨10, ?_⟩\n    decide\n",
         "  · -- Both hold.\n    exact ⟨hp, f hp⟩\n  · -- One.\n    -- Two.\n    -- Three.\n    exact ⟨10, by decide⟩\n",
     ),
+    "branches that close alike": (
+        "inductive T | leaf (n : Nat) | a (t : T) | b (t : T) | c (s t : T) | d (t : T)\n"
+        "def T.add (k : Nat) : T → T\n  | leaf n => leaf (n + k) | a t => a (t.add k) | b t => b (t.add k)\n"
+        "  | c s t => c (s.add k) (t.add k) | d t => d (t.add k)\n"
+        "theorem add_add (j k : Nat) (t : T) : (t.add j).add k = (t.add k).add j := by\n  induction t with\n"
+        "  | leaf n => exact congrArg T.leaf (Nat.add_right_comm n j k)\n"
+        "  | a t ih => simp only [T.add, ih]\n  | b t h => simp only [T.add, h]\n"
+        "  | c s t hs ht => simp only [T.add, hs, ht]\n  | d t ih => simp only [T.add, ih]\n",
+        "(Nat.add_right_comm n j k)\n  | _ => simp only [T.add, *]\n",
+    ),
+    "a function": (
+        "theorem chain (p q r : Prop) (f : p → q) (g : q → r) : p → r := by\n  intro h\n  exact g (f h)\n",
+        ": p → r := fun h => g (f h)\n",
+    ),
+    "a hypothesis is named, not left to omega": (
+        "def Big (n : Nat) := ∃ k, n = k * k\n"
+        "theorem big (f : ∀ n, n > 9 → Big n) (h : 16 > 9) : Big 16 := by\n"
+        "  have found := f 16 h\n  unfold Big at found ⊢\n  assumption\n",
+        ": Big 16 := f 16 h\n",
+    ),
 }
 
 

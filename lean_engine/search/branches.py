@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lean_engine.search.syntax import (
     MAX_COLUMNS,
@@ -18,7 +19,7 @@ from lean_engine.search.syntax import (
     uses,
     wrapped,
 )
-from lean_engine.source import code_tokens, comments, line_start, outermost
+from lean_engine.source import code_tokens, comments, line_end, line_start, outermost
 
 WITH_ALTERNATIVES = re.compile(r"((?:fun_)?(?:induction|cases) [^\n]*) with *\n")
 ALTERNATIVE = re.compile(r"\| *@?([\w.']+)([^|\n]*?) *=>\s+")
@@ -151,12 +152,20 @@ def merge_branches(tail: Tail) -> Iterator[str]:
                 yield split.text(split.head, [*texts[:place], merged, *texts[place:]])
 
 
+def _movable(branch: Branch) -> dict[str, tuple[int, int]]:
+    """Its one-line steps that need none of its names and have no comment, with their places."""
+    text, found = branch.text, {}
+    spans = [(a + len(branch.opener), b + len(branch.opener)) for a, b in branch.body.spans]
+    for (_, above), (start, end) in pairwise([(0, 0), *spans[:-1]]):
+        step, has_comment = text[start:end], comments(text[above : line_end(text, end)])
+        if "\n" not in step and not branch.binds_in(step) and not has_comment:
+            found[step] = (start, len(text) - len(text[end:].lstrip()))
+    return found
+
+
 def _without(branch: Branch, step: str) -> str:
-    steps, body = branch.body.steps, branch.body
-    if step not in steps[:-1]:
-        return branch.text
-    start, end = body.spans[steps.index(step)]
-    return branch.opener + body.text[:start] + body.text[end:].lstrip()
+    start, end = _movable(branch).get(step, (0, 0))
+    return branch.text[:start] + branch.text[end:]
 
 
 def hoist_step(tail: Tail) -> Iterator[str]:
@@ -164,12 +173,7 @@ def hoist_step(tail: Tail) -> Iterator[str]:
     split = parse_split(tail)
     if not split:
         return
-    counts = Counter(
-        step
-        for branch in split.branches
-        for step in dict.fromkeys(branch.body.steps[:-1])
-        if "\n" not in step and not branch.binds_in(step)
-    )
+    counts = Counter(step for branch in split.branches for step in _movable(branch))
     for step, count in counts.most_common():
         starts_all = count == len(split.branches) and all(
             branch.body.steps[0] == step for branch in split.branches
