@@ -3,7 +3,13 @@
 import pytest
 
 from lean_engine.search.branches import hoist_step, merge_branches
-from lean_engine.search.moves import intro_to_fun, merge_intros, merge_patterns
+from lean_engine.search.moves import (
+    inline_have,
+    intro_to_fun,
+    merge_intros,
+    merge_patterns,
+    pass_have,
+)
 from lean_engine.search.style import tightened
 from lean_engine.search.syntax import Tail, without_items
 
@@ -35,6 +41,12 @@ CASES = {
     "a have under its comment": (
         hoist_step, "split\n· -- Why.\n  have h := f 1\n  exact h\n· have h := f 1\n  exact g h", [],
     ),
+    "a fact for linarith": (
+        pass_have, "have h : 0 ≤ x ^ 2 := sq_nonneg x\nsimp at k\nlinarith [k]",
+        ["simp at k\nlinarith [sq_nonneg x, k]"],
+    ),
+    "a fact that is named too": (pass_have, "have h := f x\nsimp at h\nlinarith", []),
+    "a specialized hypothesis": (inline_have, "specialize h x\nexact g h", ["exact g (h x)"]),
     "a function that is only applied": (
         intro_to_fun, "intro a b\nexact f x a b", ["exact f x", "exact fun a b => f x a b"],
     ),

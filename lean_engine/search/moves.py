@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lean_engine.search.syntax import (
     BULLET,
+    Have,
     Move,
     Rewriter,
     Tail,
@@ -27,6 +28,8 @@ ESSENTIAL = re.compile(
 HEAVY_WITH_ARGUMENTS = re.compile(r"(grind|simp_all|aesop|nlinarith) ")
 CALC_STEP = re.compile(r"(_ (\S+)\s(?:(?!:=).)*:= by\s+)([^\n]*)", re.DOTALL)
 TAKING_APART = re.compile(r"rcases (\S+) with (.*)|obtain (.*) := (\S+)|subst (\S+)")
+TAKES_FACTS = ("linarith", "nlinarith", "grind")
+NEEDS_ITS_TYPE = ("by", "fun", "⟨", "rfl")
 SHORT_TACTIC = 40
 LONGEST_INLINED = 80
 
@@ -63,14 +66,17 @@ def _as_term(tactic: str) -> str | None:
     return "rfl" if flat == "rfl" else f"by {flat}" if is_brief else None
 
 
+def _value_of(have: Have) -> str | None:
+    return _as_term(have.value[2:].strip()) if keyword(have.value) == "by" else one_line(have.value)
+
+
 def inline_have(tail: Tail) -> Iterator[str]:
-    have = parse_have(tail.steps[0])
+    have = parse_have(re.sub(r"^specialize (\S+)", r"have \1 := \1", tail.steps[0]))
     if not have or have.binders or len(tail.steps) < 2:
         return
     rest = tail.after(1).lstrip()
     found = uses(have.name, rest)
-    is_tactic = keyword(have.value) == "by"
-    value = _as_term(have.value[2:].strip()) if is_tactic else one_line(have.value)
+    value = _value_of(have)
     if len(found) != 1 or value is None or len(value) > LONGEST_INLINED:
         return
     start, end = found[0].start, found[0].start + len(have.name)
@@ -100,14 +106,27 @@ def inline_have(tail: Tail) -> Iterator[str]:
     yield rest[: line_start(rest, start)] + laid_out + rest[line_end(rest, end) :]
 
 
+def pass_have(tail: Tail) -> Iterator[str]:
+    """A fact that only the closing automation uses becomes its argument."""
+    have, (start, end) = parse_have(tail.steps[0]), tail.spans[-1]
+    last = tail.steps[-1]
+    closer = Rewriter(last, [], "") if last in TAKES_FACTS else parse_rewriter(last)
+    if not have or have.binders or not closer or closer.name not in TAKES_FACTS:
+        return
+    value = _value_of(have)
+    if value and keyword(value) not in NEEDS_ITS_TYPE and not uses(have.name, tail.after(1)):
+        line = replace(closer, items=[value, *closer.items]).text()
+        between = tail.text[tail.spans[0][1] : start].lstrip()
+        yield between + wrapped(line, tail.column) + tail.text[end:]
+
+
 def drop_have_type(tail: Tail) -> Iterator[str]:
     """A lemma applied to its arguments needs no restating over several lines."""
     have = parse_have(tail.steps[0])
     if not have or not have.type or have.binders:
         return
-    is_tactic = keyword(have.value) == "by"
-    value = _as_term(have.value[2:].strip()) if is_tactic else one_line(have.value)
-    if value and keyword(value) not in ("by", "fun", "⟨", "rfl"):
+    value = _value_of(have)
+    if value and keyword(value) not in NEEDS_ITS_TYPE:
         name = "" if have.name == "this" else f" {have.name}"
         yield tail.replacing(1, f"have{name} := {value}")
 
@@ -219,6 +238,7 @@ def fill_holes(tail: Tail) -> Iterator[str]:
     filled = {
         "constructor": [f"⟨{', '.join(terms)}⟩"],
         "apply": [f"{argument} {'_ ' * blanks}{arguments}" for blanks in range(3)],
+        "use": [f"⟨{', '.join([argument, *terms])}⟩"],
         "left": [f"Or.inl {arguments}"],
         "right": [f"Or.inr {arguments}"],
         "symm": [f"{arguments}.symm"],
@@ -267,6 +287,7 @@ def shorten_calc(tail: Tail) -> Iterator[str]:
 MOVES: list[Move] = [
     unwrap_have,
     inline_have,
+    pass_have,
     merge_rewrites,
     finish_rewrite,
     merge_intros,

@@ -9,7 +9,9 @@ from lean_engine.source import CLOSING, OPENING, Token, code_tokens, comments, l
 
 MAX_COLUMNS = 100
 BULLET = re.compile(r"[·.] +|(?:next|case)\b.*?=>")
-LIST_TACTIC = re.compile(r"(rwa?|simp_all|simpa?|simp_rw|dsimp|grind|rewrite)( only)? *(?=\[)")
+LIST_TACTIC = re.compile(
+    r"(rwa?|simp_all|simpa?|simp_rw|dsimp|grind|rewrite|n?linarith)( only)? *(?=\[)"
+)
 
 
 @lru_cache(maxsize=256)
