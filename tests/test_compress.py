@@ -329,6 +329,12 @@ MOVE_CASES = {
         "  | c s t hs ht => simp only [T.add, hs, ht]\n  | d t ih => simp only [T.add, ih]\n",
         "(Nat.add_right_comm n j k)\n  | _ => simp only [T.add, *]\n",
     ),
+    "section variables": (
+        f"section\nvariable{' ' * 300}"
+        "{k : Nat} (hk : Nat.add k 1 = 3)\n"
+        "include hk in\ntheorem above : k + 1 = 3 := by\n  have same := hk\n  exact same\nend\n",
+        "k + 1 = 3 := hk\n",
+    ),
     "a function": (
         "theorem chain (p q r : Prop) (f : p → q) (g : q → r) : p → r := by\n  intro h\n  exact g (f h)\n",
         ": p → r := fun h => g (f h)\n",

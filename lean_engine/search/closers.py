@@ -129,12 +129,12 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     closers += [Closer(name) for name in ("omega", "ring", "linarith", "positivity")]
     if arguments.items and words <= {"rw", "unfold", "calc", "show", "change", "rfl"}:
         closers += [Closer("rw", arguments.items)]
-    if arguments.final_term:
-        items = tuple(dict.fromkeys(arguments.items))
-        closers += [
-            Closer(f"exact {arguments.final_term}"),
-            Closer("simpa", items, after=f"using {arguments.final_term}"),
-        ]
+    if term := arguments.final_term:
+        closers += [Closer(f"exact {term}")]
+        if keyword(term) != "⟨":
+            closers += [
+                Closer("simpa", tuple(dict.fromkeys(arguments.items)), after=f"using {term}")
+            ]
     closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
     return _for_tail(tail, closers, [Closer("rfl")])
 

@@ -170,7 +170,7 @@ def finish_rewrite(tail: Tail) -> Iterator[str]:
         yield tail.replacing(2, replace(first, name="rwa").text())
     if first.name == "rw" and not first.rest and keyword(term) != "by":
         yield tail.replacing(2, replace(first, items=[*first.items, term]).text())
-    if term != "rfl":
+    if keyword(term) not in ("rfl", "⟨"):
         using = "" if keyword(term) == "by" else f"using {term}"
         name = "simpa" if first.name == "simp" else "simpa only"
         yield tail.replacing(2, Rewriter(name, first.items, using).text())
@@ -245,7 +245,7 @@ def fill_holes(tail: Tail) -> Iterator[str]:
     }.get(word, [])
     if word == "refine" and argument.count("?_") == len(terms):
         pending = iter(terms)
-        hole = re.compile(r"(?<=⟨)(\?_)(?=,)|(?<=, )(\?_)(?=[,⟩])|\?_")
+        hole = re.compile(r"(?:(?<=⟨)|(?<=[,↦] )|(?<==> ))(\?_)(?=[,⟩)]|$)|\?_")
         filled = [
             hole.sub(
                 lambda m: next(pending) if m.lastindex else parenthesized(next(pending)), argument

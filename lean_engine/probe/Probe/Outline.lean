@@ -48,6 +48,8 @@ partial def sequencesIn (stx : Syntax) (owner : Name := .anonymous) : Array (Nam
 
 /-- The theorems, inference rules and definitions that the text names, each as it can be spelled at that place. -/
 def mentionsIn (command : Elaborated) : IO (Array Json) := do
+  -- A default argument's tactic brings names along, with their places in another text.
+  let typed := Std.HashSet.ofArray <| (subnodes command.stx).map fun stx => (byteRange stx, stx.getId)
   let named := command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun context info found =>
     match info with
     | .ofTermInfo { stx := stx@(.ident (.original ..) ..), expr, isBinder := false, .. } =>
@@ -56,6 +58,7 @@ def mentionsIn (command : Elaborated) : IO (Array Json) := do
   let mut spellings : Std.HashMap Name String := {}
   let mut found := #[]
   for (context, stx, name) in named do
+    unless typed.contains (byteRange stx, stx.getId) do continue
     let some info := (context.env.setExporting false).find? name | continue
     let isRule ← pure (info matches .ctorInfo _) <&&> context.runMetaM {} (isProp info.type)
     unless isRule || info matches .thmInfo _ | .axiomInfo _ | .defnInfo _ do continue

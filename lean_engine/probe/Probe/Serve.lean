@@ -30,6 +30,11 @@ def meaningOf (env : Environment) (added : Array ConstantInfo) : IO (Array Strin
     let shapes := [← typeShape info, ← bodyShape info].map fun shape => (shape.text, shape.constants)
     return s!"{info.name} {hash shapes}"
 
+/-- Each command is a text of its own. Linters would take a `variable`'s place for one in the next. -/
+def withoutPlaces (state : Command.State) : Command.State :=
+  { state with scopes := state.scopes.modifyHead fun scope =>
+      { scope with varDecls := scope.varDecls.map (⟨·.raw.rewriteBottomUp (·.setInfo .none)⟩) } }
+
 def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let some before := (← server.get).states[← field Nat request "state"]?
     | throw (IO.userError "unknown state")
@@ -38,7 +43,8 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let command ← elaborateNext input ((cap.map (capped before)).getD before) {}
   let mut errors ← textsAt command.messages .error
   unless input.atEnd command.position.pos do errors := "more than one command" :: errors
-  let id ← server.modifyGet fun s => (s.states.size, { s with states := s.states.push command.state })
+  let id ← server.modifyGet fun s =>
+    (s.states.size, { s with states := s.states.push (withoutPlaces command.state) })
   let unused := command.messages.filter (·.data.hasTag (· == `linter.unusedSimpArgs)) |>.map fun message =>
     [message.pos, message.endPos.getD message.pos].map (input.fileMap.ofPosition · |>.byteIdx)
   let answer := json% {
