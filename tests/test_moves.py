@@ -11,7 +11,7 @@ from lean_engine.search.moves import (
     pass_have,
 )
 from lean_engine.search.style import tightened
-from lean_engine.search.syntax import Tail, without_items
+from lean_engine.search.syntax import Tail, without_items, wrapped
 
 CASES = {
     "all branches alike": (
@@ -47,6 +47,8 @@ CASES = {
     ),
     "a fact that is named too": (pass_have, "have h := f x\nsimp at h\nlinarith", []),
     "a specialized hypothesis": (inline_have, "specialize h x\nexact g h", ["exact g (h x)"]),
+    "a term for cases": (inline_have, "have t := f x\ncases t with\n| a => rfl", ["cases f x with\n| a => rfl"]),
+    "a list within a list": (inline_have, "have h : p := by simp [f]\nsimp [g h]", []),
     "a function that is only applied": (
         intro_to_fun, "intro a b\nexact f x a b", ["exact f x", "exact fun a b => f x a b"],
     ),
@@ -80,3 +82,8 @@ def test_unused_arguments_go_with_their_punctuation(unused, after):
 def test_a_long_exact_becomes_a_term():
     text = "theorem t : p := by\n  exact f a\n    b"
     assert tightened(text, text.index("exact"), len(text)) == "theorem t : p :=\n  f a\n    b"
+
+
+def test_a_line_is_not_broken_deep_in_a_term():
+    deep = f"exact f (g (h {'a' * 50} {'b' * 50}))"
+    assert wrapped(deep, 0) == deep.replace("(g ", "(g\n  ")

@@ -81,8 +81,8 @@ def inline_have(tail: Tail) -> Iterator[str]:
         return
     start, end = found[0].start, found[0].start + len(have.name)
     before, after = rest[line_start(rest, start) : start], rest[end : line_end(rest, end)]
-    stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply) *$", before) and (
-        not after.strip() or after[0] in ",]⟩)"
+    stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply|cases) *$", before) and (
+        not after.strip() or after[0] in ",]⟩);" or after.startswith(" with")
     )
     is_application = all(
         t.kind == "name" or t.text in "()⟨⟩_" or t.text.isdigit() for t in outermost(value)
@@ -94,6 +94,9 @@ def inline_have(tail: Tail) -> Iterator[str]:
         is_applied and is_application and keyword(value) not in ("by", "fun")
     )
     if re.search(r"\bat\b[^,;]*$", before) or (keyword(value) == "by" and after.startswith(".")):
+        return
+    is_in_a_list = before.count("[") > before.count("]")
+    if keyword(value) == "by" and "[" in value and is_in_a_list:
         return
     is_whole_proof = re.search(r"\bexact *$", before) and not after.strip()
     if keyword(value) == "by" and is_whole_proof:

@@ -56,7 +56,7 @@ def tightened(text: str, start: int, end: int) -> str:
         return text
     column = start - line_start(text, start)
     is_one_exact = block.startswith("exact ") and len(step_spans(block, column)) == 1
-    options = [] if "\n" in block else [f"{before} {block}"]
+    options = [] if re.search(r"\n|; ", block) else [f"{before} {block}"]
     if before.endswith(":= by") and is_one_exact and is_plain(block):
         head, term = before.removesuffix(" by"), block.removeprefix("exact ")
         below = f"{head}{text[len(before) : start]}{term}"

@@ -167,7 +167,7 @@ def parenthesized(term: str) -> str:
 
 
 def wrapped(line: str, column: int) -> str:
-    """Breaks a line that starts at `column` into lines that fit, outermost commas first."""
+    """Breaks a long line that starts at `column`: at an outer comma, and never deep in a term."""
     if column + len(line) <= MAX_COLUMNS:
         return line
     breaks, depth = [], 0
@@ -176,7 +176,7 @@ def wrapped(line: str, column: int) -> str:
         depth += (token.text in OPENING) - (token.text in CLOSING)
         in_tactics = [d for d in in_tactics if d <= depth] + [depth] * (token.text == "by")
         fits = column + token.end <= MAX_COLUMNS
-        if fits and not in_tactics and line.startswith(" ", token.end):
+        if fits and depth <= 1 and not in_tactics and line.startswith(" ", token.end):
             is_natural = token.text in (",", ":=", "using", "=>")
             is_late = column + token.end > MAX_COLUMNS // 2
             breaks.append((is_late, -depth, is_natural, token.end))
