@@ -86,4 +86,4 @@ def test_a_long_exact_becomes_a_term():
 
 def test_a_line_is_not_broken_deep_in_a_term():
     deep = f"exact f (g (h {'a' * 50} {'b' * 50}))"
-    assert wrapped(deep, 0) == deep.replace("(g ", "(g\n  ")
+    assert wrapped(deep, 0) == deep.replace("f ", "f\n  ")
