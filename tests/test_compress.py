@@ -335,6 +335,11 @@ MOVE_CASES = {
         "include hk in\ntheorem above : k + 1 = 3 := by\n  have same := hk\n  exact same\nend\n",
         "k + 1 = 3 := hk\n",
     ),
+    "an unused argument": (
+        "theorem tidy (p : Nat → Prop) (f : Nat → Nat) (h : f 0 = 1) (hp : p 1) : p (f 0) := by\n"
+        "  skip\n  simp only [Nat.mul_comm, h]\n  /- A long\n  comment\n  keeps\n  its step. -/\n  exact hp\n",
+        ":= by\n  simp only [h]\n  /- A long\n",
+    ),
     "a function": (
         "theorem chain (p q r : Prop) (f : p → q) (g : q → r) : p → r := by\n  intro h\n  exact g (f h)\n",
         ": p → r := fun h => g (f h)\n",

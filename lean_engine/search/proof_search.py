@@ -76,8 +76,7 @@ class ProofSearch:
         start = self._current
         for _ in range(MOST_SWEEPS):
             edits = Sweep(Trials(self._session, self._current, self._notes), kind).run()
-            if edits and not self._holds(edits[-1]):
-                edits += self._tidied(edits[-1])
+            edits += self._tidied(edits[-1]) if edits else []
             good = len(edits)
             if edits and not self._holds(edits[-1]):
                 good = bisect_left(edits[:-1], True, key=lambda edit: not self._holds(edit))
@@ -90,15 +89,19 @@ class ProofSearch:
         return self._current is not start
 
     def _tidied(self, edit: Edit) -> list[Edit]:
-        """The edit that drops the `simp` arguments that this one left unused, if that mends it."""
-        text = without_items(edit.text, self._elaborated[edit.text].unused_arguments)
+        """The edit after this one that drops unused `simp` arguments, old or new."""
+        unused = self._elaborate(edit).unused_arguments
+        text = without_items(edit.text, unused)
         saved = measure(edit.text).normalized_loc - measure(text).normalized_loc
         tidied = Edit("drop_simp_arguments", ("", ""), text, saved)
-        return [tidied] if self._holds(tidied) else []
+        return [tidied] if unused and self._holds(tidied) else []
 
     def _holds(self, edit: Edit) -> bool:
+        return self._elaborate(edit).is_faithful_to(self._original, self._suspect)
+
+    def _elaborate(self, edit: Edit) -> Elaborated:
         if edit.text not in self._elaborated:
             cap = coarse(4 * self._original.heartbeats + 4000)
             self._elaborated[edit.text] = self._session.elaborate(edit.text, cap=cap)
             self._notes.heartbeats_by_move["confirm"] += self._elaborated[edit.text].heartbeats
-        return self._elaborated[edit.text].is_faithful_to(self._original, self._suspect)
+        return self._elaborated[edit.text]
