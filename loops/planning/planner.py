@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from lean_engine.snapshot import Snapshot
 from loops.planning.task import BUILT_IN_WORKER, Task
 
-# A batch pays for one pass of the gates. A bounded number of them keeps that time linear.
-BATCH_LINES = 5000
-MOST_BATCHES = 10
+# Each batch pays for a build of all that imports it, so there are few.
+BATCH_LINES = 10_000
+MOST_BATCHES = 4
 
 
 @dataclass(frozen=True)
