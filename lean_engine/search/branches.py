@@ -23,7 +23,7 @@ from lean_engine.source import code_tokens, comments, line_end, line_start, oute
 
 WITH_ALTERNATIVES = re.compile(r"((?:fun_)?(?:induction|cases) [^\n]*) with *\n")
 ALTERNATIVE = re.compile(r"\| *@?([\w.']+)([^|\n]*?) *=>\s+")
-BULLET = re.compile(r"· +")
+PLAIN_BULLET = re.compile(r"· +")
 SIMPS = ("simp", "simp only", "simp_all")
 STANDS_IN_FOR = {"rfl": (), "grind": ("grind", "rfl", *SIMPS)} | dict.fromkeys(
     SIMPS, ("rfl", *SIMPS)
@@ -90,9 +90,9 @@ def parse_split(tail: Tail) -> Split | None:
         ]
         head_end = match.end()
     else:
-        head, opening = one_line(tail.steps[0]), BULLET
+        head, opening = one_line(tail.steps[0]), PLAIN_BULLET
         starts, head_end = [start for start, _ in spans[1:]], spans[0][1]
-    if not head or not is_plain(head) or BULLET.match(head) or len(starts) < 2:
+    if not head or not is_plain(head) or PLAIN_BULLET.match(head) or len(starts) < 2:
         return None
     texts = [tail.text[a:b].rstrip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
     branches = [branch for text in texts if (branch := _branch(text, tail.column, opening))]

@@ -179,6 +179,11 @@ def finish_rewrite(tail: Tail) -> Iterator[str]:
         yield tail.replacing(2, Rewriter(name, first.items, using).text())
 
 
+def _first_two(tail: Tail) -> list[str]:
+    """Each on one line; empty if it is missing or needs its line breaks."""
+    return ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
+
+
 def _taken_apart(step: str) -> tuple[str, str] | None:
     """The hypothesis that a step consumes, and the pattern that would do the same."""
     match = is_plain(step) and TAKING_APART.fullmatch(step)
@@ -186,7 +191,7 @@ def _taken_apart(step: str) -> tuple[str, str] | None:
 
 
 def merge_intros(tail: Tail) -> Iterator[str]:
-    first, second = ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
+    first, second = _first_two(tail)
     if keyword(first) not in ("intro", "rintro") or not (is_plain(first) and is_plain(second)):
         return
     word, *names = first.split()
@@ -214,7 +219,7 @@ def intro_to_fun(tail: Tail) -> Iterator[str]:
 
 def merge_patterns(tail: Tail) -> Iterator[str]:
     """A hypothesis that is named only to be substituted or taken apart."""
-    first, second = ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
+    first, second = _first_two(tail)
     name, pattern = _taken_apart(second) or ("", "")
     if not name or not is_plain(first):
         return

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from lean_engine.source import character_offsets
-
 
 @dataclass
 class Step:
@@ -56,8 +54,7 @@ class Outline:
     mentions: list[Mention]
 
 
-def read_outline(text: str, answer: dict[str, Any]) -> Outline:
-    offsets = character_offsets(text)
+def read_outline(offsets: list[int], answer: dict[str, Any]) -> Outline:
     body_start = answer["body_start"]
     roots: list[Block] = []
     open_steps: list[Step] = []

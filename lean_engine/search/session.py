@@ -83,7 +83,7 @@ class Session:
             unused_arguments=[(offsets[a], offsets[b]) for a, b in answer["unused_arguments"]],
             meaning=sorted(answer.get("meaning", [])),
             uses=frozenset(answer.get("uses", [])),
-            outline=read_outline(text, answer) if "blocks" in answer else None,
+            outline=read_outline(offsets, answer) if "blocks" in answer else None,
         )
 
     def move_past(self, original: Elaborated) -> None:
