@@ -43,12 +43,15 @@ def test_a_submitted_loop_requeues_itself_at_the_time_limit_and_resumes(make_pro
     assert "MinMemoryNode=2G" in slurm("scontrol", "show", "job", job)
     wait_for(tmp_path / "working")
 
-    def has_completed():
-        # Slurm would hold a requeued job for two minutes.
-        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
-        return "JobState=COMPLETED" in slurm("scontrol", "show", "job", job)
+    def state():
+        return slurm("squeue", "--noheader", "--states=all", "--jobs", job, "--format", "%T")
 
-    wait_until(has_completed)
+    wait_until(lambda: state() == "PENDING")
+    # Slurm holds a requeued job for two minutes. Some delay must stay: a start in the second
+    # of the requeue fails with "Job credential revoked".
+    slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")
+    wait_until(lambda: state() in ("COMPLETED", "FAILED"))
+    assert state() == "COMPLETED", (project.state() / f"slurm/{job}_0_log.out").read_text()
     assert project.outcomes() == ["interrupted", "landed"]
     assert_consistent(project)
 
