@@ -159,6 +159,39 @@ def test_one_bad_edit_does_not_sink_its_batch(make_project):
     assert set(project.tasks().values()) == {"done"}
 
 
+def compress_after(patch, project):
+    """Runs the command in a Python that has first run `patch`."""
+    program = f"{patch}\nfrom loops import cli\ncli.main()"
+    command = [sys.executable, "-c", program, *project.command("compress")[3:]]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_move_that_trips_costs_one_proof(make_project):
+    patch = (
+        "from lean_engine.search import sweep\nclosers = sweep.light_closers\n"
+        "sweep.light_closers = lambda tail, used: [][0] if '_odd' in tail.text else closers(tail, used)"
+    )
+    odd = "theorem odd : True := by\n  have _odd : 1 = 1 := rfl\n  trivial\n"
+    project = make_project({"Lib.lean": odd + VERBOSE})
+
+    done = compress_after(patch, project)
+
+    assert 'event="Skipping a proof" file=Lib.lean line=1 why="IndexError' in done.stderr
+    assert project.on_wip("Lib.lean") == odd + SHORT
+
+
+def test_a_project_larger_than_a_batch_lands_in_several(make_project):
+    other = VERBOSE.replace("swap", "other")
+    project = make_project({"Lib.lean": f"import Lib.A\n{other}", "Lib/A.lean": VERBOSE})
+
+    compress_after("from loops.planning import planner\nplanner.BATCH_LINES = 1", project)
+
+    assert project.outcomes() == ["landed", "landed"]
+    assert set(project.tasks().values()) == {"done"}
+
+
 def test_each_limit_stops_the_run_and_says_so(make_project):
     project = make_project({"Lib.lean": VERBOSE})
 
@@ -312,6 +345,12 @@ MOVE_CASES = {
         "theorem first (f : Nat → Nat) (h : ∀ n, f n = n) : f 1 = 1 := h 1\n"
         "theorem again (g : Nat → Nat) (hg : ∀ n, g n = n) : g 1 = 1 := by\n  have one := hg 1\n  exact one\n",
         "g 1 = 1 := first g hg\n",
+    ),
+    "a citation would draw a warning": (
+        '@[deprecated "Gone." (since := "2026")]\n'
+        "theorem old (f : Nat → Nat) (h : ∀ n, f n = n) : f 2 = 2 := h 2\n"
+        "theorem new (g : Nat → Nat) (hg : ∀ n, g n = n) : g 2 = 2 := by\n  have two := hg 2\n  exact two\n",
+        "g 2 = 2 := hg 2\n",
     ),
     "bullets and comments": (
         "theorem parts (p q : Prop) (hp : p) (f : p → q) : (p ∧ q) ∧ ∃ n, n > 9 := by\n  constructor\n"

@@ -115,10 +115,11 @@ class ModuleSearch:
                     versions = (
                         search.versions(self._citations(index, text)) if original.outline else []
                     )
-                except ProbeFailed as failure:
+                # Moves cut up whatever syntax a project invents. One that trips must not end a run.
+                except (ProbeFailed, LookupError, ValueError, RuntimeError) as failure:
                     log = structlog.get_logger()
                     log.warning(
-                        "Skipping a proof", file=module.path, line=command.line, why=failure
+                        "Skipping a proof", file=module.path, line=command.line, why=repr(failure)
                     )
                     self._remember(text, [])
                     return
