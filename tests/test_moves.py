@@ -2,14 +2,17 @@
 
 import pytest
 
-from lean_engine.search.branches import hoist_step, merge_branches
-from lean_engine.search.moves import (
+from lean_engine.search.moves.branches import hoist_step, merge_branches, share_proof
+from lean_engine.search.moves.deletion import delete_step
+from lean_engine.search.moves.haves import (
+    bind_in_have,
     inline_have,
-    intro_to_fun,
-    merge_intros,
-    merge_patterns,
     pass_have,
+    rewrite_have,
+    splice_have,
 )
+from lean_engine.search.moves.holes import fill_holes, fill_some_holes, merge_refines
+from lean_engine.search.moves.patterns import intro_to_fun, merge_patterns
 from lean_engine.search.style import tightened
 from lean_engine.search.syntax import Tail, without_items, wrapped
 
@@ -53,12 +56,64 @@ CASES = {
         intro_to_fun, "intro a b\nexact f x a b", ["exact f x", "exact fun a b => f x a b"],
     ),
     "a pattern that `fun` lacks": (intro_to_fun, "rintro (a | a)\nexact f a", []),
-    "an intro that is substituted": (merge_intros, "intro a h b\nsubst h\nrfl", ["rintro a rfl b\nrfl"]),
+    "an intro that is substituted": (merge_patterns, "intro a h b\nsubst h\nrfl", ["rintro a rfl b\nrfl"]),
     "a component that is substituted": (
         merge_patterns, "obtain ⟨a, h⟩ := p\nsubst h\nrfl", ["obtain ⟨a, rfl⟩ := p\nrfl"],
     ),
     "a have that is taken apart": (
         merge_patterns, "have h := f x\nrcases h with ⟨a, b⟩\nrfl", ["obtain ⟨a, b⟩ := f x\nrfl"],
+    ),
+    "two components that are substituted": (
+        merge_patterns, "have ⟨a, b⟩ := p\nsubst a b; rfl", ["obtain ⟨rfl, rfl⟩ := p; rfl"],
+    ),
+    "a component that is taken apart later": (
+        merge_patterns, "rcases p with ⟨a, h⟩\nleft\nreplace ⟨b, h⟩ := h\nrfl", ["rcases p with ⟨a, ⟨b, h⟩⟩\nleft\nrfl"],
+    ),
+    "a component that is used first": (merge_patterns, "intro h\nsimp at h\nsubst h\nrfl", []),
+    "a rewrite before a pattern": (
+        merge_patterns, "rw [← mem_map] at h\nrcases h with ⟨a, b⟩\nrfl", ["obtain ⟨a, b⟩ := mem_map.mpr h\nrfl"],
+    ),
+    "a step before a semicolon": (delete_step, "clear h ; simp\nomega", ["simp\nomega"]),
+    "a semicolon within a step": (delete_step, "have h : p := by skip; simp\nomega", ["omega"]),
+    "tactics after using": (inline_have, "have h : p := by omega\nsimpa using h", []),
+    "a fact that is rewritten into the goal": (
+        rewrite_have, "have h := f x\nrwa [g] at h", ["simpa only [g] using f x"],
+    ),
+    "a fact that only repeats lemmas": (
+        splice_have, "have h : a = b := by\n  rw [f, g]\nleft\nsimp [k, h] at l", ["left\nsimp [k, f, g] at l"],
+    ),
+    "a fact outside the list before it": (splice_have, "have h : a = b := rfl\nrw [f]\nexact g h", []),
+    "a have that starts with intro": (
+        bind_in_have,
+        "have h : ∀ i j : Nat,\n    i < j → p i := by\n  intro i j lt\n  omega\nrfl",
+        ["have h (i j : Nat) (lt : i < j) : p i := by\n  omega\nrfl"],
+    ),
+    "an intro under other names": (bind_in_have, "have h : ∀ i, p i := by\n  intro j\n  omega\nrfl", []),
+    "a witness": (fill_holes, "exists a\nexact h", ["exact ⟨a, h⟩"]),
+    "one goal is left": (
+        fill_some_holes, "constructor\n· exact h\n· left\n  omega", ["refine ⟨h, ?_⟩\nleft\nomega"],
+    ),
+    "two goals are left": (
+        fill_some_holes,
+        "refine f ?_ ?_ ?_\n· left; rfl\n· exact g h\n· right; rfl",
+        ["refine f ?_ (g h) ?_\n· left; rfl\n· right; rfl"],
+    ),
+    "nested pairs": (merge_refines, "refine ⟨a, ?_⟩\nrefine ⟨b, ?_⟩\nrfl", ["refine ⟨a, b, ?_⟩\nrfl"]),
+    "cases by name": (
+        merge_branches, "cases h\ncase a => grind\ncase b x => exact x\ncase c y => grind",
+        ["cases h\ncase a | c => grind\ncase b x => exact x"] * 2,
+    ),
+    "a shared proof keeps its names": (
+        share_proof,
+        "cases t with\n| a h =>\n    left\n    exact h\n| b => rfl\n| @c _ h =>\n  left\n  exact h",
+        ["cases t with\n| a h | @c _ h =>\n  left\n  exact h\n| b => rfl"],
+    ),
+    "the last bullets": (share_proof, "split\n· rfl\n· left; rfl\n· left; rfl", ["split\n· rfl\nall_goals left; rfl"]),
+    "bullets that are not the last": (share_proof, "split\n· left; rfl\n· left; rfl\n· rfl", []),
+    "a repeated have of several lines": (
+        hoist_step,
+        "split\n· have h : p := by\n    simp\n  exact h\n· have h : p := by\n    simp\n  exact g h",
+        ["have h : p := by\n  simp\nsplit\n· exact h\n· exact g h"],
     ),
 }  # fmt: skip
 

@@ -17,6 +17,7 @@ from lean_engine.search.syntax import (
     is_plain,
     keyword,
     one_line,
+    parse_rewriter,
 )
 from lean_engine.source import code_tokens, measure
 
@@ -24,8 +25,9 @@ MOST_ARGUMENTS = 10
 # Beyond these many lines, a closer almost never replaces a tail, and its failures cost the most.
 LONGEST_TAIL = {"rfl": 6, "simp": 8, "simp_all": 12}
 LONGEST_FOR_ANY = 20
+MOST_STEPS_TO_ABSURDITY = 2
 # These steps supply a witness or choose a lemma, which automation does not find.
-CREATIVE = ("apply", "exact", "refine", "obtain", "rcases", "let")
+CREATIVE = re.compile(r"(apply|exact|refine|let)\b|obtain(?!.*:= \S+$)|rcases(?! \S+ with)", re.M)
 SPLITTER = re.compile(
     r"((?:induction|cases|fun_induction|fun_cases) [^\n]*?)(?: with\b.*)?"
     r"|((?:rcases|obtain|by_cases|split|constructor)\b[^\n]*)",
@@ -135,6 +137,9 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
             closers += [
                 Closer("simpa", tuple(dict.fromkeys(arguments.items)), after=f"using {term}")
             ]
+    first = parse_rewriter(tail.steps[0])
+    if first and len(first.rest.split()) == 2 and len(tail.steps) <= MOST_STEPS_TO_ABSURDITY:
+        closers += [Closer("simp", arguments.items, after=first.rest)]
     closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
     return _for_tail(tail, closers, [Closer("rfl")])
 
@@ -142,7 +147,7 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
 def heavy_closers(
     tail: Tail, arguments: Arguments, suits_grind: Callable[[str], bool]
 ) -> Iterator[Closer]:
-    if keyword(tail.text) in CREATIVE or measure(tail.text).normalized_loc > LONGEST_FOR_ANY:
+    if CREATIVE.match(tail.text) or measure(tail.text).normalized_loc > LONGEST_FOR_ANY:
         return iter(())
     lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
     simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)

@@ -18,7 +18,7 @@ from lean_engine.snapshot import Command, Module
 from lean_engine.source import code_tokens, line_start, measure
 from state_schemas.files import digest, write_atomically
 
-SEARCH_VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+SEARCH_VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))])
 SAVE_EVERY_SECONDS = 10
 
 

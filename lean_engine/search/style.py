@@ -31,6 +31,14 @@ def with_comments_kept(old: Tail, new: str) -> str | None:
     return "".join(f"{text}\n{' ' * old.column}" for text in lost) + new
 
 
+def continued(before: str, old: Tail, new: str) -> str:
+    """When the last step after a `;` is edited, the next line does not move up to join the `;`."""
+    is_last_on_its_line = old.after(1).lstrip(" ").startswith(("\n", "--"))
+    if before.rstrip(" ").endswith(";") and (is_last_on_its_line or comments(new.split("\n")[0])):
+        return f"{before.rstrip('; ')}\n{' ' * old.column}{new}"
+    return before + new
+
+
 def is_more_brittle(previous: str, old: Tail, new: str) -> bool:
     """Whether more steps depend on the exact goal that a bare `simp` left."""
 

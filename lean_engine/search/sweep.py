@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lean_engine.search import style
-from lean_engine.search.branches import BRANCH_MOVES
 from lean_engine.search.closers import Arguments, Closer, heavy_closers, light_closers
-from lean_engine.search.moves import MOVES, delete_step
+from lean_engine.search.moves import BRANCH_MOVES, MOVES
+from lean_engine.search.moves.deletion import delete_step
 from lean_engine.search.outline import Block
 from lean_engine.search.syntax import BULLET, Move, Tail, keyword, wrapped
 from lean_engine.search.trials import Site, Trials
@@ -71,8 +71,7 @@ class Sweep:
 
     def _site(self, block: Block, index: int, trailing: int) -> Site | None:
         step, previous = block.steps[index], block.steps[index - 1]
-        shares_a_line = index > 0 and self._indentation(step.start).strip()
-        if shares_a_line or not (step.proves and step.goals and block.steps[-1].closes):
+        if not (step.proves and step.goals and block.steps[-1].closes):
             return None
         text = self._text[step.start : len(self._text) - trailing]
         tail = Tail(text, len(self._indentation(block.start)))
@@ -157,7 +156,7 @@ class Sweep:
         kept = style.with_comments_kept(old, new) if style.is_shorter(new, old.text) else None
         if kept is None or style.is_more_brittle(site.previous, old, new):
             return None
-        text = self._text[:start] + kept + self._text[start + len(old.text) :]
+        text = style.continued(self._text[:start], old, kept) + self._text[start + len(old.text) :]
         return None if style.has_new_long_line(self._text, text) else text
 
     def _record(self, move: str, key: str, text: str) -> None:

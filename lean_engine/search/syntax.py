@@ -12,20 +12,27 @@ BULLET = re.compile(r"[·.] +|(?:next|case)\b.*?=>")
 LIST_TACTIC = re.compile(
     r"(rwa?|simp_all|simpa?|simp_rw|dsimp|grind|rewrite|n?linarith)( only)? *(?=\[)"
 )
+# After one of these, a `;` is within the step.
+TAKES_A_BLOCK = {"by", "=>", "·", "all_goals", "any_goals", "try", "first", "repeat", "iterate"}
 
 
 @lru_cache(maxsize=256)
 def step_spans(tail: str, column: int) -> list[tuple[int, int]]:
-    """The steps of a block whose first line lacks its indentation. `a; b` counts as one."""
+    """The steps of a block whose first line lacks its indentation."""
     spans: list[tuple[int, int]] = []
-    depth = 0
+    depth, is_ended, has_block = 0, True, False
     for token in code_tokens(tail):
+        if token.text == ";" and depth == 0 and not has_block:
+            is_ended = True
+            continue
         line = line_start(tail, token.start)
         starts_line = spans and spans[-1][1] < line and token.start - line == column
         continues = depth > 0 or token.text in ("|", "<;>", "_")
-        if not spans or (starts_line and not continues):
+        if is_ended or (starts_line and not continues):
             spans.append((token.start, token.end))
+            is_ended, has_block = False, token.text == "."
         spans[-1] = (spans[-1][0], token.end)
+        has_block |= depth == 0 and token.text in TAKES_A_BLOCK
         depth += (token.text in OPENING) - (token.text in CLOSING)
     return spans
 
@@ -48,11 +55,19 @@ class Tail:
     def after(self, count: int) -> str:
         return self.text[self.spans[count - 1][1] :]
 
+    def without(self, count: int) -> str:
+        return self.after(count).lstrip("; \n")
+
     def replacing(self, count: int, line: str) -> str:
         return wrapped(line, self.column) + self.after(count)
 
 
 Move = Callable[[Tail], Iterator[str]]
+
+
+def moved(tail: Tail, column: int) -> str:
+    """Its text for a block at another column."""
+    return tail.text.replace("\n" + " " * tail.column, "\n" + " " * column)
 
 
 def uses(name: str, text: str) -> list[Token]:
@@ -144,7 +159,7 @@ class Have:
 
 
 def parse_have(step: str) -> Have | None:
-    if keyword(step) != "have":
+    if keyword(step) not in ("have", "replace"):
         return None
     tokens = list(outermost(step))
     assign = next((token for token in tokens if token.text == ":="), None)

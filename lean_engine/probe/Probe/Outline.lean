@@ -27,7 +27,8 @@ def goalsKey (goals : List MVarId) : MetaM UInt64 :=
     let hashOf := fun (e : Expr) => return ((← instantiateMVars e).abstract bound).hash
     decl.lctx.foldlM (init := mixHash key (← hashOf decl.type)) fun key hypothesis => do
       let value ← (hypothesis.value?.mapM hashOf : MetaM _)
-      return mixHash key (hash (hypothesis.userName.eraseMacroScopes, ← hashOf hypothesis.type, value))
+      let name := (hypothesis.userName.eraseMacroScopes, hypothesis.userName.hasMacroScopes)
+      return mixHash key (hash (name, ← hashOf hypothesis.type, value))
 
 def visitsIn (command : Elaborated) : Std.HashMap (Nat × Nat × Name) (Array Visit) :=
   command.trees.foldl (init := {}) fun found tree =>

@@ -1,103 +1,29 @@
 """Edits to a case split whose branches have something in common."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
+from lean_engine.search.moves.splits import Branch, Split, parse_split
 from lean_engine.search.syntax import (
     MAX_COLUMNS,
-    Move,
     Rewriter,
     Tail,
     is_plain,
     keyword,
+    moved,
     one_line,
     parse_have,
     parse_rewriter,
-    uses,
     wrapped,
 )
-from lean_engine.source import code_tokens, comments, line_end, line_start, outermost
+from lean_engine.source import comments, line_end
 
-WITH_ALTERNATIVES = re.compile(r"((?:fun_)?(?:induction|cases) [^\n]*) with *\n")
-ALTERNATIVE = re.compile(r"\| *@?([\w.']+)([^|\n]*?) *=>\s+")
-PLAIN_BULLET = re.compile(r"· +")
 SIMPS = ("simp", "simp only", "simp_all")
 STANDS_IN_FOR = {"rfl": (), "grind": ("grind", "rfl", *SIMPS)} | dict.fromkeys(
     SIMPS, ("rfl", *SIMPS)
 )
 MOST_CASES_NAMED = 3
-
-
-@dataclass(frozen=True)
-class Branch:
-    opener: str
-    """From its `|` or `·` to its first step."""
-    body: Tail
-    case: str = ""
-    binders: str = ""
-
-    @property
-    def text(self) -> str:
-        return self.opener + self.body.text
-
-    def binds_in(self, text: str) -> bool:
-        return any(
-            t.kind == "name" and t.text != "_" and uses(t.text, text)
-            for t in code_tokens(self.binders)
-        )
-
-
-@dataclass(frozen=True)
-class Split:
-    """A tactic and its branches, which are all that is left of their block."""
-
-    head: str
-    branches: list[Branch]
-    column: int
-
-    @property
-    def has_bullets(self) -> bool:
-        return not self.branches[0].case
-
-    def lines(self, *lines: str) -> str:
-        return f"\n{' ' * self.column}".join(lines)
-
-    def text(self, head: str, branches: Iterable[str]) -> str:
-        return self.lines(head if self.has_bullets else f"{head} with", *branches)
-
-
-def _branch(text: str, column: int, opening: re.Pattern[str]) -> Branch | None:
-    opener = opening.match(text)
-    if not opener or not (tokens := code_tokens(text[opener.end() :])):
-        return None
-    start = opener.end() + tokens[0].start
-    line = line_start(text, start)
-    body = Tail(text[start:], start - line if line else column + start)
-    return Branch(text[:start], body, *opener.groups())
-
-
-def parse_split(tail: Tail) -> Split | None:
-    spans = tail.spans
-    if len(spans) == 1 and (match := WITH_ALTERNATIVES.match(tail.text)):
-        head, opening = one_line(match[1]), ALTERNATIVE
-        starts = [
-            token.start
-            for token in outermost(tail.text)
-            if token.text == "|" and token.start - line_start(tail.text, token.start) == tail.column
-        ]
-        head_end = match.end()
-    else:
-        head, opening = one_line(tail.steps[0]), PLAIN_BULLET
-        starts, head_end = [start for start, _ in spans[1:]], spans[0][1]
-    if not head or not is_plain(head) or PLAIN_BULLET.match(head) or len(starts) < 2:
-        return None
-    texts = [tail.text[a:b].rstrip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
-    branches = [branch for text in texts if (branch := _branch(text, tail.column, opening))]
-    is_whole = len(branches) == len(texts) and not tail.text[head_end : starts[0]].strip()
-    return Split(head, branches, tail.column) if is_whole else None
 
 
 def _one_tactic(branch: Branch) -> str | None:
@@ -143,23 +69,47 @@ def merge_branches(tail: Tail) -> Iterator[str]:
         if not others:
             yield wrapped(f"{split.head} <;> {closer}", tail.column)
         elif not split.has_bullets and all(branch.case != "_" for branch in others):
-            cases = [branch.case for branch in group]
-            named = cases if len(cases) <= MOST_CASES_NAMED and "_" not in cases else ["_"]
-            merged = f"| {' | '.join(named)} => {closer}"
+            cases = [branch.case.lstrip("@") for branch in group]
+            is_rest = split.has_alternatives and (len(cases) > MOST_CASES_NAMED or "_" in cases)
+            merged = f"{split.opener(['_'] if is_rest else cases)} {closer}"
             if tail.column + len(merged) <= MAX_COLUMNS:
-                texts = [branch.text for branch in others]
-                place = len(texts) if named == ["_"] else split.branches.index(group[0])
-                yield split.text(split.head, [*texts[:place], merged, *texts[place:]])
+                yield _replacing(split, group, merged, is_last=is_rest)
+
+
+def _replacing(split: Split, group: list[Branch], merged: str, *, is_last: bool = False) -> str:
+    texts = [branch.text for branch in split.branches if branch not in group]
+    place = len(texts) if is_last else split.branches.index(group[0])
+    return split.text(split.head, [*texts[:place], merged, *texts[place:]])
+
+
+def share_proof(tail: Tail) -> Iterator[str]:
+    """Branches with the same proof, however long, write it once."""
+    split = parse_split(tail)
+    if not split:
+        return
+    equal: dict[str, list[Branch]] = defaultdict(list)
+    for branch in split.branches:
+        if branch.case != "_" and not comments(branch.text):
+            equal[moved(branch.body, tail.column + 2)].append(branch)
+    for proof, group in equal.items():
+        # Bullets have no names, so only the last ones can be taken together.
+        if len(group) < 2 or (split.has_bullets and group != split.branches[-len(group) :]):
+            continue
+        cases = [b.case + b.binders if b.binds_in(proof) else b.case.lstrip("@") for b in group]
+        opener = "all_goals" if split.has_bullets else split.opener(cases)
+        fits = "\n" not in proof and tail.column + len(f"{opener} {proof}") <= MAX_COLUMNS
+        gap = " " if fits else "\n" + " " * (tail.column + 2)
+        yield _replacing(split, group, opener + gap + proof, is_last=split.has_bullets)
 
 
 def _movable(branch: Branch) -> dict[str, tuple[int, int]]:
-    """Its one-line steps that need none of its names and have no comment, with their places."""
+    """Its steps that need none of its names and have no comment, at column 0, with their places."""
     text, found = branch.text, {}
     spans = [(a + len(branch.opener), b + len(branch.opener)) for a, b in branch.body.spans]
     for (_, above), (start, end) in pairwise([(0, 0), *spans[:-1]]):
-        step, has_comment = text[start:end], comments(text[above : line_end(text, end)])
-        if "\n" not in step and not branch.binds_in(step) and not has_comment:
-            found[step] = (start, len(text) - len(text[end:].lstrip()))
+        step = moved(Tail(text[start:end], branch.body.column), 0)
+        if not branch.binds_in(step) and not comments(text[above : line_end(text, end)]):
+            found[step] = (start, len(text) - len(text[end:].lstrip("; \n")))
     return found
 
 
@@ -183,9 +133,6 @@ def hoist_step(tail: Tail) -> Iterator[str]:
         head, branches = split.head, [_without(branch, step) for branch in split.branches]
         if keyword(step) == "intro" and keyword(head) == "induction":
             head += (" " if " generalizing " in head else " generalizing ") + step[6:]
-        yield split.lines(step, split.text(head, branches))
+        yield split.lines(moved(Tail(step, 0), tail.column), split.text(head, branches))
         if starts_all and split.has_bullets:
             yield split.text(f"{split.head} <;> {step}", branches)
-
-
-BRANCH_MOVES: list[Move] = [merge_branches, hoist_step]
