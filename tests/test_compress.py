@@ -379,6 +379,10 @@ MOVE_CASES = {
         "  skip\n  simp only [Nat.mul_comm, h]\n  /- A long\n  comment\n  keeps\n  its step. -/\n  exact hp\n",
         ":= by\n  simp only [h]\n  /- A long\n",
     ),
+    "steps on one line": (
+        "theorem line (p q : Prop) (f : p → q) (hp : p) : q ∨ p := by\n  left; skip\n  /- A long\n  comment\n  keeps\n  its step. -/\n  exact f hp\n",
+        "q ∨ p := by\n  left\n  /- A long\n",
+    ),
     "a function": (
         "theorem chain (p q r : Prop) (f : p → q) (g : q → r) : p → r := by\n  intro h\n  exact g (f h)\n",
         ": p → r := fun h => g (f h)\n",
@@ -399,6 +403,16 @@ def test_the_search_writes_what_a_reviewer_would(make_project):
 
     result = project.on_wip("Lib.lean")
     assert [name for name, (_, after) in MOVE_CASES.items() if after not in result] == [], result
+
+
+def test_proofs_shrink_without_automation_where_it_would_be_too_slow(make_project):
+    """`omega` closes each of these, but only a few times within the module's allowance."""
+    proof = "theorem t{0} (a : Nat) : a + {0} = {0} + a := by\n  have h := Nat.add_comm a {0}\n  exact h\n"
+    project = make_project({"Lib.lean": "".join(map(proof.format, range(1, 61)))})
+
+    project.leanloop("compress")
+
+    assert project.on_wip("Lib.lean").count(" := Nat.add_comm a ") == 60
 
 
 def test_the_search_obeys_rules_and_gives_the_same_result_with_any_jobs(make_project):

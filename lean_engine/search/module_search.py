@@ -111,9 +111,9 @@ class ModuleSearch:
             if index in pending:
                 pending.remove(index)
                 try:
-                    search = ProofSearch(session, original, self.suspect, notes)
-                    versions = (
-                        search.versions(self._citations(index, text)) if original.outline else []
+                    versions = ProofSearch(session, original, self.suspect, notes).versions(
+                        self._citations(index, text),
+                        is_theorem=module.declared_by[index][0].kind == "theorem",
                     )
                 # Moves cut up whatever syntax a project invents. One that trips must not end a run.
                 except (ProbeFailed, LookupError, ValueError, RuntimeError) as failure:

@@ -13,6 +13,7 @@ from lean_engine.search.trials import Notes, Trials, coarse
 from lean_engine.source import measure
 
 MOST_SWEEPS = 6
+TOLERATED_SLOWDOWN = 0.25
 
 
 class Version(BaseModel):
@@ -38,8 +39,10 @@ class ProofSearch:
         self._current = original
         self._lines_by_move: Counter[str] = Counter()
 
-    def versions(self, citations: Iterable[str]) -> list[Version]:
-        """One from cheap moves alone, and a shorter one if heavy automation gives it."""
+    def versions(self, citations: Iterable[str], *, is_theorem: bool) -> list[Version]:
+        """With heavy automation, with light closers, and with none if those cost far more."""
+        if not self._original.outline:
+            return []
         size = measure(self._original.text)
         for text in citations:
             edit = Edit("cite", ("", ""), text, size.normalized_loc - measure(text).normalized_loc)
@@ -51,8 +54,13 @@ class ProofSearch:
                 return [self._version()]
         self._sweep_to_a_fixed_point("first")
         found = [self._version()]
-        if self._sweep_to_a_fixed_point("heavy"):
+        # Automation's large terms do not belong in a definition, which the kernel may unfold.
+        if is_theorem and self._sweep_to_a_fixed_point("heavy"):
             found.insert(0, self._version())
+        if found[-1].extra_heartbeats > self._original.heartbeats * TOLERATED_SLOWDOWN:
+            self._current, self._lines_by_move = self._original, Counter()
+            self._sweep_to_a_fixed_point("again")
+            found.append(self._version())
         return [v for v in found if measure(v.text).is_below(size)]
 
     def _version(self) -> Version:
