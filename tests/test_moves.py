@@ -6,6 +6,7 @@ from lean_engine.search.moves.branches import hoist_step, merge_branches, share_
 from lean_engine.search.moves.deletion import delete_step
 from lean_engine.search.moves.haves import (
     bind_in_have,
+    defer_have,
     inline_have,
     pass_have,
     rewrite_have,
@@ -115,6 +116,12 @@ CASES = {
         "split\n· have h : p := by\n    simp\n  exact h\n· have h : p := by\n    simp\n  exact g h",
         ["have h : p := by\n  simp\nsplit\n· exact h\n· exact g h"],
     ),
+    "a fact for a list of lemmas": (
+        inline_have, "have h : a ≠ b := by omega\nsimp [k, h]", ["simp [k, show a ≠ b by omega]"],
+    ),
+    "a last argument": (defer_have, "have h : p := by\n  left\n  rfl\nexact f a h", ["apply f a\nleft\nrfl"]),
+    "an inner argument": (defer_have, "have h : p := by\n  rfl\nleft\nexact ⟨h, k⟩", ["left\nrefine ⟨?_, k⟩\nrfl"]),
+    "a fact that an earlier step needs": (defer_have, "have h : p := by\n  rfl\nrw [h]\nexact f h", []),
 }  # fmt: skip
 
 

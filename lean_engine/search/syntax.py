@@ -52,6 +52,11 @@ class Tail:
     def steps(self) -> list[str]:
         return [self.text[start:end] for start, end in self.spans]
 
+    @property
+    def first_two(self) -> list[str]:
+        """Each on one line; empty if it is missing or needs its line breaks."""
+        return ([one_line(step) or "" for step in self.steps[:2]] + [""])[:2]
+
     def after(self, count: int) -> str:
         return self.text[self.spans[count - 1][1] :]
 

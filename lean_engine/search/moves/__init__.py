@@ -6,6 +6,7 @@ from lean_engine.search.syntax import Move
 MOVES: list[Move] = [
     haves.unwrap_have,
     haves.inline_have,
+    haves.defer_have,
     haves.pass_have,
     haves.rewrite_have,
     haves.splice_have,

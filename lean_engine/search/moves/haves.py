@@ -11,7 +11,9 @@ from lean_engine.search.syntax import (
     Have,
     Rewriter,
     Tail,
+    is_plain,
     keyword,
+    moved,
     one_line,
     parenthesized,
     parse_have,
@@ -24,6 +26,8 @@ from lean_engine.source import comments, line_end, line_start, outermost
 TAKES_FACTS = ("linarith", "nlinarith", "grind")
 NEEDS_ITS_TYPE = ("by", "fun", "⟨", "rfl")
 LONGEST_INLINED = 80
+LONGEST_SHOWN = 50
+FURTHEST_DEFERRED = 4
 
 
 def unwrap_have(tail: Tail) -> Iterator[str]:
@@ -32,9 +36,26 @@ def unwrap_have(tail: Tail) -> Iterator[str]:
     if not have or have.binders or tail.steps[1:] != [f"exact {have.name}"]:
         return
     if block := re.match(r"by *\n( +)", have.value):
-        yield have.value[block.end() :].replace(f"\n{block[1]}", "\n" + " " * tail.column)
+        yield moved(Tail(have.value[block.end() :], len(block[1])), tail.column)
     elif value := one_line(have.value):
         yield tail.replacing(2, value[3:] if keyword(value) == "by" else f"exact {value}")
+
+
+def defer_have(tail: Tail) -> Iterator[str]:
+    """A fact that only the closing `exact` needs is proved after it, and so need not be stated."""
+    have, last = parse_have(tail.steps[0]), one_line(tail.steps[-1]) or ""
+    block = have and re.match(r"by *\n( +)", have.value)
+    if not have or not block or have.binders or keyword(last) != "exact" or not is_plain(last):
+        return
+    found = uses(have.name, last)
+    if [token.text for token in found] != [have.name] or comments(tail.text):
+        return
+    between = tail.text[len(tail.text) - len(tail.without(1)) : tail.spans[-1][0]]
+    if len(tail.steps) <= FURTHEST_DEFERRED and not uses(have.name, between) and " by " not in last:
+        before, after = last[len("exact") : found[0].start], last[found[0].end :]
+        head = f"refine{before}?_{after}" if after or "fun" in before else f"apply{before}".rstrip()
+        proof = moved(Tail(have.value[block.end() :], len(block[1])), tail.column)
+        yield f"{between}{wrapped(head, tail.column)}\n{' ' * tail.column}{proof}"
 
 
 def _value_of(have: Have) -> str | None:
@@ -45,12 +66,22 @@ def inline_have(tail: Tail) -> Iterator[str]:
     have = parse_have(re.sub(r"^specialize (\S+)", r"have \1 := \1", tail.steps[0]))
     if not have or have.binders or len(tail.steps) < 2:
         return
-    rest = tail.without(1)
-    found = uses(have.name, rest)
     value = _value_of(have)
-    if len(found) != 1 or value is None or len(value) > LONGEST_INLINED:
+    if value and len(value) <= LONGEST_INLINED:
+        yield from _inlined(tail, have.name, value)
+    # In a list of lemmas, nothing says what a tactic is to prove.
+    shown = f"show {have.type} {value}"
+    is_brief = len(shown) <= LONGEST_SHOWN and "\n" not in shown
+    if have.type and keyword(value or "") == "by" and is_brief:
+        yield from _inlined(tail, have.name, shown)
+
+
+def _inlined(tail: Tail, name: str, value: str) -> Iterator[str]:
+    rest = tail.without(1)
+    found = uses(name, rest)
+    if len(found) != 1:
         return
-    start, end = found[0].start, found[0].start + len(have.name)
+    start, end = found[0].start, found[0].start + len(name)
     before, after = rest[line_start(rest, start) : start], rest[end : line_end(rest, end)]
     stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply|cases) *$", before) and (
         not after.strip() or after[0] in ",]⟩);" or after.startswith(" with")
@@ -62,11 +93,17 @@ def inline_have(tail: Tail) -> Iterator[str]:
         r"(\(|\[|,|⟨|:=|=>|\bexact|\busing|\bapply) *$", before
     ) and after.startswith(" ")
     stands_bare = stands_alone or (
-        is_applied and is_application and keyword(value) not in ("by", "fun")
+        is_applied and is_application and keyword(value) not in ("by", "fun", "show")
     )
-    is_in_a_list = before.count("[") > before.count("]") and (stands_alone or "[" in value)
-    is_no_place_for_tactics = is_in_a_list or after.startswith(".") or before.endswith("using ")
+    is_listed = before.count("[") > before.count("]")
+    is_no_place_for_tactics = (
+        (is_listed and (stands_alone or "[" in value))
+        or after.startswith(".")
+        or before.endswith("using ")
+    )
     if re.search(r"\bat\b[^,;]*$", before) or (keyword(value) == "by" and is_no_place_for_tactics):
+        return
+    if keyword(value) == "show" and (not is_listed or "[" in value or before.endswith("← ")):
         return
     is_whole_proof = re.search(r"\bexact *$", before) and not after.strip()
     if keyword(value) == "by" and is_whole_proof:

@@ -87,7 +87,7 @@ def fill_some_holes(tail: Tail) -> Iterator[str]:
 
 def merge_refines(tail: Tail) -> Iterator[str]:
     """A step that goes on building the term whose only hole it is given."""
-    first, second = ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
+    first, second = tail.first_two
     word, _, argument = second.partition(" ")
     inner = {"refine": argument, "intro": argument and f"fun {argument} => ?_"}.get(word)
     is_plain_pair = is_plain(first) and is_plain(second)

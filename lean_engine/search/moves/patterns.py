@@ -26,11 +26,6 @@ NAMING = re.compile(
 FURTHEST_PATTERN = 5
 
 
-def _first_two(tail: Tail) -> list[str]:
-    """Each on one line; empty if it is missing or needs its line breaks."""
-    return ([one_line(step) or "" for step in tail.steps[:2]] + [""])[:2]
-
-
 def _taken_apart(step: str) -> dict[str, str]:
     """The hypotheses that a step consumes, each with the pattern that would do the same."""
     if not is_plain(step):
@@ -42,7 +37,7 @@ def _taken_apart(step: str) -> dict[str, str]:
 
 
 def merge_intros(tail: Tail) -> Iterator[str]:
-    first, second = _first_two(tail)
+    first, second = tail.first_two
     if keyword(first) not in ("intro", "rintro") or not (is_plain(first) and is_plain(second)):
         return
     word, *names = first.split()
