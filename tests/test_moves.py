@@ -149,3 +149,9 @@ def test_a_long_exact_becomes_a_term():
 def test_a_line_is_not_broken_deep_in_a_term():
     deep = f"exact f (g (h {'a' * 50} {'b' * 50}))"
     assert wrapped(deep, 0) == deep.replace("f ", "f\n  ")
+
+
+def test_no_line_ends_in_a_semicolon():
+    line = f"have := f {'a' * 60}; dsimp only [{'b' * 5}] at this; omega"
+    assert len(line) > 100
+    assert wrapped(line, 0) == line

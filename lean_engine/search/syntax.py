@@ -204,4 +204,5 @@ def wrapped(line: str, column: int) -> str:
         return line
     cut = max(breaks)[-1]
     first, rest = line[:cut], line[cut + 1 :]
-    return f"{first}\n{' ' * (column + 2)}{rest}"
+    # The step after a `;` would be indented as if it were part of the one before.
+    return line if first.endswith(";") else f"{first}\n{' ' * (column + 2)}{rest}"
