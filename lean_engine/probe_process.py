@@ -68,7 +68,8 @@ class Probe:
             if select.select([self._answers], [], [], POLL_SECONDS)[0]:
                 chunk = os.read(self._answers.fileno(), 2**20)
                 if not chunk:
-                    time.sleep(POLL_SECONDS)  # A signal to the whole job may have hit Lean first.
+                    time.sleep(POLL_SECONDS)  # Its pipes close before it has an exit status.
+                    self._child.await_shared_signal()
                     raise_if_stopped()
                     self._log.seek(0)
                     last_words = self._log.read()[-1000:].decode(errors="replace").strip()

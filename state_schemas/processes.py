@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 
 POLL_SECONDS = 0.1
 GRACE = ((signal.SIGINT, 5), (signal.SIGTERM, 3))
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
+SIGNAL_LAG_SECONDS = 3
 RUN_MARK = f"LEANLOOP_{uuid.uuid4().hex}"
 
 _child_numbers = itertools.count()
@@ -34,7 +36,7 @@ _signals_received: list[int] = []
 
 
 def stop_on_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: _signals_received.append(received))
 
 
@@ -95,6 +97,12 @@ class Child:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, number)
 
+    def await_shared_signal(self) -> None:
+        """Slurm signals a job's processes one by one. A child that died first has not failed."""
+        if any(self.process.poll() in (-number, 128 + number) for number in STOP_SIGNALS):
+            with contextlib.suppress(Interrupted):
+                sleep(SIGNAL_LAG_SECONDS)
+
     def ask_to_stop(self) -> None:
         """SIGINT comes first, because agents answer it by reporting what they spent."""
         for number, seconds in GRACE:
@@ -146,6 +154,7 @@ def run_until_stopped(
                     child.process.wait(POLL_SECONDS)
                 timed_out = timeout is not None and time.monotonic() - started > timeout
             timed_out = timed_out and child.process.poll() is None
+            child.await_shared_signal()
             child.ask_to_stop()
         finally:
             child.kill()

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from flufl.lock import Lock
 
@@ -79,6 +80,19 @@ def test_a_signal_leaves_no_process_and_the_run_resumes(project, tmp_path, numbe
     assert json.loads(project.leanloop("status", "--json").stdout)["alive"] is False
     project.with_worker(DROP_FIRST)
     assert project.outcomes() == ["interrupted", "landed"]
+
+
+def test_a_signal_that_reaches_the_worker_first_is_no_failed_attempt(project, tmp_path):
+    driver = start_stuck(project, tmp_path)
+    children = psutil.Process(driver.pid).children()
+    (worker,) = (child for child in children if "reaper" not in " ".join(child.cmdline()))
+
+    worker.send_signal(signal.SIGUSR2)
+    time.sleep(0.5)
+    driver.send_signal(signal.SIGUSR1)
+
+    assert driver.wait(20) == 128 + signal.SIGUSR1
+    assert project.outcomes() == ["interrupted"]
 
 
 def test_a_second_driver_is_told_who_holds_the_lock(project, tmp_path):
