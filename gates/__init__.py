@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from gates import axioms, compiles, heartbeats, rules, scope, size, sorry, statements
+from gates import axioms, compiles, heartbeats, prose, rules, scope, size, sorry, statements, tests
 from gates.policy import Policy
 from lean_engine.meaning import Comparison
 from state_schemas.history import Finding
@@ -14,6 +14,8 @@ GATES: dict[str, Gate] = WITHOUT_A_BUILD | {
     "sorry": sorry.check,
     "axioms": axioms.check,
     "statements": statements.check,
+    "tests": tests.check,
+    "prose": prose.check,
     "size": size.check,
     "heartbeats": heartbeats.check,
     "rules": rules.check,

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from gates.linters import silenced_linters
 from gates.policy import Policy
 from gates.scope import is_allowed, steers_the_build
 from lean_engine.meaning import Comparison
@@ -49,16 +50,22 @@ def _new_warnings(change: Comparison, policy: Policy) -> Iterator[Finding]:
             yield _finding(module, message.line, f"Fix this new warning: {message.text}")
 
 
+def _failure(error: Message, advice: str) -> Finding:
+    return Finding(
+        gate="compile",
+        file=error.file,
+        line=error.line,
+        declaration=error.declaration,
+        message=f"{advice}: {error.text}",
+    )
+
+
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
     before, after = change.before, change.after
     for error in after.errors:
-        yield Finding(
-            gate="compile",
-            file=error.file,
-            line=error.line,
-            declaration=error.declaration,
-            message=f"Fix this, so that `lake build` passes: {error.text}",
-        )
+        yield _failure(error, "Fix this, so that `lake build` passes")
+    for error in after.errors_elsewhere:
+        yield _failure(error, "Another target no longer compiles. Keep what it needs")
     if not after.built:
         return
     for path in after.files:
@@ -73,6 +80,7 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
             message = "`#exit` hides the rest of the file from Lean. Remove it."
             yield _finding(module, module.commands[-1].line, message)
     yield from _new_warnings(change, policy)
+    yield from silenced_linters(change, policy)
 
 
 def _cut_off(module: Module) -> str | None:

@@ -1,11 +1,12 @@
 """What the gates are told to protect."""
 
 import difflib
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gates.baseline import Baseline
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.snapshot import Constant, Module, Snapshot
 from lean_engine.trust import matches
 from state_schemas.config import Config
 from state_schemas.errors import SetupError
@@ -23,38 +24,60 @@ class Policy:
     may_decompose: bool = False
     also_locked: Sequence[str] = ()
     may_change: Sequence[str] = ()
+    may_reword: Sequence[str] = ()
+    """Declarations and files whose prose alone may change."""
 
     def relaxed(
-        self, may_change: Sequence[str], waive: Sequence[str], may_decompose: bool = True
+        self,
+        may_change: Sequence[str],
+        waive: Sequence[str],
+        may_decompose: bool = True,
+        may_reword: Sequence[str] = (),
     ) -> "Policy":
         return replace(
             self,
             may_change=may_change,
+            may_reword=may_reword,
             may_decompose=may_decompose,
             rules=[r for r in self.rules if r.id not in waive],
         )
 
     def locked(self, snapshot: Snapshot) -> list[Constant]:
-        roots = self.config.roots
+        """The declarations that are locked by name."""
         also_locked = {*self.also_locked, *(d.label for d in snapshot.sorried if self.proves)}
+        has_roots = bool(self.config.roots)
         return [
             constant
             for label, namesakes in snapshot.by_label.items()
             for constant in namesakes
-            if label in roots
-            or (constant.written and constant.public and matches(label, roots))
+            if self._is_root(constant)
             or (
-                (label in also_locked or (constant.written and constant.public and not roots))
-                and not self._is_unlocked(snapshot, constant)
+                (label in also_locked or (constant.written and constant.public and not has_roots))
+                and not self.unlocks(snapshot, constant)
             )
         ]
 
-    def _is_unlocked(self, snapshot: Snapshot, constant: Constant) -> bool:
-        """Unlocking a declaration unlocks what its attributes generate, like an additive twin."""
-        if not self.may_change or constant.command is None:
-            return matches(constant.label, self.may_change)
-        first = snapshot.modules[constant.module].declared_by[constant.command][:1]
-        return any(matches(c.label, self.may_change) for c in [constant, *first])
+    def _is_root(self, constant: Constant) -> bool:
+        roots = self.config.roots
+        is_offered = constant.written and constant.public
+        return constant.label in roots or (is_offered and matches(constant.label, roots))
+
+    def unlocks(self, snapshot: Snapshot, constant: Constant) -> bool:
+        """Unlocking a declaration unlocks what its command generates, like an additive twin."""
+        if not self.may_change or self._is_root(constant):
+            return False
+        module = snapshot.modules[constant.module]
+        first = None if constant.command is None else module.declaration_of(constant.command)
+        return any(matches(c.label, self.may_change) for c in (constant, first) if c) or (
+            constant.is_syntax and self.unlocks_file(module)
+        )
+
+    def unlocks_file(self, module: Module) -> bool:
+        """Whether all in it that has no name of its own may change."""
+        return _names_file(self.may_change, module)
+
+    def may_reword_file(self, module: Module) -> bool:
+        return _names_file([*self.may_change, *self.may_reword], module)
 
     def require_known_roots(self, snapshot: Snapshot) -> None:
         labels = [constant.label for constant in self.locked(snapshot)]
@@ -68,6 +91,27 @@ class Policy:
                     f"The root `{root}` matches no declaration of the project. "
                     f"Write full names in `roots` in leanloop.toml.{hint}"
                 )
+
+
+def _names_file(patterns: Sequence[str], module: Module) -> bool:
+    """A glob for names, such as `Lib.*`, must not unlock `Lib.lean`."""
+    paths = [posixpath.normpath(pattern) for pattern in patterns if pattern.endswith(".lean")]
+    return matches(module.path, paths + [path.replace("**/", "") for path in paths])
+
+
+def remedy(key: str, action: str = "Restore it") -> str:
+    return f"{action}; only a maintainer can unlock it, with `MAY_CHANGE: {key}`."
+
+
+def finding_in(gate: str, module: Module, command: int, message: str) -> Finding:
+    declaration = module.declaration_of(command)
+    return Finding(
+        gate=gate,
+        message=message,
+        file=module.path,
+        line=module.commands[command].line,
+        declaration=declaration.label if declaration else None,
+    )
 
 
 def finding_at(gate: str, snapshot: Snapshot, constant: Constant, message: str) -> Finding:

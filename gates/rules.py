@@ -7,7 +7,7 @@ from gates.policy import Policy, finding_at
 from gates.selection import picks, selected
 from gates.violations import Violation, violations
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant, Module
+from lean_engine.snapshot import Constant
 from state_schemas.history import Finding
 from state_schemas.rules import Rule
 
@@ -38,16 +38,6 @@ def _lost(rule: Rule, change: Comparison) -> Iterator[Finding]:
             yield finding_at("rules", change.before, old, message)
 
 
-def _later_name(change: Comparison, module: Module) -> str:
-    """A renamed file is the new one that most of its declarations went to."""
-    if module.name in change.after.modules:
-        return module.name
-    homes = Counter(
-        change.successors[c.id].module for c in module.constants if c.id in change.successors
-    )
-    return next((name for name, _ in homes.most_common() if name not in change.before.modules), "")
-
-
 def _new(rule: Rule, change: Comparison) -> Iterator[Violation]:
     def key(violation: Violation, *, is_old: bool) -> tuple[str, str]:
         declaration, module = violation.declaration, violation.module
@@ -56,7 +46,8 @@ def _new(rule: Rule, change: Comparison) -> Iterator[Violation]:
             return violation.fault, later.id if later else ""
         if violation.line_text or not module:
             return violation.fault, violation.line_text
-        return violation.fault, _later_name(change, module) if is_old else module.name
+        home = change.later_module(module) if is_old else module
+        return violation.fault, home.name if home else ""
 
     allowed: Counter[tuple[str, str]] = Counter()
     for violation in violations(rule, change.before):

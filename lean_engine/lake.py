@@ -1,17 +1,21 @@
 """Runs Lake in a worktree, and reads what it says."""
 
 import contextlib
+import copy
 import hashlib
 import json
 import re
-from collections.abc import Collection, Sequence
+import tempfile
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from lean_engine.snapshot import Message
+from lean_engine.targets import Targets, module_path
 from lean_engine.toolchain import Toolchain, parse_variables
 from state_schemas.errors import SetupError
+from state_schemas.files import digest
 from state_schemas.processes import Finished, run
 
 LONGEST_BUILD = 48 * 3600.0
@@ -20,11 +24,8 @@ ERROR = re.compile(
     r"^error: (.*?)(?=^(?:error|warning|info|trace): |^\S \[\d+/\d+\] |\Z)", re.M | re.S
 )
 PLACE = re.compile(r"(.+?\.lean):(?:(\d+):\d+:)? (.*)", re.S)
+FAILED = "✖"
 SUMMARIES = ("Lean exited with code 1", "build failed")
-
-
-def module_path(module: str) -> str:
-    return "/".join(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module))
 
 
 def parse_message(text: str) -> Message:
@@ -53,11 +54,18 @@ class Lake:
         self._targets = targets
         self._environment = toolchain.environment() | {"LEAN_NUM_THREADS": str(jobs)}
         self._sources: dict[str, Path] = {}
+        self._declared: dict[str, Targets] = {}
 
     def in_folder(self, folder: Path) -> "Lake":
         return Lake(
             self.toolchain, folder, self._targets, int(self._environment["LEAN_NUM_THREADS"])
         )
+
+    def building(self, modules: Iterable[str]) -> "Lake":
+        """One that compiles just these modules, and links nothing."""
+        narrowed = copy.copy(self)
+        narrowed._targets = [f"+{module}:olean" for module in modules]
+        return narrowed
 
     def _run(self, *arguments: str) -> Finished:
         command = [str(self.toolchain.lake), "--keep-toolchain", "--no-ansi", *arguments]
@@ -77,6 +85,16 @@ class Lake:
         """What Lean needs to import this workspace's modules."""
         return self._environment | parse_variables(self._output_of("env"))
 
+    def targets(self) -> Targets:
+        """Those of the root package, from a lakefile in either language."""
+        lakefiles = digest([path.read_bytes() for path in sorted(self.folder.glob("lakefile.*"))])
+        if lakefiles not in self._declared:
+            with tempfile.TemporaryDirectory() as folder:
+                translated = Path(folder, "lakefile.toml")
+                self._output_of("translate-config", "toml", str(translated))
+                self._declared[lakefiles] = Targets.parse(translated.read_text("utf-8"))
+        return self._declared[lakefiles]
+
     def forget_environment(self) -> None:
         vars(self).pop("environment", None)
         self._sources.clear()
@@ -88,10 +106,10 @@ class Lake:
         return [folder for folder in folders if folder.is_relative_to(self.folder)][-1]
 
     def build(self) -> tuple[list[str], list[Message]]:
-        """The names of the build's jobs, and its errors."""
+        """The names of the jobs that succeeded, and the build's errors."""
         finished = self._run("build", "--verbose", *self._targets)
         output = finished.stdout.split("Some required ")[0] + finished.stderr
-        jobs = [job[2] for job in JOB.finditer(output)]
+        jobs = [job[2] for job in JOB.finditer(output) if job[1] != FAILED]
         if finished.exit_code == 0 and not finished.timed_out:
             return jobs, []
         if finished.timed_out:
@@ -104,7 +122,7 @@ class Lake:
     def unbuilt(self) -> list[str]:
         """The lowest jobs that a build would have to run."""
         finished = self._run("build", "--no-build", *self._targets)
-        return [job[2] for job in JOB.finditer(finished.output) if job[1] == "✖"]
+        return [job[2] for job in JOB.finditer(finished.output) if job[1] == FAILED]
 
     def sources(self, modules: Collection[str]) -> dict[str, Path]:
         unknown = [module for module in modules if module not in self._sources]

@@ -52,6 +52,16 @@ class ModuleCache:
             return keys if all(map(self.has, keys)) else []
         return []
 
+    def note(self, name: str, text: str) -> None:
+        write_atomically(self.folder / f"{name}.note", text, durable=False)
+
+    def noted(self, name: str) -> str | None:
+        with contextlib.suppress(FileNotFoundError):
+            path = self.folder / f"{name}.note"
+            os.utime(path)
+            return path.read_text("utf-8")
+        return None
+
     def prune(self, kept: int) -> None:
         with contextlib.suppress(FileNotFoundError):  # Another command is pruning too.
             for path in sorted(self.folder.iterdir(), key=lambda path: -path.stat().st_mtime)[
@@ -71,9 +81,8 @@ def _interface(module: Module) -> str:
         or (c.public and not c.auxiliary and c.written)
         or (c.kind != "theorem" and c.id in used)
     ]
-    return digest(
-        sorted(visible, key=lambda entry: entry[0]), sorted(module.attributes), module.imports
-    )
+    effects = [effect.shape for effect in module.effects if effect.kind != "test"]
+    return digest(sorted(visible, key=lambda entry: entry[0]), effects, module.imports)
 
 
 def surroundings(modules: Mapping[str, Module]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from typing import Any
 
-from lean_engine.snapshot import Command, Constant, Message, Module, Shape
+from lean_engine.snapshot import Command, Constant, Effect, Message, Module, Shape
 from lean_engine.source import character_offsets, measure
 from state_schemas.files import digest
 
@@ -41,7 +41,7 @@ def _is_scaffolding(described: dict[str, Any], siblings: set[str], local: set[st
 
 
 def read_module(
-    identity: dict[str, str],
+    identity: dict[str, Any],
     source: str,
     warnings: list[Message],
     measured: dict[str, Any],
@@ -64,13 +64,15 @@ def read_module(
             line = described["line"] or commands[index].line
             facts[described["name"]] = described | place | {"written": written, "line": line}
         for name in raw["examples"]:
-            facts[name] = place | {"written": True, "kind": "example", "label": "example"}
+            example = {"written": True, "kind": "example", "label": "example", "doc": raw["doc"]}
+            facts[name] = place | example
     constants = [
         Constant.model_validate(
             raw
             | facts.get(raw["name"], {})
             | {"id": f"{module} {raw['name']}", "module": module, "unsafe": raw["unsafe_"]}
             | {"type": _shape(raw["type"]), "body": _shape(raw["body"])}
+            | {"plain_type": raw["plain_type"] and _shape(raw["plain_type"])}
             | {"library_mentions": [ref for ref in raw["type"]["refs"] if not ref.startswith(" ")]}
             | {"axioms": [EXAMPLE_AXIOM_NUMBER.sub(r"\1", name) for name in raw["axioms"]]}
             | {"has_let": LET_NODE.search(raw["type"]["text"]) is not None}
@@ -81,11 +83,19 @@ def read_module(
         **identity,
         source=source,
         size=measure(source),
+        is_module=inspected["is_module"],
         imports=inspected["imports"],
+        gives=inspected["gives"],
         options=dict(measured["options"]),
         commands=commands,
         constants=sorted(constants, key=lambda constant: (constant.line, constant.name)),
         attributes=measured["attributes"],
+        effects=[
+            Effect(**raw, id=f"{module} #{index}", module=module, shape=_shape(shape))
+            for index, (raw, shape) in enumerate(
+                zip(measured["effects"], inspected["effects"], strict=True)
+            )
+        ],
         warnings=warnings,
         replay_error=inspected["replay_error"],
     )

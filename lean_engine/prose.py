@@ -1,6 +1,7 @@
 """The prose of a module: its licence header, and the headings of its module docs."""
 
 import re
+from collections.abc import Iterable
 from itertools import takewhile
 
 from lean_engine.snapshot import Module
@@ -47,3 +48,9 @@ def section_under(module: Module, index: int) -> list[int]:
         return level is not None and depth >= 0 and (rank is None or rank > level)
 
     return list(takewhile(belongs, range(index + 1, len(module.commands))))
+
+
+def content_of(module: Module, commands: Iterable[int]) -> list[int]:
+    """Those of the commands that declare, register or test something."""
+    with_effects = {effect.command for effect in module.effects}
+    return [index for index in commands if module.declared_by[index] or index in with_effects]

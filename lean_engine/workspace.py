@@ -17,6 +17,7 @@ from lean_engine.lake import Lake, Trace
 from lean_engine.meaning import Comparison
 from lean_engine.module_cache import ModuleCache, surroundings
 from lean_engine.module_reader import read_module
+from lean_engine.other_targets import OtherTargets, compile_other_targets
 from lean_engine.probe_process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
 from lean_engine.resources import allotted_memory
 from lean_engine.snapshot import Message, Module, Snapshot
@@ -26,6 +27,7 @@ from state_schemas.files import digest
 from state_schemas.processes import in_parallel
 
 COMPARE_TIMEOUT = 120
+TOLERATED_SLOWDOWN = 5
 READERS = (module_reader, lean_source)
 CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema(), *map(inspect.getsource, READERS))
 CACHE_FILES_PER_MODULE = 16
@@ -89,9 +91,7 @@ class Workspace:
     def snapshot(self, bare: Snapshot, check_out: Callable[[], None]) -> Snapshot:
         """`bare` with its modules, or with the errors that prevent them."""
         bare = replace(bare, dependency_folders=self.dependencies.tracked_folders)
-        tree_key = digest(
-            self._identity, bare.tree, self.dependencies.identity, self._config.targets
-        )
+        tree_key = self._key_of(bare)
         if keys := self._cache.follow(tree_key):
             return replace(bare, built=True, modules=self._cache.load(keys))
         check_out()
@@ -109,6 +109,52 @@ class Workspace:
         self._cache.link(tree_key, keys)
         self._cache.prune(kept=CACHE_FILES_PER_MODULE * len(keys) + SPARE_CACHE_FILES)
         return replace(bare, built=True, modules=self._cache.load(keys))
+
+    def _key_of(self, snapshot: Snapshot) -> str:
+        return digest(
+            self._identity, snapshot.tree, self.dependencies.identity, self._config.targets
+        )
+
+    def other_targets(self, snapshot: Snapshot, ensure_built: Callable[[], None]) -> OtherTargets:
+        """None of them if the user has named `targets`."""
+        if self._config.targets:
+            return OtherTargets()
+        if noted := self._cache.noted(self._key_of(snapshot)):
+            return OtherTargets.model_validate_json(noted)
+        found = OtherTargets()
+        if any(p.endswith(".lean") and p not in snapshot.by_path for p in snapshot.files):
+            ensure_built()
+            found = compile_other_targets(self.lake, self.dependencies, snapshot)
+        self._cache.note(self._key_of(snapshot), found.model_dump_json())
+        return found
+
+    def with_errors_elsewhere(
+        self, others: OtherTargets, after: Snapshot, ensure_built: Callable[[], None]
+    ) -> Snapshot:
+        """Compiles the modules that compiled before. Lake skips those that no change reaches."""
+        modules = {
+            module: path
+            for module, path in others.compiled.items()
+            if path in after.files and module not in after.modules
+        }
+        known = self._cache.noted(self._key_of(after))
+        if not modules or (
+            known and modules.keys() <= OtherTargets.model_validate_json(known).compiled.keys()
+        ):
+            return after
+        ensure_built()
+        lake = self.lake.building(modules)
+        lake.timeout += 0 if self._config.build_timeout else TOLERATED_SLOWDOWN * others.seconds
+        try:
+            self.dependencies.require_built(lake)
+        except NotBuilt as error:
+            return replace(after, errors_elsewhere=[Message(text=str(error))])
+        _, errors = lake.build()
+        self.dependencies.accept_changes()
+        if not errors:
+            passed = others.model_copy(update={"compiled": modules})
+            self._cache.note(self._key_of(after), passed.model_dump_json())
+        return replace(after, errors_elsewhere=[self._located(error) for error in errors])
 
     def forget(self) -> None:
         """Drops results that came from files which were tampered with."""
@@ -155,7 +201,7 @@ class Workspace:
                 (n for n in names if not cache.has(exact[n])), key=lambda n: -len(sources[n])
             )
             if missing:
-                _ = self._program
+                _ = self._program, lake.targets()  # Once, before the threads each need them.
             in_parallel(
                 lambda n: self._read(n, exact[n], sources[n], traces[n], paths), missing, self.jobs
             )
@@ -193,6 +239,7 @@ class Workspace:
                     op="inspect",
                     module=name,
                     project=list(paths),
+                    is_top=name in self.lake.targets().top_modules,
                     examples=examples,
                     definitions=self._cache.definitions(key),
                 )
@@ -202,7 +249,8 @@ class Workspace:
             ) from None
         finally:
             examples.unlink(missing_ok=True)
-        identity = {"name": name, "key": key, "path": path}
+        library = self.lake.targets().library_of(name)
+        identity = {"name": name, "key": key, "path": path, "library": library}
         self._cache.store(read_module(identity, source, trace.warnings, measured, inspected))
 
     def with_equal_bodies(
@@ -222,7 +270,7 @@ class Workspace:
             visible = after.imported_by(module)
             survivors = {
                 before.constants[identifier].name: new.name
-                for identifier, new in comparison.namesakes.items()
+                for identifier, new in comparison.counterparts.items()
                 if before.constants[identifier].module in homes and new.module in visible
             }
             files = [self._cache.definitions(before.modules[home].key) for home in homes]
@@ -233,6 +281,7 @@ class Workspace:
                     module=module,
                     names=[old.name for old in olds],
                     survivors=survivors,
+                    project=list(after.modules),
                     definitions=files,
                 )["equal"]
                 return [old.id for old, equal in zip(olds, verdicts, strict=True) if equal]

@@ -95,6 +95,7 @@ class Candidate:
             [name for task in tasks for name in task.may_change],
             [identifier for task in tasks for identifier in task.waive],
             may_decompose=any(task.may_decompose for task in tasks),
+            may_reword=[name for task in tasks for name in task.may_reword],
         )
         judgement = run.tip.gatehouse.judge(subject.snapshot, self.tree, policy)
         self.change: Comparison = judgement.change

@@ -137,7 +137,12 @@ def check(
     project: Folder = HERE,
     base: Annotated[str, _option("REV", "The revision to compare with.")] = ...,  # type: ignore[assignment]
     objective: ObjectiveName = "refactor",
-    may_change: Annotated[list[str] | None, _option("GLOB", "Unlock these declarations.")] = None,
+    may_change: Annotated[
+        list[str] | None, _option("GLOB", "Unlock these declarations, files or options.")
+    ] = None,
+    may_reword: Annotated[
+        list[str] | None, _option("GLOB", "Unlock the prose of these declarations or files.")
+    ] = None,
     waive: Annotated[list[str] | None, _option("ID", "Ignore this rule.")] = None,
     settings_from: Annotated[
         Path | None, _option("DIR", "Read config and rules from here, not from REV.")

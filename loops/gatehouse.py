@@ -12,6 +12,7 @@ from gates.scope import is_safe_to_build, tampering_findings
 from lean_engine.dependencies import MANIFEST, Dependencies
 from lean_engine.lake import LONGEST_BUILD, Lake
 from lean_engine.meaning import Comparison
+from lean_engine.other_targets import OtherTargets
 from lean_engine.snapshot import Snapshot
 from lean_engine.toolchain import find_toolchain
 from lean_engine.workspace import Workspace
@@ -114,21 +115,29 @@ class Gatehouse:
                 "a worker did: restore it and rebuild it from clean. Then run leanloop again."
             )
 
+    def other_targets(self, snapshot: Snapshot) -> OtherTargets:
+        """Of a tree that is known to build."""
+        return self.workspace.other_targets(snapshot, lambda: self.build(snapshot))
+
+    def _examine(self, before: Snapshot, bare: Snapshot, policy: Policy) -> Snapshot:
+        workspace, others = self.workspace, self.other_targets(before)
+        workspace.lake.timeout = (
+            policy.config.build_timeout
+            or SHORTEST_PATIENCE + before.heartbeats / SLOWEST_HEARTBEAT_RATE
+        )
+        try:
+            built = self._snapshot(bare)
+            if not built.built:
+                return built
+            after = workspace.with_equal_bodies(before, built, lambda: self.build(built))
+            return workspace.with_errors_elsewhere(others, after, lambda: self.build(built))
+        finally:
+            workspace.lake.timeout = LONGEST_BUILD
+
     def judge(self, before: Snapshot, tree: str, policy: Policy) -> Judgement:
         after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())
         if is_safe_to_build(before, after, policy.config):
-            lake = self.workspace.lake
-            lake.timeout = (
-                policy.config.build_timeout
-                or SHORTEST_PATIENCE + before.heartbeats / SLOWEST_HEARTBEAT_RATE
-            )
-            try:
-                after = self._snapshot(after)
-            finally:
-                lake.timeout = LONGEST_BUILD
-        if after.built:
-            built = after
-            after = self.workspace.with_equal_bodies(before, built, lambda: self.build(built))
+            after = self._examine(before, after, policy)
         change = Comparison(before, after)
         results = run_gates(change, policy)
         return Judgement(

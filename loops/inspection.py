@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from gates.baseline import Baseline
 from gates.policy import Policy
+from lean_engine.other_targets import announce
 from lean_engine.snapshot import Snapshot
 from loops.gatehouse import Gatehouse
 from loops.objective import COMPRESS, REFACTOR, Objective
@@ -67,10 +68,13 @@ def check(
     objective: Objective,
     may_change: Sequence[str] = (),
     waive: Sequence[str] = (),
+    may_reword: Sequence[str] = (),
 ) -> list[Finding]:
     with working_tree(project, base) as (gatehouse, tree):
         before = gatehouse.snapshot(base, f"the base, {base[:8]}")
-        policy = policy_for(project, objective, before).relaxed(may_change, waive)
+        announce(gatehouse.other_targets(before))
+        policy = policy_for(project, objective, before)
+        policy = policy.relaxed(may_change, waive, may_reword=may_reword)
         return gatehouse.judge(before, tree, policy).findings
 
 

@@ -10,6 +10,7 @@ import structlog
 from agent_clients import client_for
 from agent_clients.prices import price
 from gates.violations import selects_nothing
+from lean_engine.other_targets import announce
 from loops.objective import REFACTOR, Objective
 from loops.project import Project
 from loops.run import Run
@@ -91,6 +92,7 @@ def introduce(run: Run) -> None:
         log.warning(
             "Uncommitted changes are left alone and not included", files=", ".join(uncommitted[:5])
         )
+    announce(run.tip.gatehouse.other_targets(subject.snapshot))
     log.info("Active rules", rules=", ".join(rule.id for rule in subject.policy.rules) or "none")
     for rule in project.principles.own_rules:
         if selects_nothing(rule, subject.snapshot):

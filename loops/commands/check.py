@@ -13,6 +13,7 @@ def run(
     base: str,
     objective: str,
     may_change: list[str] | None,
+    may_reword: list[str] | None,
     waive: list[str] | None,
     settings_from: Path | None,
     as_json: bool,
@@ -27,7 +28,7 @@ def run(
     else:
         opened = found.with_settings(flags, commit)
     findings = inspection.check(
-        opened, commit, objective_named(objective), may_change or [], waive or []
+        opened, commit, objective_named(objective), may_change or [], waive or [], may_reword or []
     )
     if as_json:
         text = commands.as_json(

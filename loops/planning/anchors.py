@@ -20,6 +20,13 @@ OBJECT = re.compile(
     r"(?! from\b| calls?\b| uses?\b)",
     re.IGNORECASE,
 )
+PROSE = re.compile(
+    r"\b(doc[- ]?(string|comment)s?|docs?|documentation|headers?|headings?|licen[cs]es?|copyright"
+    r"|comments?|typos?|spelling|prose|wording|reword)\b",
+    re.IGNORECASE,
+)
+
+FILE_PROSE = re.compile(r"\b(module|file)[- ]doc|\b(header|heading|licen[cs]e|copyright)", re.I)
 
 
 def task_from(item: Item, snapshot: Snapshot, found: Task | None = None) -> Task:
@@ -47,8 +54,13 @@ def task_from(item: Item, snapshot: Snapshot, found: Task | None = None) -> Task
     granted = item.granted("MAY_CHANGE")
     # People leave out namespaces.
     full_names = tuple(d.label for name in granted for d in snapshot.named(name))
+    is_about_prose = found is None and PROSE.search(re.sub(r"`[^`]+`", "", item.text))
+    # In "the docstring of `f` in `A.lean`", the file only says where to look.
+    prose = [declaration.label for declaration in named] if is_about_prose else []
+    prose += files if is_about_prose and (not named or FILE_PROSE.search(item.text)) else []
     return replace(
         task,
+        may_reword=tuple(prose),
         checks=item.checks,
         may_change=tuple(dict.fromkeys(task.may_change + granted + full_names)),
         waive=item.granted("WAIVE"),

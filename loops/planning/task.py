@@ -36,6 +36,8 @@ class Task:
     details: str = ""
     checks: tuple[Check, ...] = ()
     may_change: tuple[str, ...] = ()
+    may_reword: tuple[str, ...] = ()
+    """Declarations and files whose prose the task is about."""
     must_change: tuple[str, ...] = ()
     """Statements that cannot stay as they are."""
     waive: tuple[str, ...] = ()

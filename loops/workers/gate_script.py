@@ -40,6 +40,7 @@ def install_gate_script(job: Job) -> None:
     ]
     for task in job.plan.tasks:
         arguments += [f"--may-change={name}" for name in task.may_change]
+        arguments += [f"--may-reword={name}" for name in task.may_reword]
         arguments += [f"--waive={name}" for name in task.waive]
     package_root = shlex.quote(str(Path(__file__).parents[2]))
     (job.folder / ".lake" / "gates.sh").write_text(

@@ -22,6 +22,21 @@ def directUses (info : ConstantInfo) : Array Name :=
   let constructors := if let .inductInfo info := info then info.ctors.toArray else #[]
   info.type.getUsedConstants ++ ((valueOf info).map (·.getUsedConstants)).getD #[] ++ constructors
 
+/-- A `panic!` or `sorry` without the place that Lean wrote into it, which any edit above shifts. -/
+def withoutPlace? (e : Expr) : Option Expr :=
+  let plainPanic := fun (levels : List Level) (message : Nat) => do
+    let arguments := e.getAppArgs
+    guard (message < arguments.size)
+    return mkAppN (.const ``panic levels) (arguments.extract 0 2 ++ arguments.extract message)
+  match e.getAppFn with
+  | .const ``panicWithPosWithDecl levels => plainPanic levels 6
+  | .const ``panicWithPos levels => plainPanic levels 5
+  | .const ``sorryAx _ => do
+    let tag ← e.getAppArgs[2]?.bind (·.name?)
+    guard !tag.isAnonymous
+    return mkAppN e.getAppFn (e.getAppArgs.set! 2 (toExpr Name.anonymous))
+  | _ => none
+
 def runMeta (env : Environment) (action : MetaM α) : IO α := do
   let context : Core.Context :=
     { fileName := "", fileMap := default, maxHeartbeats := 0, maxRecDepth := 100000 }

@@ -72,6 +72,26 @@ def signatureOf (info : ConstantInfo) : MetaM (Array Json × String) :=
       return json% {head: $(headOf decl.type), role: $role}
     return (binders, headOf conclusion)
 
+/-- The name under which each argument can be passed, or none. -/
+def argumentNames (type : Expr) : List (Option String) :=
+  type.consumeMData.getForallBinderNames.map fun name =>
+    if name.hasMacroScopes then none else some (toString name)
+
+/-- The modules that `import module` shows to another file, and with `meta` those that it may run. -/
+partial def modulesGiven (env : Environment) (module : Name) : Array String :=
+  ((visit module false).run {}).2.toArray.qsort
+where
+  dataOf (module : Name) := env.header.moduleData[(env.getModuleIdx? module).get!.toNat]!
+  visit (current : Name) (isMeta : Bool) : StateM (Std.HashSet String) Unit := do
+    let entry := if isMeta then s!"meta {current}" else toString current
+    if (← get).contains entry then return
+    modify (·.insert entry)
+    for i in (dataOf current).imports do
+      -- A file that is no `module` sees through private imports, and may run everything.
+      if i.isExported || !(dataOf module).isModule then
+        visit i.module false
+        if (isMeta || i.isMeta) && (dataOf module).isModule then visit i.module true
+
 def inspect (request : Json) : IO Json := do
   let module ← field Name request "module"
   let project := Std.HashSet.ofArray (← field (Array Name) request "project")
@@ -88,7 +108,10 @@ def inspect (request : Json) : IO Json := do
     let refs := shape.constants.map fun name => ((projectId name).map (" " ++ ·)).getD (toString name)
     json% {text: $shape.text, refs: $refs}
   let cache ← IO.mkRef {}
-  let examples ← loadConstants (← field String request "examples")
+  let isOwn := fun name => (projectId name).isSome
+  let (effects, examples) := (← loadConstants (← field String request "examples")).partition
+    (·.name.getPrefix == `_effect)
+  let effects ← effects.mapM fun info => runMeta env (shapeJson <$> bodyShape info isOwn)
   let constants ← (data.constants ++ examples).mapM fun info => runMeta env do
     let uses := directUses info
     let mut axioms : List Name := []
@@ -96,10 +119,15 @@ def inspect (request : Json) : IO Json := do
       if used != ``sorryAx && (projectId used).isNone then
         axioms := (← axiomsOf imported cache used).foldl (·.insert ·) axioms
     let (binders, conclusion) ← signatureOf info
+    let isProof ← try isProp info.type catch _ => pure false
     return json% {
       name: $(toString info.name), label: $(toString (label info.name)), kind: $(kindOf info),
       unsafe_: $(info.isUnsafe), binders: $binders, conclusion: $conclusion,
-      type: $(shapeJson (← typeShape info)), body: $(shapeJson (← bodyShape info)),
+      arguments: $(argumentNames info.type), is_abbreviation: $(isAbbreviation env info.name),
+      is_proof: $isProof,
+      exact_type: $(toString (hash (info.type, info.levelParams))),
+      type: $(shapeJson (← typeShape info isOwn)), body: $(shapeJson (← bodyShape info isOwn)),
+      plain_type: $((← plainTypeShape? info isOwn).map shapeJson),
       uses: $(uses.filterMap projectId), axioms: $(axioms.map toString),
       library_uses: $((uses.filter (projectId · |>.isNone)).map toString),
       sorries: $(← if uses.contains ``sorryAx then sorryGoals info else pure #[])}
@@ -108,6 +136,9 @@ def inspect (request : Json) : IO Json := do
     | .thmInfo info => .axiomInfo { toConstantVal := info.toConstantVal, isUnsafe := false }
     | info => info
   let imports := data.imports.map fun i => json% {module: $(i.module), "public": $(i.isExported)}
-  return json% {constants: $constants, imports: $imports, replay_error: $replayError}
+  let given := if ← field Bool request "is_top" then some (modulesGiven env module) else none
+  return json% {
+    constants: $constants, effects: $effects, imports: $imports, is_module: $data.isModule,
+    gives: $given, replay_error: $replayError}
 
 end Probe

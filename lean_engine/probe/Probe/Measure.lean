@@ -1,46 +1,34 @@
-import Probe.Frontend
+import Probe.Effects
 
-/-! What only elaboration shows: heartbeats, options, attributes, and examples. -/
+/-! What only elaboration shows: heartbeats, options, effects, and examples. -/
 
 namespace Probe
 open Lean Elab
 
-def wordsOf (stx : Syntax) : String :=
-  " ".intercalate <| (subnodes stx).toList.filterMap fun
-    | .atom _ text => some text
-    | .ident _ _ name _ => some (toString (label name))
-    | _ => none
-
-initialize attributeLog : EnvExtension (List (Name × String)) ←
-  registerEnvExtension (pure []) (asyncMode := .local)
-
-/-- Makes every attribute log its uses, so that those of any library are seen, however applied. -/
-def logAttributes (env : Environment) : Environment :=
-  attributeExtension.modifyState env fun state => { state with
-    map := state.map.map fun name impl => { impl with
-      add := fun declaration stx kind => do
-        impl.add declaration stx kind
-        let scope ← match kind with
-          | .global => pure ""
-          | .local => pure "local "
-          | .scoped => do pure s!"scoped[{← getCurrNamespace}] "
-        let words := if stx.isMissing then toString name else wordsOf stx
-        modifyEnv (attributeLog.modifyState · ((declaration, scope ++ words) :: ·)) } }
+/-- For each field of a structure, inherited or not, the constants that fill it in when omitted. -/
+def fieldDefaults (env : Environment) (name : Name) : Array (Name × Name) :=
+  let fields := if isStructure env name then getStructureFieldsFlattened env name else #[]
+  fields.flatMap fun field =>
+    #[getEffectiveDefaultFnForField? env name field, getAutoParamFnForField? env name field]
+      |>.reduceOption |>.map (field, ·)
 
 /-- What a declaration promises its users besides its type, apart from logged attributes. -/
 def traitsOf (env : Environment) (name : Name) : List String :=
   let exposed := (env.setExporting true).find? name matches some (.defnInfo _)
+  let isDefinition := env.find? name matches some (.defnInfo _) | some (.opaqueInfo _)
+  let reducibility := getReducibilityStatusCore env name
   let flags := [("defeq", defeqAttr.hasTag env name), ("protected", isProtected env name),
-    ("computable", (env.find? name matches some (.defnInfo _)) && !isNoncomputable env name),
-    ("exposed", exposed), ("class", isClass env name)]
+    ("computable", isDefinition && !isNoncomputable env name), ("exposed", exposed),
+    ("class", isClass env name), ("meta", isMarkedMeta env name),
+    (reducibility.toAttrString, reducibility != .semireducible)]
   let fields := if isStructure env name then [s!"fields {(getStructureFields env name).toList}"] else []
-  (flags.filter (·.2)).map (·.1) ++ fields
+  let defaults := (fieldDefaults env name).toList.map (s!"a default for {·.1}")
+  (flags.filter (·.2)).map (·.1) ++ fields ++ defaults
 
 /-- Constants that decide how a declaration runs or is filled in, though its term omits them. -/
 def companionsOf (env : Environment) (name : Name) : Array Name :=
-  let fields := if isStructure env name then getStructureFields env name else #[]
   let recursive := name ++ `_unsafe_rec
-  fields.filterMap (getDefaultFnForField? env name) ++ (Compiler.getImplementedBy? env name).toArray
+  (fieldDefaults env name).map (·.2) ++ (Compiler.getImplementedBy? env name).toArray
     ++ (if env.find? name matches some (.opaqueInfo _) && env.contains recursive then #[recursive] else #[])
 
 def describe (env : Environment) (info : ConstantInfo) : IO Json := do
@@ -52,11 +40,11 @@ def describe (env : Environment) (info : ConstantInfo) : IO Json := do
   return json% {
     name: $(toString name), written: $written, "public": $(!isPrivateName name),
     line: $(range.map (·.selectionRange.pos.line)), traits: $(traitsOf env name),
-    documented: $((← findSimpleDocString? env name).any (·.any (!·.isWhitespace))),
+    doc: $((← findSimpleDocString? env name).getD ""),
     companions: $((companionsOf env name).map toString)}
 
 /-- An example leaves no constant behind, but its info tree has the environment that held one. -/
-partial def examplesIn (command : Elaborated) : Array OpaqueVal :=
+def examplesIn (command : Elaborated) : Array OpaqueVal :=
   command.trees.flatMap fun tree => tree.foldInfo (init := #[]) fun context info found => Id.run do
     let .ofTermInfo { isBinder := true, expr := .const name _, .. } := info | found
     let .str _ "_example" := label name | found
@@ -64,15 +52,8 @@ partial def examplesIn (command : Elaborated) : Array OpaqueVal :=
     let some info := env.find? name | found
     return found.push {
       name, levelParams := info.levelParams, isUnsafe := false
-      type := inline env 32 info.type, value := inline env 32 ((valueOf info).getD info.type) }
-where
-  /-- The compiled module lacks the example's own helpers, and numbers all others differently. -/
-  inline (env : Environment) (fuel : Nat) (term : Expr) : Expr := term.replace fun e => do
-    let .const name levels := e | none
-    let isHelper := (env.getModuleIdxFor? name).isNone && (label name).isInternalDetail
-    guard (fuel > 0 && (isHelper || !(command.state.env.setExporting false).contains name))
-    let info ← env.find? name
-    inline env (fuel - 1) ((← valueOf info).instantiateLevelParams info.levelParams levels)
+      type := selfContained env command.state.env info.type
+      value := selfContained env command.state.env ((valueOf info).getD info.type) }
 
 /-- Each `set_option` in the command, those that its macros expand to included. -/
 def optionsSetBy (command : Elaborated) : Array (String × String) :=
@@ -115,8 +96,8 @@ unsafe def measure (request : Json) : IO Json := do
   let path ← field String request "source"
   let input := Parser.mkInputContext (← IO.FS.readFile path) path
   let (initial, start) ← importFor request input
-  let mut (state, position) := ({ initial with env := logAttributes initial.env }, start)
-  let mut (commands, examples) := (#[], #[])
+  let mut (state, position) := ({ initial with env := logAttributes initial.env none }, start)
+  let mut (commands, examples, effects, attributes) := (#[], #[], #[], #[])
   repeat
     let command ← elaborateNext input state position
     let mut added := addedConstants state.env command.state.env
@@ -126,21 +107,27 @@ unsafe def measure (request : Json) : IO Json := do
       exampleNames := exampleNames.push (toString name)
       examples := examples.push (ConstantInfo.opaqueInfo { info with name, all := [name] })
     unless command.stx.isOfKind ``Parser.Command.eoi do
+      effects := effects ++ (← effectsOf state.env command added).map (commands.size, ·)
+      attributes := attributes ++ (attributesUsed command.state.env).map fun use =>
+        (toString use.target, use.words)
       let (first, last) := byteRange command.stx
       commands := commands.push (added, json% {
         start: $first, "end": $last, body_start: $(bodyStart command.stx),
         kind: $(command.stx.getKind), heartbeats: $command.heartbeats, examples: $exampleNames,
+        doc: $(docIn command.stx), kinds: $((primitivesOf command).map (·.stx.getKind)),
         errors: $(← textsAt command.messages .error),
         inherited_options: $((optionsOf state).filter (!(optionsOf initial).contains ·)),
         own_options: $(optionsSetBy command), tactics: $(tacticsIn command),
         unfolds: $(unfoldedIn command)})
-    (state, position) := (command.state, command.position)
+    (state, position) := ({ command.state with env := logAttributes command.state.env state.env }, command.position)
     if Parser.isTerminalCommand command.stx then break
-  saveConstants (← field String request "examples") examples
+  saveConstants (← field String request "examples") <|
+    examples ++ effects.mapIdx fun index (_, effect) => effect.asConstant (.num `_effect index)
   let env := state.env.setExporting false
   let described ← commands.mapM fun (added, command) =>
     return command.setObjVal! "declared" (toJson (← added.mapM (describe env)))
-  let attributes := (attributeLog.getState env).map fun (name, words) => (toString name, words)
-  return json% {commands: $described, attributes: $attributes, options: $(optionsOf initial)}
+  return json% {
+    commands: $described, attributes: $attributes, options: $(optionsOf initial),
+    effects: $(effects.map fun (index, effect) => effect.facts.setObjVal! "command" (toJson index))}
 
 end Probe

@@ -7,6 +7,8 @@ open Lean Meta
 
 structure Shape where
   universes : Array Name
+  /-- Whether a name is that of a constant of the project. -/
+  isOwn : Name → Bool
   text : String := ""
   /-- The constants that `text` refers to by position. -/
   constants : Array Name := #[]
@@ -38,10 +40,28 @@ def binderText : BinderInfo → String
 def isErased (e : Expr) : MetaM Bool :=
   try isProof e catch _ => pure false
 
+/-- A quoted name refers to its constant, so that it follows a move or a rename. -/
+def quotedName (name : Name) : ShapeM Nat := do
+  if (← get).isOwn name then node s!"Q{← constantIndex name}" else node s!"`{label name}"
+
+/-- For an identifier in a quotation: what it was resolved to, or else how it was spelled. -/
+def quotedIdentifier? (e : Expr) : Option (Array Expr) := do
+  let_expr Syntax.ident _ _ scopedName resolutions := e | none
+  let_expr addMacroScope _ name _ := scopedName | none
+  let (_, resolutions) ← resolutions.listLit?
+  let constants := resolutions.filter (·.isAppOf ``Syntax.Preresolved.decl)
+  let spelling ← name.name?
+  -- The nameless identifier in each bracket lists all namespaces that happened to be open.
+  if spelling.isAnonymous then return #[]
+  return (if constants.isEmpty then mkStrLit (toString spelling) :: resolutions else constants).toArray
+
 partial def visit (e : Expr) (depth : Nat := 0) : ShapeM Nat := do
   if let some id := (← get).seen[ExprStructEq.mk e]? then return id
-  let id ← if ← isErased e then node "_" else
-    match e with
+  let id ← if ← isErased e then node "_"
+    else if let some name := e.name? then quotedName name
+    else if let some parts := quotedIdentifier? e then node s!"I{← parts.mapM (visit · depth)}"
+    else if let some placeless := withoutPlace? e then visit placeless depth
+    else match e with
     | .mdata _ inner => visit inner depth
     | .sort level => node s!"S{← levelText level}"
     | .const name levels => node s!"C{← constantIndex name}{← levels.mapM levelText}"
@@ -65,20 +85,33 @@ where
     modify fun s => { s with seen := s.seen.insert bound id }
     node s!"{head} {← visit (body.instantiate1 bound) (depth + 1)}"
 
-def shapeOf (info : ConstantInfo) (terms : ShapeM Unit) : MetaM Shape := do
+def shapeOf (info : ConstantInfo) (isOwn : Name → Bool) (terms : ShapeM Unit) : MetaM Shape := do
   -- Other constants pass universes to a definition by position, so only a theorem may reorder them.
   let universes := if info matches .thmInfo _ then (collectLevelParams {} info.type).params
     else info.levelParams.toArray
-  return (← terms.run { universes }).2
+  return (← terms.run { universes, isOwn }).2
 
-def typeShape (info : ConstantInfo) : MetaM Shape :=
-  shapeOf info (discard (visit info.type))
+def typeShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : MetaM Shape :=
+  shapeOf info isOwn (discard (visit info.type))
 
-def bodyShape (info : ConstantInfo) : MetaM Shape := shapeOf info do
-  match info with
-  | .defnInfo { value, .. } | .opaqueInfo { value, .. } => discard (visit value)
-  | .inductInfo info =>
-    discard (node s!"I{info.numParams} {← info.ctors.mapM constantIndex}")
-  | _ => pure ()
+def bodyShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : MetaM Shape :=
+  shapeOf info isOwn do
+    match info with
+    | .defnInfo { value, .. } | .opaqueInfo { value, .. } => discard (visit value)
+    | .inductInfo info =>
+      discard (node s!"T{info.numParams} {← info.ctors.mapM constantIndex}")
+    | _ => pure ()
+
+def isAbbreviation (env : Environment) (name : Name) : Bool :=
+  (env.find? name).any (· matches .defnInfo { hints := .abbrev, .. })
+    && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
+
+/-- The type with the project's abbreviations written out, if it has any. -/
+def plainTypeShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
+  let env ← getEnv
+  let unfolds := fun name => isOwn name && isAbbreviation env name
+  unless info.type.getUsedConstants.any unfolds do return none
+  let plain ← deltaExpand info.type unfolds
+  shapeOf info isOwn (discard (visit plain))
 
 end Probe

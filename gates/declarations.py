@@ -1,0 +1,75 @@
+"""Every locked declaration still exists, means what it meant, and is used in the same way."""
+
+from collections.abc import Iterator
+
+from gates.lock import Lock
+from gates.policy import Policy, finding_at, remedy
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Constant
+from state_schemas.history import Finding
+
+# Users lose nothing when a declaration gains one of these.
+FREE_TO_GAIN = {"defeq", "exposed", "computable"}
+
+
+def _changed_meaning(change: Comparison, old: Constant) -> str | None:
+    if old.id not in change.namesakes:
+        return change.own_change(old)
+    cause = change.changed_meanings.get(old.id)
+    return cause and (cause.change if cause.culprit is old else str(cause))
+
+
+def _changed_use(old: Constant, new: Constant) -> str:
+    """What a caller notices, though the meaning is the same."""
+    if old.public and not new.public:
+        return "is no longer public"
+    # A private field or constructor is what keeps a type's invariant.
+    if new.public and not old.public and not old.written:
+        return "is no longer private"
+    had, has = set(old.traits), set(new.traits)
+    if not old.public:
+        had -= {"protected"}
+    differences = [f"lost `{name}`" for name in sorted(had - has)]
+    differences += [f"gained `{name}`" for name in sorted(has - had - FREE_TO_GAIN)]
+    differences += [
+        f"no longer has the argument name `{was}` in its place"
+        for was, now in zip(old.arguments, new.arguments, strict=False)
+        if old.public and was and was != now
+    ]
+    return " and ".join(differences)
+
+
+def _was_renamed(change: Comparison, old: Constant) -> bool:
+    """An abbreviation is just its body, and equal definitions may be merged under their name."""
+    new = change.renamed.get(old.id)
+    keeps_its_name = new is None or new.label.split(".")[-1] == old.label.split(".")[-1]
+    return old.written and old.public and not (keeps_its_name or old.is_abbreviation)
+
+
+def _faults(change: Comparison, policy: Policy, lock: Lock) -> Iterator[tuple[Constant, str]]:
+    before = change.before
+    by_name = {c.id for named in lock.named for c in [named, *before.members(named)]}
+    in_statements = {ref for named in lock.named for ref in before.flattened(named.type).refs}
+    for old in before.constants.values():
+        if old.id not in by_name and (old.id not in lock.reached or policy.unlocks(before, old)):
+            continue
+        # Of what is only reached, a changed meaning shows in the declaration that reaches it.
+        if old.id in by_name and (fault := _changed_meaning(change, old)):
+            yield old, fault
+        elif old.id in in_statements and _was_renamed(change, old):
+            yield old, "was renamed"
+        elif (new := change.counterparts.get(old.id)) and (fault := _changed_use(old, new)):
+            yield old, fault
+
+
+def check(change: Comparison, policy: Policy, lock: Lock) -> Iterator[Finding]:
+    before = change.before
+    faults = {old.id: (old, fault) for old, fault in _faults(change, policy, lock)}
+    for old, fault in faults.values():
+        owner = before.owner(old)
+        if owner is not old and owner.id in faults:
+            continue
+        new = change.namesakes.get(old.id)
+        place = (change.after, new) if new else (before, old)
+        key = before.path_of(old) if old.is_syntax else owner.label
+        yield finding_at("statements", *place, f"This locked declaration {fault}. {remedy(key)}")

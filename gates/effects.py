@@ -1,0 +1,81 @@
+"""No locked attribute, notation, macro or unknown command is lost, changed or newly brought in."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gates.lock import Lock, changed_without_leave
+from gates.policy import Policy, finding_at, finding_in, remedy
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Effect, Snapshot
+from state_schemas.history import Finding
+
+
+class Pair(NamedTuple):
+    """A locked effect, and each place where the new snapshot has it."""
+
+    old: Effect
+    news: list[Effect]
+
+
+def paired(change: Comparison, lock: Lock) -> list[Pair]:
+    news = change.after.effects
+    places = change.alike([old.shape for old in lock.effects], [new.shape for new in news])
+    return [
+        Pair(old, [news[p] for p in found]) for old, found in zip(lock.effects, places, strict=True)
+    ]
+
+
+def finding_about(
+    snapshot: Snapshot,
+    effect: Effect,
+    fault: str,
+    action: str = "Restore it",
+    key: str | None = None,
+) -> Finding:
+    """`fault` completes a sentence about the effect. `key` unlocks it, if its own name does not."""
+    module, target = snapshot.modules[effect.module], snapshot.by_name.get(effect.target or "")
+    if target and not (target.auxiliary or target.is_syntax):
+        advice = remedy(key or snapshot.owner(target).label, action)
+        message = f"Its attribute `{effect.words}` {fault}. {advice}"
+        return finding_at("statements", snapshot, target, message)
+    if effect.target and not target:
+        subject, key = f"The attribute `{effect.words}` of `{effect.target}`", key or effect.target
+    else:
+        subject, key = f"What `{module.headline(effect.command)}` does", key or module.path
+    return finding_in(
+        "statements", module, effect.command, f"{subject} {fault}. {remedy(key, action)}"
+    )
+
+
+def _gained(change: Comparison, lock: Lock) -> list[Effect]:
+    """A command that registers nothing can be observed only through what it declares."""
+    news = [new for new in lock.disturbances() if new.kind == "attribute" or new.changes]
+    places = change.alike([old.shape for old in change.before.effects], [new.shape for new in news])
+    known = {place for found in places for place in found}
+    return [new for place, new in enumerate(news) if place not in known]
+
+
+def check(change: Comparison, policy: Policy, lock: Lock, pairs: list[Pair]) -> Iterator[Finding]:
+    before, causes = change.before, changed_without_leave(change, policy)
+    # The gate on declarations reports these.
+    named = {constant.id for constant in lock.named}
+    broken = {i for i in named if i not in change.namesakes or i in change.changed_meanings}
+    lost = set()
+    for old, news in pairs:
+        target = before.by_name.get(old.target or "")
+        cause = next(filter(None, map(causes.get, before.flattened(old.shape).refs)), None)
+        if target and before.owner(target).id in broken:
+            continue
+        if not news:
+            lost.add(
+                (old.module, old.words, old.target if target and not target.auxiliary else None)
+            )
+            yield finding_about(before, old, "is gone or changed")
+        elif cause:
+            yield finding_about(change.after, news[0], str(cause))
+        elif not any(new.changes == old.changes for new in news):
+            yield finding_about(change.after, news[0], "has changed")
+    for new in _gained(change, lock):
+        if (new.module, new.words, None) not in lost:
+            fault = "is new, and would act in every file that imports it"
+            yield finding_about(change.after, new, fault, "Remove it or make it `local`")

@@ -1,0 +1,58 @@
+"""No warning is got rid of by switching off what would have given it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from gates.options import newly_set
+from gates.policy import Policy, finding_at, remedy
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.trust import matches
+from state_schemas.history import Finding
+
+ABOUT_WARNINGS = re.compile(r"(^|\.)(linter|warn\w*)(\.|$)", re.IGNORECASE)
+GUARD_MSGS = "Lean.guardMsgsCmd"
+SET_OPTION = "Lean.Parser.Command.set_option"
+
+
+def _switched_on(snapshot: Snapshot, declaration: Constant) -> set[str]:
+    command = snapshot.command_of(declaration)
+    options = dict(command.inherited_options + command.own_options) if command else {}
+    return {
+        name for name, value in options.items() if ABOUT_WARNINGS.search(name) and value == "true"
+    }
+
+
+def _exemptions(snapshot: Snapshot, declaration: Constant) -> Counter[str]:
+    """The ways in which a declaration's warnings are kept from showing, other than options."""
+    command = snapshot.command_of(declaration)
+    is_guarded = command and GUARD_MSGS in command.kinds
+    attributes = snapshot.attributes.get(declaration.name, ())
+    found = Counter(f"@[{words}]" for words in attributes if words.startswith("nolint"))
+    return found + Counter(["#guard_msgs"] if is_guarded and declaration.kind != "example" else [])
+
+
+def silenced_linters(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    before, after = change.before, change.after
+    for setting in newly_set(change):
+        is_off = ABOUT_WARNINGS.search(setting.name) and setting.value != "true"
+        # A `set_option` on its own is answered for by each declaration under it.
+        if (
+            is_off
+            and setting.command.kind != SET_OPTION
+            and not matches(setting.name, policy.may_change)
+        ):
+            advice = remedy(setting.name, "Fix what it warns of instead")
+            yield setting.finding("compile", f"`{setting.name}` is switched off here. {advice}")
+    for new in after.declarations:
+        old = change.predecessors.get(new.id)
+        for name in sorted(_switched_on(before, old) - _switched_on(after, new)) if old else ():
+            if not matches(name, policy.may_change):
+                yield finding_at(
+                    "compile", after, new, f"`{name}` is no longer on here. {remedy(name)}"
+                )
+        gained = _exemptions(after, new) - (_exemptions(before, old) if old else Counter())
+        for exemption in () if policy.unlocks(after, new) else gained:
+            advice = remedy(new.label, "Fix the warning instead")
+            yield finding_at("compile", after, new, f"`{exemption}` hides its warnings. {advice}")

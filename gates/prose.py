@@ -1,0 +1,131 @@
+"""Licence headers, module docs and docstrings stay word for word, up to the change's renames."""
+
+from collections.abc import Iterable, Iterator
+
+from gates.policy import Policy, finding_at, finding_in, remedy
+from gates.renames import Renames
+from lean_engine.meaning import Comparison
+from lean_engine.prose import MODULE_DOC, content_of, heading_level, licence_header, section_under
+from lean_engine.snapshot import Constant, Module
+from lean_engine.trust import matches
+from state_schemas.history import Finding
+
+MARKERS = ("/-", "-/", "--")
+
+
+def _words(header: Iterable[str]) -> str:
+    text = " ".join(header)
+    for marker in MARKERS:
+        text = text.replace(marker, " ")
+    return " ".join(text.split())
+
+
+def _survivors(change: Comparison, module: Module, commands: Iterable[int]) -> set[str]:
+    """The modules in which what these commands hold lives on."""
+    homes = set()
+    for index in content_of(module, commands):
+        declared, text = module.declared_by[index], module.text_of(module.commands[index])
+        heirs = (change.counterparts.get(d.id) or change.successors.get(d.id) for d in declared)
+        homes |= {heir.module for heir in heirs if heir}
+        if not declared:
+            homes |= {other.name for other in change.after.modules.values() if text in other.source}
+    return homes
+
+
+def _lost_header(change: Comparison, renames: Renames, module: Module) -> Iterator[Finding]:
+    """A header stays with its file, renamed or not, and may go once other files have its code."""
+    header = licence_header(module)
+    everything = range(len(module.commands))
+    later = change.after.modules.get(module.name)
+    if not header or (later and later.source == module.source):
+        return
+    homes = [later] if later else []
+    if not later or (
+        content_of(module, everything) and not content_of(later, range(len(later.commands)))
+    ):
+        fresh = _survivors(change, module, everything) - change.before.modules.keys()
+        if not fresh:
+            return
+        homes += [change.after.modules[name] for name in sorted(fresh)]
+    was = _words(line.text for line in header)
+    for home in homes:
+        now = _words(line.text for line in licence_header(home))
+        if was in now or renames.keep(was, now):
+            return
+    message = f"The licence header of {module.path} is gone or changed. {remedy(module.path)}"
+    yield Finding(gate="prose", file=homes[0].path, line=1, message=message)
+
+
+def _may_go(change: Comparison, module: Module, index: int) -> bool:
+    """A bare heading goes with its emptied section, and other text with what it described."""
+    is_heading = heading_level(module, index) is not None
+    subject = section_under(module, index) if is_heading else range(len(module.commands))
+    homes, later = _survivors(change, module, subject), change.later_module(module)
+    is_bare = is_heading and "\n" not in module.text_of(module.commands[index])[3:-2].strip()
+    is_emptied = later is None or later.name not in homes if is_bare else not homes
+    return is_emptied and bool(content_of(module, subject))
+
+
+def _module_docs(module: Module) -> dict[int, str]:
+    return {i: module.text_of(c) for i, c in enumerate(module.commands) if c.kind == MODULE_DOC}
+
+
+def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    before, after, renames = change.before, change.after, Renames(change)
+    same = {
+        n
+        for n, m in before.modules.items()
+        if n in after.modules and m.source == after.modules[n].source
+    }
+    olds = [
+        m for m in before.modules.values() if m.name not in same and not policy.may_reword_file(m)
+    ]
+    free = [
+        (m.name, text)
+        for m in after.modules.values()
+        if m.name not in same
+        for text in _module_docs(m).values()
+    ]
+    lost = [
+        (module, index, text) for module in olds for index, text in _module_docs(module).items()
+    ]
+    # Each takes its own file's copy first, so that a heading which many files have is told apart.
+    for stays in (True, False):
+        for module, index, text in list(lost):
+            kept = (f for f in free if (f[0] == module.name) == stays and renames.keep(text, f[1]))
+            if found := next(kept, None):
+                free.remove(found)
+                lost.remove((module, index, text))
+    for module, index, _ in lost:
+        if not _may_go(change, module, index):
+            message = f"The module doc `{module.headline(index)}` is gone or changed."
+            yield finding_in("prose", module, index, f"{message} {remedy(module.path)}")
+    for module in olds:
+        yield from _lost_header(change, renames, module)
+
+
+def _heirs(change: Comparison) -> Iterator[tuple[list[Constant], Constant]]:
+    """Old constants with the one that they became. Merged ones need keep only one docstring."""
+    merged: dict[str, list[Constant]] = {}
+    for old, new in (change.renamed | change.namesakes).items():
+        merged.setdefault(new.id, []).append(change.before.constants[old])
+    return ((olds, change.after.constants[new]) for new, olds in merged.items())
+
+
+def changed_docstrings(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    before, renames = change.before, Renames(change)
+
+    def may_reword(old: Constant) -> bool:
+        names = {old.label, before.owner(old).label}
+        return any(
+            matches(name, [*policy.may_change, *policy.may_reword]) for name in names
+        ) or policy.may_reword_file(before.modules[old.module])
+
+    for olds, new in _heirs(change):
+        documented = [old for old in olds if old.documented]
+        if not documented or any(renames.keep(old.doc, new.doc) for old in documented):
+            continue
+        if not may_reword(documented[0]):
+            fault = "has changed" if new.documented else "is gone"
+            message = f"Its docstring {fault}. {remedy(documented[0].label)}"
+            yield finding_at("statements", change.after, new, message)

@@ -1,0 +1,44 @@
+"""Compares prose word for word, up to the renames of one change."""
+
+import re
+from collections.abc import Iterator
+
+from lean_engine.meaning import Comparison
+from lean_engine.source import NAME_PART
+
+WORD = re.compile(rf"{NAME_PART}(?:\.{NAME_PART})*|\S")
+
+
+def _spellings(name: str) -> Iterator[str]:
+    """People leave out leading namespaces, and Lean's messages may close a name with a `'`."""
+    parts = name.split(".")
+    for start in range(len(parts)):
+        yield ".".join(parts[start:])
+
+
+class Renames:
+    """The words that may stand for others after a change."""
+
+    def __init__(self, change: Comparison) -> None:
+        before = change.before
+        moved = {**change.successors, **change.counterparts}
+        names = [(before.constants[old].label, new.label) for old, new in moved.items()]
+        for module in before.modules.values():
+            if later := change.later_module(module):
+                names += [(module.name, later.name), (f"{module.name}.lean", f"{later.name}.lean")]
+        self._pairs = {
+            (was + quote, now + quote)
+            for old, new in names
+            if old != new
+            for was in _spellings(old)
+            for now in _spellings(new)
+            for quote in ("", "'")
+        }
+
+    def keep(self, old: str, new: str) -> bool:
+        """Whether the new text says what the old one said. Line breaks may move."""
+        if old == new:
+            return True
+        was, now = (WORD.findall(re.sub(r"/(?=[\w/]+\.lean\b)", ".", text)) for text in (old, new))
+        pairs = zip(was, now, strict=False)
+        return len(was) == len(now) and all(a == b or (a, b) in self._pairs for a, b in pairs)

@@ -1,0 +1,88 @@
+"""Every `example`, `#guard`, `#guard_msgs` and other `#` command still tests what it tested."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gates.lock import changed_without_leave
+from gates.policy import Policy, finding_in, remedy
+from gates.renames import Renames
+from lean_engine.meaning import Comparison
+from lean_engine.snapshot import Command, Module, Shape, Snapshot
+from state_schemas.history import Finding
+
+ASSERTIONS = ("guard_", "fail_if_success", "success_if_fail", "#guard")
+
+
+@dataclass(frozen=True)
+class Test:
+    """An `example` or a `#` command."""
+
+    module: Module
+    index: int
+    statement: Shape
+    value: Shape | None = None
+    """Of an example that is data. None if it is still left to `sorry`."""
+
+    @property
+    def command(self) -> Command:
+        return self.module.commands[self.index]
+
+    @property
+    def assertions(self) -> Counter[str]:
+        return Counter(tactic for tactic in self.command.tactics if tactic.startswith(ASSERTIONS))
+
+    @property
+    def demands(self) -> tuple[bool, bool, int]:
+        """How much a later test must have besides the statement."""
+        return bool(self.command.doc), bool(self.value), self.assertions.total()
+
+    def finding(self, fault: str, key: str | None = None) -> Finding:
+        advice = remedy(key or self.module.path)
+        message = f"`{self.module.headline(self.index)}` {fault}. {advice}"
+        return finding_in("tests", self.module, self.index, message)
+
+
+def _tests(snapshot: Snapshot) -> list[Test]:
+    commands = [
+        Test(snapshot.modules[effect.module], effect.command, effect.shape)
+        for effect in snapshot.effects
+        if effect.kind == "test"
+    ]
+    return commands + [
+        Test(snapshot.modules[d.module], d.command, d.type, None if d.sorries else d.body)
+        for d in snapshot.declarations
+        if d.kind == "example" and d.command is not None
+    ]
+
+
+def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
+    before, renames, causes = change.before, Renames(change), changed_without_leave(change, policy)
+    olds, news = _tests(before), _tests(change.after)
+    olds = [test for test in olds if not policy.unlocks_file(test.module)]
+    alike = change.alike([test.statement for test in olds], [test.statement for test in news])
+    taken: set[int] = set()
+
+    def keeps(old: Test, new: Test) -> bool:
+        # The doc comment of `#guard_msgs` is the output that it expects.
+        is_prose = old.value is not None and policy.may_reword_file(old.module)
+        return (
+            (not old.value or not new.value or change.same(old.value, new.value))
+            and (renames.keep(old.command.doc, new.command.doc) or is_prose or not old.command.doc)
+            and old.assertions <= new.assertions
+        )
+
+    # Those that ask the most choose first.
+    for old, places in sorted(
+        zip(olds, alike, strict=True), key=lambda pair: pair[0].demands, reverse=True
+    ):
+        place = next((p for p in places if p not in taken and keeps(old, news[p])), None)
+        refs = [
+            r for shape in (old.statement, old.value) if shape for r in before.flattened(shape).refs
+        ]
+        if place is None:
+            yield old.finding("is a test, and it is gone or changed")
+            continue
+        taken.add(place)
+        if cause := next(filter(None, map(causes.get, refs)), None):
+            yield news[place].finding(f"is a test, and it {cause}", key=cause.culprit.label)

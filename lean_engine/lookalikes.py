@@ -1,0 +1,35 @@
+"""The new constants that an old one may have become, judged by the form of their terms."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+
+from lean_engine.snapshot import Constant, Snapshot
+
+# Two types, axioms or opaque values of one form are still two things, and cannot be merged.
+MERGEABLE = ("def", "theorem")
+
+
+def _form(snapshot: Snapshot, constant: Constant) -> Hashable:
+    fields = tuple(trait for trait in constant.traits if trait.startswith("fields "))
+    own_name = constant.label.rpartition(".")[2] if constant.kind == "constructor" else ""
+    digests = tuple(shape.digest for shape in snapshot.shapes_of(constant))
+    return constant.kind, constant.unsafe, fields, own_name, digests
+
+
+def lookalikes(
+    before: Snapshot, after: Snapshot, namesakes: Mapping[str, Constant]
+) -> dict[str, list[Constant]]:
+    """For each constant whose name is gone. They may still mention different constants."""
+    gone = [c for same in before.by_label.values() for c in same if c.id not in namesakes]
+    old_names = {new.id for new in namesakes.values()}
+    by_form = defaultdict(list)
+    for new in (c for same in after.by_label.values() for c in same) if gone else ():
+        if new.kind in MERGEABLE or new.id not in old_names:
+            by_form[_form(after, new)].append(new)
+    found = {}
+    for old in gone:
+        candidates = by_form[_form(before, old)]
+        found[old.id] = candidates if old.kind in MERGEABLE else candidates[:1]
+        if old.kind not in MERGEABLE:
+            del candidates[:1]
+    return found

@@ -1,0 +1,211 @@
+import Probe.Wording
+
+/-! All that a command leaves to importers besides constants. Only what is harmless is listed. -/
+
+namespace Probe
+open Lean Elab Meta
+
+/-- These commands set a scope or hold prose. -/
+def scopeKinds : List Name :=
+  [`namespace, `section, `end, `open, `variable, `universe, `set_option, `include, `omit,
+    `InternalSyntax.end_local_scope, `moduleDoc, `exit].map (`Lean.Parser.Command ++ ·)
+
+/-- Those, and the commands that show in full as constants and attributes. -/
+def transparentKinds : List Name :=
+  `Lean.Elab.Command.aux_def :: scopeKinds ++
+    [`declaration, `mutual, `deriving, `attribute, `initialize, `syntax, `syntaxAbbrev, `macro,
+      `macro_rules, `elab, `elab_rules, `notation, `mixfix, `binderPredicate].map (`Lean.Parser.Command ++ ·)
+
+/-- Lean's bookkeeping: it follows from the declarations, or the probe reads it as their traits. -/
+def byProducts : List String :=
+  ["Lean.Compiler.LCNF.", "Lean.IR.declMapExt", "Lean.Compiler.inlineAttrs",
+    "Lean.Compiler.implementedByAttr", "Lean.noncomputableExt", "Lean.metaExt", "Lean.declMetaExt",
+    "Lean.protectedExt", "Lean.namespacesExt", "reducibilityCore", "recExt", "Lean.declRangeExt",
+    "Lean.docStringExt", "Lean.versoDocStringExt", "Lean.moduleDocExt", "Lean.versoModuleDocExt",
+    "Lean.inheritDocStringExt", "Lean.Doc.deferredCheckExt", "Lean.extraModUses",
+    "Lean.indirectModUseExt", "Lean.isExtraRevModUseExt", "Lean.privateConstKindsExt",
+    "Lean.exportedAxiomsExt", "Lean.defeqAttr", "Lean.backwardDefeqAttr", "Lean.auxRecExt",
+    "Lean.noConfusionExt", "Lean.sparseCasesOnExt", "Lean.Meta.sparseCasesOnInfoExt",
+    "Lean.Meta.Match.Extension", "Lean.Meta.matcherLikeExt", "Lean.Meta.eqnOptionsExt",
+    "Lean.Meta.congrKindsExt", "Lean.Meta.funIndInfoExt", "Lean.Meta.completionBlackListExt",
+    "Lean.Elab.Structural.eqnInfoExt", "Lean.Elab.WF.eqnInfoExt", "Lean.Elab.PartialFixpoint.eqnInfoExt",
+    "Lean.Linter.lintLogExt", "envLinterSnapshotExt", "symbolFrequency", "sineQueNon"]
+
+/-- What Lean also registers for a new inductive type, such as the injectivity of its constructors. -/
+def byProductsOfTypes : List String :=
+  ["Lean.structureExt", "Lean.projectionFnInfoExt", "Lean.auxParentProjInfoExt", "Lean.classExtension",
+    "Lean.Meta.simpExtension", "Lean.Meta.Grind.grindExt", "Lean.Elab.Term.elabAsElim",
+    "Lean.Linter.deprecatedAttr"]
+
+structure AttributeUse where
+  target : Name
+  name : Name
+  stx : Syntax
+  /-- Empty if it is global. -/
+  scope : String
+  /-- The environments before and after, unless Lean registered it behind the attribute's back. -/
+  span : Option (Environment × Environment)
+
+def AttributeUse.words (use : AttributeUse) : String :=
+  use.scope ++ if use.stx.isMissing then toString use.name else wordsOf use.stx
+
+initialize attributeLog : EnvExtension (Array AttributeUse) ←
+  registerEnvExtension (pure #[]) (asyncMode := .local)
+
+def attributesUsed (env : Environment) : Array AttributeUse := attributeLog.getState env
+
+/-- Empties the log, and makes each attribute that is not in `logged` write its uses to it. -/
+def logAttributes (env : Environment) (logged : Option Environment) : Environment :=
+  let env := attributeLog.setState env #[]
+  let known := (logged.map (attributeExtension.getState · |>.map)).getD {}
+  if known.size == (attributeExtension.getState env).map.size then env else
+  attributeExtension.modifyState env fun state => { state with
+    map := state.map.map fun name impl => if known.contains name then impl else { impl with
+      add := fun target stx kind => do
+        let before ← getEnv
+        impl.add target stx kind
+        let scope ← match kind with
+          | .global => pure ""
+          | .local => pure "local "
+          | .scoped => do pure s!"scoped[{← getCurrNamespace}] "
+        modifyEnv fun after =>
+          attributeLog.modifyState after (·.push { target, name, stx, scope, span := (before, after) }) } }
+
+/-- The environment extensions that hand importers something new, and that no attribute explains. -/
+unsafe def extensionsChanged (before after : Environment) (harmless : List String) : IO (Array Name) := do
+  (← persistentEnvExtensionsRef.get).filterMapM fun extension => do
+    let stateIn := fun env => (extension.toEnvExtension.getState env (asyncMode := .local)).state
+    let differs := fun old new => !ptrEq (stateIn old) (stateIn new)
+    let entries := fun env => (extension.exportEntriesFn env (stateIn env)).private.size
+    if !differs before after then return none
+    if harmless.any (String.isPrefixOf · (toString (label extension.name))) then return none
+    let explained := (attributesUsed after).any (·.span.any differs.uncurry)
+    return if explained || entries before == entries after then none else some extension.name
+
+/-- Instances that Lean registers directly: a class's parents, and those derived for a definition. -/
+def unloggedInstances (env : Environment) (added : Array ConstantInfo) : Array AttributeUse :=
+  let names := (added.map (·.name)).qsort Name.lt
+  names.filterMap fun target => do
+    let entry ← (instanceExtension.getState env).instanceNames.find? target
+    guard (entry.attrKind == .global && !(attributesUsed env).any fun use => (use.target, use.name) == (target, `instance))
+    let stx := mkNullNode #[mkAtom "instance", mkAtom (toString entry.priority)]
+    return { target, name := `instance, stx, scope := "", span := none }
+
+/-- A command that an elaborator ran, once macros such as `lemma` and `… in` are expanded. -/
+structure Primitive where
+  stx : Syntax
+  namespace_ : Name
+
+partial def primitivesOf (command : Elaborated) : Array Primitive :=
+  command.trees.flatMap (below none)
+where
+  isExpansion : InfoTree → Bool
+    | .context _ tree => isExpansion tree
+    | tree => tree matches .node (.ofMacroExpansionInfo _) _
+  below (context : Option ContextInfo) : InfoTree → Array Primitive
+    | .context inner tree => below (inner.mergeIntoOuter? context) tree
+    | .node (.ofMacroExpansionInfo _) children => children.toArray.flatMap (below context)
+    | .node (.ofCommandInfo { stx, .. }) children =>
+      if children.any isExpansion || stx.isOfKind choiceKind then children.toArray.flatMap (below context)
+      else #[{ stx, namespace_ := (context.map (·.currNamespace)).getD .anonymous }]
+    | _ => #[]
+
+/-- The keys under which Lean files a term, each with the number of its arguments. -/
+def keysOf (e : Expr) : MetaM (Array (String × Nat)) :=
+  return (← DiscrTree.mkPath e).map fun key => (text key, key.arity)
+where
+  text : DiscrTree.Key → String
+    | .const name _ | .proj name _ _ => toString name
+    | .lit (.natVal value) => toString value
+    | .lit (.strVal value) => value.quote
+    | .arrow => "→"
+    | _ => "*"
+
+/-- The goals that an instance answers. What the search itself fills in matches anything. -/
+def instanceGoal (type : Expr) (isFilledIn : Expr → Bool) : MetaM Expr := do
+  let goal ← whnfR (← forallMetaTelescopeReducing type).2.2
+  forallTelescope (← inferType goal.getAppFn) fun parameters _ => do
+    let isOpen ← parameters.mapM fun parameter => return isFilledIn (← inferType parameter)
+    return mkAppN goal.getAppFn <| ← (goal.getAppArgs.zip isOpen).mapM fun (argument, isOpen) => do
+      if isOpen then mkFreshExprMVar (← inferType argument) else pure argument
+
+/-- When an attribute acts. A part is empty where that is not known. -/
+structure Triggers where
+  pattern : Array (String × Nat) := #[]
+  rivalry : Array (String × Nat) := #[]
+  premises : Array String := #[]
+  deriving ToJson
+
+def triggersOf (use : AttributeUse) : MetaM Triggers := do
+  let type := (← getConstInfo use.target).type
+  if use.name == `instance then
+    let goal ← instanceGoal type (·.isOutParam)
+    -- Which of two proofs is found makes no difference.
+    let isMoot := (← isProp goal) && !hasOutParams (← getEnv) goal.getAppFn.constName
+    let contested ← instanceGoal type fun parameter => parameter.isOutParam || parameter.isSemiOutParam
+    let premises ← forallTelescope type fun bound _ => bound.filterMapM fun x => do isClass? (← inferType x)
+    return { pattern := ← keysOf goal, rivalry := ← if isMoot then pure #[] else keysOf contested
+             premises := premises.map toString }
+  let words := wordsOf use.stx
+  if (use.name == `simp && !words.toList.any (· matches '←' | '<')) || words == "grind =" then
+    let claim := (← forallMetaTelescope type).2.2.consumeMData
+    if let some left := claim.eq?.map (·.2.1) <|> claim.iff?.map (·.1) then
+      return { pattern := ← keysOf left }
+  return {}
+
+structure Effect where
+  wording : Array Expr
+  facts : Json
+
+/-- The wording goes to the process that reads terms, as the body of a constant. -/
+def Effect.asConstant (effect : Effect) (name : Name) : ConstantInfo :=
+  let value := mkAppN (mkStrLit "") effect.wording
+  let levelParams := (collectLevelParams {} value).params.toList
+  .opaqueInfo { name, levelParams, type := .sort 0, value, isUnsafe := false, all := [name] }
+
+def attributeEffect (readings : Readings) (use : AttributeUse) : IO Effect := do
+  let env := readings.env.setExporting false
+  let triggers ← try runMeta env (triggersOf use) catch _ => pure {}
+  -- Lean leaves no record of resolving the kind of syntax in `@[term_elab kind]`.
+  let arguments := (subnodes use.stx).filterMap fun stx =>
+    readings.constant? stx <|> (some stx.getId).filter fun name => name != use.name && env.contains name
+  return {
+    wording := #[mkStrLit s!"{use.scope}{use.name}", toExpr use.target] ++ (← readings.wording true use.stx)
+    facts := (toJson triggers).mergeObj <| json% {
+      kind: "attribute", name: $(toString use.name), words: $use.words, target: $(toString use.target),
+      arguments: $(arguments.map toString)} }
+
+def commandEffect (readings : Readings) (primitive : Primitive) (changed : Array Name) : IO Effect := do
+  let code := primitive.stx.getArgs.filter fun part => !(wordsOf part).startsWith "/--"
+  let keyword := (((mkNullNode code).find? (·.isAtom)).map (·.getAtomVal)).getD ""
+  let isTest := keyword.startsWith "#"
+  -- A command such as `export` acts on the namespace that it stands in.
+  let place := if isTest then "" else toString primitive.namespace_
+  let verbatim := transparentKinds.contains primitive.stx.getKind
+  return {
+    wording := #[mkStrLit place] ++ (← readings.wording verbatim primitive.stx)
+    facts := json% {
+      kind: $(if isTest then "test" else "command"), name: $(toString primitive.stx.getKind),
+      words: $keyword, changes: $(changed.map toString)} }
+
+def isLocal (stx : Syntax) : Bool :=
+  stx.getArgs.any fun part => part.isOfKind ``Parser.Term.attrKind && wordsOf part == "local"
+
+unsafe def effectsOf (before : Environment) (command : Elaborated) (added : Array ConstantInfo) :
+    IO (Array Effect) := do
+  let after := command.state.env
+  let instances := unloggedInstances after added
+  let harmless := byProducts ++ (if added.any (· matches .inductInfo _) then byProductsOfTypes else [])
+    ++ (if instances.isEmpty then [] else ["Lean.Meta.instanceExtension"])
+  let changed ← extensionsChanged before after harmless
+  let primitives := primitivesOf command
+  let unknown := primitives.filter fun p => !(transparentKinds.contains p.stx.getKind || isLocal p.stx)
+  -- A plain declaration can run code too, which may register anything.
+  let locked := if unknown.isEmpty && !changed.isEmpty then
+    primitives.filter fun p => !(scopeKinds.contains p.stx.getKind || isLocal p.stx) else unknown
+  let uses := (attributesUsed after).filter (·.scope != "local ") ++ instances.filter fun use => !(label use.target).isInternal
+  if locked.isEmpty && uses.isEmpty then return #[]
+  let readings := readingsOf command
+  return (← uses.mapM (attributeEffect readings)) ++ (← locked.mapM (commandEffect readings · changed))
+
+end Probe

@@ -1,0 +1,75 @@
+import Probe.Frontend
+
+/-! Syntax as a list of terms: its words, with Lean's reading in place of each name and term. -/
+
+namespace Probe
+open Lean Elab Meta
+
+def wordsOf (stx : Syntax) : String :=
+  " ".intercalate <| (subnodes stx).toList.filterMap fun
+    | .atom _ text => some text
+    | .ident _ _ name _ => some (toString (label name))
+    | _ => none
+
+def docIn (stx : Syntax) : String :=
+  ((stx.find? (·.isOfKind ``Parser.Command.docComment)).map wordsOf).getD ""
+
+/-- The compiled module lacks a test's own helpers, and numbers all others differently. -/
+partial def selfContained (env later : Environment) (term : Expr) (fuel := 32) : Expr :=
+  term.replace fun e => do
+    let .const name levels := e | none
+    let isHelper := (env.getModuleIdxFor? name).isNone && (label name).isInternalDetail
+    guard (fuel > 0 && (isHelper || !(later.setExporting false).contains name))
+    let info ← (env.setExporting false).find? name
+    selfContained env later ((← valueOf info).instantiateLevelParams info.levelParams levels) (fuel - 1)
+
+/-- Syntax that a macro made shares its place with other syntax. -/
+def placeOf (stx : Syntax) : (Nat × Nat) × Name × Name := (byteRange stx, stx.getKind, stx.getId)
+
+/-- How Lean read each piece of syntax in one command. -/
+structure Readings where
+  terms : Std.HashMap ((Nat × Nat) × Name × Name) (Array (ContextInfo × TermInfo))
+  /-- The environment after the command. -/
+  env : Environment
+
+def readingsOf (command : Elaborated) : Readings :=
+  let terms := command.trees.foldl (init := {}) fun found tree =>
+    tree.foldInfo (init := found) fun context info found =>
+      if let .ofTermInfo term := info then
+        found.insert (placeOf term.stx) ((found.getD (placeOf term.stx) #[]).push (context, term))
+      else found
+  { terms, env := command.state.env }
+
+def Readings.constant? (readings : Readings) (stx : Syntax) : Option Name := do
+  guard stx.isIdent
+  let (_, term) ← (← readings.terms[placeOf stx]?)[0]?
+  term.expr.constName?.filter (readings.env.setExporting false).contains
+
+/-- A closed term for the syntax, and the names of the variables in it. A proof gives its claim. -/
+def Readings.term? (readings : Readings) (stx : Syntax) : IO (Option (Array Expr)) :=
+  (readings.terms.getD (placeOf stx) #[]).findSomeM? fun (context, term) =>
+    let read : MetaM (Option (Array Expr)) := withoutExporting do
+      let e ← instantiateMVars term.expr
+      if e.hasMVar || e.hasSyntheticSorry then return none
+      let e ← if ← isProof e then inferType e else pure e
+      let closed ← instantiateMVars (← mkLambdaFVars term.lctx.getFVars e (usedOnly := true))
+      if closed.hasMVar || closed.hasFVar then return none
+      let variables := (collectFVars {} e).fvarIds.map fun id => toString (label (term.lctx.get! id).userName)
+      return some (#[selfContained context.env readings.env closed] ++ variables.map mkStrLit)
+    try context.runMetaM term.lctx read catch _ => pure none
+
+/-- With `verbatim` only names are resolved, since a term's elaboration may itself be the effect. -/
+partial def Readings.wording (readings : Readings) (verbatim : Bool) (stx : Syntax) : IO (Array Expr) := do
+  if stx.isOfKind ``Parser.Command.docComment then return #[]
+  if let some name := readings.constant? stx then return #[toExpr name]
+  unless verbatim do
+    if let some terms ← readings.term? stx then return terms
+  match stx with
+  | .atom _ text => return #[mkStrLit text.toRawSubstring.trim.toString]
+  | .ident _ _ name _ => return if name.isAnonymous then #[] else #[mkStrLit (toString (label name))]
+  | _ =>
+    let parts ← stx.getArgs.flatMapM (readings.wording verbatim)
+    -- Indentation can be all that tells two trees apart.
+    return if parts.size > 1 then #[mkAppN (mkStrLit "") parts] else parts
+
+end Probe
