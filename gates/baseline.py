@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot import Snapshot, reach
 
 # One `grind` costs a few hundred, so without a floor a tiny module could use none.
 FLOOR = 1000
@@ -77,7 +77,28 @@ class Baseline(BaseModel):
             heir = next((module for module in heirs if module in rests), None)
             if heir:
                 rests[heir].heartbeats += entry.heartbeats
-        return Baseline(entries=followed)
+        baseline = Baseline(entries=followed)
+        if not admit_new:
+            baseline._share_savings(snapshot, [entry for entry in new if entry.label])
+        return baseline
+
+    def _share_savings(self, snapshot: Snapshot, new: list[Entry]) -> None:
+        """A new lemma is paid for by what the modules that use it save."""
+        rests = {entry.module: entry for entry in self.entries if not entry.label}
+        spare = self.by_module()
+        spare.subtract({name: module.heartbeats for name, module in snapshot.modules.items()})
+        for entry in new:
+            starts = [
+                c.id for c in snapshot.by_label.get(entry.label, ()) if c.module == entry.module
+            ]
+            owed = min(entry.heartbeats, -spare[entry.module])
+            for user in reach(starts, snapshot.users) if owed > 0 else ():
+                lender = snapshot.constants[user].module
+                loan = max(0, min(owed, spare[lender]))
+                for module, amount in ((lender, -loan), (entry.module, loan)):
+                    rests[module].heartbeats += amount
+                    spare[module] += amount
+                owed -= loan
 
     def after_outside_change(self, before: Snapshot, after: Snapshot) -> "Baseline":
         """Moves by what people's commits cost or saved; allowance that was spent stays spent."""

@@ -31,11 +31,9 @@ def _changed_use(old: Constant, new: Constant) -> str:
         had -= {"protected"}
     differences = [f"lost `{name}`" for name in sorted(had - has)]
     differences += [f"gained `{name}`" for name in sorted(has - had - FREE_TO_GAIN)]
-    differences += [
-        f"no longer has the argument name `{was}` in its place"
-        for was, now in zip(old.arguments, new.arguments, strict=False)
-        if old.public and was and was != now
-    ]
+    pairs = zip(old.arguments, new.arguments, strict=False) if old.public else ()
+    if names := [f"`{was}`" for was, now in pairs if was and was != now]:
+        differences.append(f"no longer takes {', '.join(names)} by that name in that place")
     return " and ".join(differences)
 
 
@@ -64,10 +62,12 @@ def _faults(change: Comparison, policy: Policy, lock: Lock) -> Iterator[tuple[Co
 
 def check(change: Comparison, policy: Policy, lock: Lock) -> Iterator[Finding]:
     before = change.before
-    faults = {old.id: (old, fault) for old, fault in _faults(change, policy, lock)}
-    for old, fault in faults.values():
+    faults = list(_faults(change, policy, lock))
+    at_fault = {old.label for old, _ in faults}
+    for old, fault in faults:
         owner = before.owner(old)
-        if owner is not old and owner.id in faults:
+        # What Lean derives from a type or a constructor changes with it.
+        if not old.written and {owner.label, old.label.rpartition(".")[0]} & at_fault - {old.label}:
             continue
         new = change.namesakes.get(old.id)
         place = (change.after, new) if new else (before, old)

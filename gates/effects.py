@@ -41,10 +41,19 @@ def finding_about(
     if effect.target and not target:
         subject, key = f"The attribute `{effect.words}` of `{effect.target}`", key or effect.target
     else:
-        subject, key = f"What `{module.headline(effect.command)}` does", key or module.path
+        subject, key = f"`{module.headline(effect.command)}`", key or module.path
     return finding_in(
         "statements", module, effect.command, f"{subject} {fault}. {remedy(key, action)}"
     )
+
+
+def _subject(snapshot: Snapshot, effect: Effect) -> str:
+    """Equal for the old and the new form of one edited command, which get one finding."""
+    target = snapshot.by_name.get(effect.target or "")
+    if effect.target and not (target and (target.auxiliary or target.is_syntax)):
+        return f"{effect.name} {target.label if target else effect.target}"
+    declaration = snapshot.modules[effect.module].declaration_of(effect.command)
+    return f"{effect.module} {declaration.label if declaration else effect.words}"
 
 
 def _gained(change: Comparison, lock: Lock) -> list[Effect]:
@@ -67,15 +76,13 @@ def check(change: Comparison, policy: Policy, lock: Lock, pairs: list[Pair]) -> 
         if target and before.owner(target).id in broken:
             continue
         if not news:
-            lost.add(
-                (old.module, old.words, old.target if target and not target.auxiliary else None)
-            )
+            lost.add(_subject(before, old))
             yield finding_about(before, old, "is gone or changed")
         elif cause:
             yield finding_about(change.after, news[0], str(cause))
         elif not any(new.changes == old.changes for new in news):
             yield finding_about(change.after, news[0], "has changed")
     for new in _gained(change, lock):
-        if (new.module, new.words, None) not in lost:
+        if _subject(change.after, new) not in lost:
             fault = "is new, and would act in every file that imports it"
             yield finding_about(change.after, new, fault, "Remove it or make it `local`")

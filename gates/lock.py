@@ -109,7 +109,7 @@ class Lock:
         if acts_only_where_named(effect, target):
             return False
         if effect.pattern:
-            names = [key for key, _ in effect.pattern if key[0].isalpha() or key[0] in "_«"]
+            names = effect.pattern
             own = [snapshot.by_name[name].id for name in names if name in snapshot.by_name]
             return all(ref in reached for ref in own) if own else self._speaks_of(names)
         if target.is_proof:

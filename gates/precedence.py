@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from itertools import combinations
+from itertools import pairwise
 
 from gates.effects import Pair, finding_about
 from gates.lock import acts_only_where_named
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Effect, Keys, Snapshot
+from lean_engine.snapshot import Effect, Snapshot
 from state_schemas.history import Finding
 
 DEFAULT_PRIORITY = " 1000"
@@ -18,7 +18,7 @@ def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
     """Equal for effects that may compete; None where the order makes no difference."""
     target, words = snapshot.by_name.get(effect.target or ""), effect.words
     if effect.name == "instance":
-        return (words.removesuffix(DEFAULT_PRIORITY), effect.rivalry[0]) if effect.rivalry else None
+        return (words.removesuffix(DEFAULT_PRIORITY), *effect.rivalry) if effect.rivalry else None
     if effect.name in ALWAYS_IN_ORDER:
         return effect.name if effect.name.endswith("init") else words
     is_code = target and not (
@@ -26,27 +26,6 @@ def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
     )
     # Code is registered under a key, such as the syntax that it expands.
     return words if is_code and not words.endswith(effect.name) else None
-
-
-def _after_term(keys: Keys, position: int) -> int:
-    pending = 1
-    while pending:
-        pending += keys[position][1] - 1
-        position += 1
-    return position
-
-
-def overlap(first: Keys, second: Keys) -> bool:
-    """Whether some goal matches both."""
-    i = j = 0
-    while i < len(first) and j < len(second):
-        if "*" in (first[i][0], second[j][0]):
-            i, j = _after_term(first, i), _after_term(second, j)
-        elif first[i] == second[j]:
-            i, j = i + 1, j + 1
-        else:
-            return False
-    return True
 
 
 def _ranks(snapshot: Snapshot, module: str) -> dict[str, int]:
@@ -66,10 +45,9 @@ def _swaps(
             new = max(seen, key=lambda effect: now[effect.id])
             latest.pop(now[new.id], None)
             latest[now[new.id]] = new
-    if list(latest) != sorted(latest):
-        for (rank, earlier), (later_rank, later) in combinations(latest.items(), 2):
-            if later_rank < rank and overlap(earlier.rivalry, later.rivalry):
-                yield later, earlier
+    for (rank, earlier), (later_rank, later) in pairwise(latest.items()):
+        if later_rank < rank:
+            yield later, earlier
 
 
 def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
@@ -84,7 +62,7 @@ def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
         if later is None or (module.name in imported and module.gives is None):
             continue
         was, now = _ranks(before, module.name), _ranks(after, later.name)
-        for rivals in contests.values():
+        for rivals in (rivals for rivals in contests.values() if len(rivals) > 1):
             for loser, winner in _swaps(change, rivals, was, now):
                 home = after.modules[winner.module]
                 fault = (

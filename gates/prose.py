@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from gates.effects import Pair, finding_about
 from gates.policy import Policy, finding_at, finding_in, remedy
 from gates.renames import Renames
 from lean_engine.meaning import Comparison
@@ -25,7 +26,7 @@ def _survivors(change: Comparison, module: Module, commands: Iterable[int]) -> s
     homes = set()
     for index in content_of(module, commands):
         declared, text = module.declared_by[index], module.text_of(module.commands[index])
-        heirs = (change.counterparts.get(d.id) or change.successors.get(d.id) for d in declared)
+        heirs = (change.heirs.get(d.id) for d in declared)
         homes |= {heir.module for heir in heirs if heir}
         if not declared:
             homes |= {other.name for other in change.after.modules.values() if text in other.source}
@@ -104,15 +105,16 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         yield from _lost_header(change, renames, module)
 
 
-def _heirs(change: Comparison) -> Iterator[tuple[list[Constant], Constant]]:
+def _with_origins(change: Comparison) -> Iterator[tuple[list[Constant], Constant]]:
     """Old constants with the one that they became. Merged ones need keep only one docstring."""
     merged: dict[str, list[Constant]] = {}
-    for old, new in (change.renamed | change.namesakes).items():
-        merged.setdefault(new.id, []).append(change.before.constants[old])
+    for old, new in change.heirs.items():
+        if new.kind != "example":
+            merged.setdefault(new.id, []).append(change.before.constants[old])
     return ((olds, change.after.constants[new]) for new, olds in merged.items())
 
 
-def changed_docstrings(change: Comparison, policy: Policy) -> Iterator[Finding]:
+def changed_docstrings(change: Comparison, policy: Policy, pairs: list[Pair]) -> Iterator[Finding]:
     before, renames = change.before, Renames(change)
 
     def may_reword(old: Constant) -> bool:
@@ -121,7 +123,7 @@ def changed_docstrings(change: Comparison, policy: Policy) -> Iterator[Finding]:
             matches(name, [*policy.may_change, *policy.may_reword]) for name in names
         ) or policy.may_reword_file(before.modules[old.module])
 
-    for olds, new in _heirs(change):
+    for olds, new in _with_origins(change):
         documented = [old for old in olds if old.documented]
         if not documented or any(renames.keep(old.doc, new.doc) for old in documented):
             continue
@@ -129,3 +131,15 @@ def changed_docstrings(change: Comparison, policy: Policy) -> Iterator[Finding]:
             fault = "has changed" if new.documented else "is gone"
             message = f"Its docstring {fault}. {remedy(documented[0].label)}"
             yield finding_at("statements", change.after, new, message)
+    for effect, news in pairs:
+        module = before.modules[effect.module]
+        doc = module.commands[effect.command].doc
+        if (
+            not (doc and news)
+            or module.declared_by[effect.command]
+            or policy.may_reword_file(module)
+        ):
+            continue
+        docs = (change.after.modules[new.module].commands[new.command].doc for new in news)
+        if not any(renames.keep(doc, later) for later in docs):
+            yield finding_about(change.after, news[0], "has lost or changed its docstring")

@@ -16,4 +16,4 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
     yield from effects.check(change, policy, lock, pairs)
     yield from precedence.check(change, pairs)
     yield from imports.check(change, policy, lock, pairs)
-    yield from prose.changed_docstrings(change, policy)
+    yield from prose.changed_docstrings(change, policy, pairs)

@@ -15,7 +15,7 @@ from lean_engine.snapshot import Message
 from lean_engine.targets import Targets, module_path
 from lean_engine.toolchain import Toolchain, parse_variables
 from state_schemas.errors import SetupError
-from state_schemas.files import digest
+from state_schemas.files import digest, write_atomically
 from state_schemas.processes import Finished, run
 
 LONGEST_BUILD = 48 * 3600.0
@@ -154,7 +154,15 @@ class Lake:
         )
 
     def setup_file(self, module: str) -> Path:
-        return self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
+        """Lake's own, plus the options that it passes on the command line instead."""
+        own = self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
+        target = self.targets().owner_of(module)
+        if not (target and target.options):
+            return own
+        setup, completed = json.loads(own.read_bytes()), own.with_suffix(".complete.json")
+        setup["options"] = target.options | setup["options"]
+        write_atomically(completed, json.dumps(setup), durable=False)
+        return completed
 
     def remove_orphans(self, files: Collection[str]) -> None:
         """A deleted module's `.olean` would still import."""

@@ -99,10 +99,15 @@ class Comparison:
         }
 
     @cached_property
+    def heirs(self) -> dict[str, Constant]:
+        """For each old constant that was kept, moved or renamed, the new one."""
+        examples = {old: new for old, new in self.successors.items() if new.kind == "example"}
+        return examples | self.renamed | self.namesakes
+
+    @cached_property
     def counterparts(self) -> dict[str, Constant]:
-        """For each old constant that lives on, under any name, the new one."""
-        merged = {old: news[0] for old, news in self.equivalents.items()}
-        return merged | self.renamed | self.namesakes
+        """Heirs, and for a constant that was merged into an equal one, that one."""
+        return {old: news[0] for old, news in self.equivalents.items()} | self.heirs
 
     def later_module(self, module: Module) -> Module | None:
         """A renamed file is the new one that most of its declarations went to."""

@@ -111,10 +111,6 @@ class Command(BaseModel):
     unfolds: list[str]
 
 
-Keys = list[tuple[str, int]]
-"""A term as Lean indexes it: each head or `*`, with the number of its arguments, depth first."""
-
-
 class Effect(BaseModel):
     """Something other than a constant that a command leaves behind."""
 
@@ -133,10 +129,10 @@ class Effect(BaseModel):
     """The full name of the constant that an attribute is on."""
     arguments: list[str] = []
     """The other constants that an attribute names."""
-    pattern: Keys = []
-    """What must occur for an instance or a `simp` lemma to act."""
-    rivalry: Keys = []
-    """The goals for which it matters whether this instance or another is tried first."""
+    pattern: list[str] = []
+    """The constants that must occur for an instance or a `simp` lemma to act, if known."""
+    rivalry: list[str] = []
+    """The keys under which an instance is filed. Only with equal keys does their order count."""
     premises: list[str] = []
     """The classes of which an instance needs other instances."""
     changes: list[str] = []

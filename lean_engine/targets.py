@@ -9,6 +9,8 @@ from typing import Any, Self
 
 from lean_engine.source import NAME_PART
 
+LEAN_ARGUMENTS = ("weakLeanArgs", "moreLeanArgs")
+
 
 def module_path(module: str) -> str:
     return "/".join(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module))
@@ -27,6 +29,8 @@ class Target:
     folder: str
     roots: list[str]
     globs: list[str]
+    options: dict[str, str]
+    """Those that it gives Lean as `-D` arguments."""
 
     def builds(self, module: str) -> bool:
         """`A.*` stands for `A` and all below it, and `A.+` for those below only."""
@@ -69,7 +73,13 @@ class Targets:
             globs = table.get("globs", roots)
             folder = posixpath.join(package.get("srcDir", "."), table.get("srcDir", "."))
             globs = [globs] if isinstance(globs, str) else globs
-            return Target(table["name"], is_library, posixpath.normpath(folder), roots, globs)
+            arguments = [
+                word for key in LEAN_ARGUMENTS for t in (package, table) for word in t.get(key, ())
+            ]
+            options = dict(re.findall(r"(?:^|\0)-D\0?([^\0=]+)=([^\0]*)", "\0".join(arguments)))
+            return Target(
+                table["name"], is_library, posixpath.normpath(folder), roots, globs, options
+            )
 
         return cls(
             [target(table, is_library=True) for table in package.get("lean_lib", ())]
@@ -80,6 +90,7 @@ class Targets:
     def top_modules(self) -> set[str]:
         return {root for target in self.all if target.is_library for root in target.roots}
 
-    def library_of(self, module: str) -> str | None:
-        """As in Lake, a later library takes a module from an earlier one."""
-        return next((t.name for t in reversed(self.all) if t.is_library and t.owns(module)), None)
+    def owner_of(self, module: str) -> Target | None:
+        """As in Lake, a library goes before an executable, and a later one before an earlier."""
+        owners = [target for target in reversed(self.all) if target.owns(module)]
+        return max(owners, key=lambda target: target.is_library, default=None)

@@ -249,7 +249,8 @@ class Workspace:
             ) from None
         finally:
             examples.unlink(missing_ok=True)
-        library = self.lake.targets().library_of(name)
+        owner = self.lake.targets().owner_of(name)
+        library = owner.name if owner and owner.is_library else None
         identity = {"name": name, "key": key, "path": path, "library": library}
         self._cache.store(read_module(identity, source, trace.warnings, measured, inspected))
 

@@ -22,6 +22,14 @@ def directUses (info : ConstantInfo) : Array Name :=
   let constructors := if let .inductInfo info := info then info.ctors.toArray else #[]
   info.type.getUsedConstants ++ ((valueOf info).map (·.getUsedConstants)).getD #[] ++ constructors
 
+/-- The name that a term spells out. Quotations build private ones with `mkStr` and `mkNum`. -/
+partial def nameLiteral? (e : Expr) : Option Name :=
+  match_expr e with
+  | Name.mkStr parent last =>
+    if let .lit (.strVal last) := last then (nameLiteral? parent).map (·.str last) else none
+  | Name.mkNum parent last => return (← nameLiteral? parent).num (← last.rawNatLit? <|> last.nat?)
+  | _ => e.name?
+
 /-- A `panic!` or `sorry` without the place that Lean wrote into it, which any edit above shifts. -/
 def withoutPlace? (e : Expr) : Option Expr :=
   let plainPanic := fun (levels : List Level) (message : Nat) => do

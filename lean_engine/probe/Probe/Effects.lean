@@ -110,47 +110,44 @@ where
       else #[{ stx, namespace_ := (context.map (·.currNamespace)).getD .anonymous }]
     | _ => #[]
 
-/-- The keys under which Lean files a term, each with the number of its arguments. -/
-def keysOf (e : Expr) : MetaM (Array (String × Nat)) :=
-  return (← DiscrTree.mkPath e).map fun key => (text key, key.arity)
-where
-  text : DiscrTree.Key → String
-    | .const name _ | .proj name _ _ => toString name
-    | .lit (.natVal value) => toString value
-    | .lit (.strVal value) => value.quote
-    | .arrow => "→"
-    | _ => "*"
+/-- The keys under which Lean files a term. -/
+def keysOf (e : Expr) : MetaM (Array String) :=
+  return (← DiscrTree.mkPath e).map fun key => toString (repr key)
 
-/-- The goals that an instance answers. What the search itself fills in matches anything. -/
-def instanceGoal (type : Expr) (isFilledIn : Expr → Bool) : MetaM Expr := do
-  let goal ← whnfR (← forallMetaTelescopeReducing type).2.2
-  forallTelescope (← inferType goal.getAppFn) fun parameters _ => do
-    let isOpen ← parameters.mapM fun parameter => return isFilledIn (← inferType parameter)
-    return mkAppN goal.getAppFn <| ← (goal.getAppArgs.zip isOpen).mapM fun (argument, isOpen) => do
-      if isOpen then mkFreshExprMVar (← inferType argument) else pure argument
+/-- The constants that a term must have in order to match this one. -/
+def patternOf (e : Expr) : MetaM (Array String) :=
+  return (← DiscrTree.mkPath e).filterMap fun
+    | .const name _ | .proj name _ _ => some (toString name)
+    | _ => none
+
+/-- What the search for an instance fills in itself matches anything. -/
+def withOpenOutputs (goal : Expr) : MetaM Expr := do
+  let outputs := (getOutParamPositions? (← getEnv) goal.getAppFn.constName).getD #[]
+  return mkAppN goal.getAppFn <| ← goal.getAppArgs.mapIdxM fun position argument => do
+    if outputs.contains position then mkFreshExprMVar (← inferType argument) else pure argument
 
 /-- When an attribute acts. A part is empty where that is not known. -/
 structure Triggers where
-  pattern : Array (String × Nat) := #[]
-  rivalry : Array (String × Nat) := #[]
+  pattern : Array String := #[]
+  rivalry : Array String := #[]
   premises : Array String := #[]
   deriving ToJson
 
 def triggersOf (use : AttributeUse) : MetaM Triggers := do
   let type := (← getConstInfo use.target).type
   if use.name == `instance then
-    let goal ← instanceGoal type (·.isOutParam)
+    let goal ← whnfR (← forallMetaTelescopeReducing type).2.2
     -- Which of two proofs is found makes no difference.
     let isMoot := (← isProp goal) && !hasOutParams (← getEnv) goal.getAppFn.constName
-    let contested ← instanceGoal type fun parameter => parameter.isOutParam || parameter.isSemiOutParam
     let premises ← forallTelescope type fun bound _ => bound.filterMapM fun x => do isClass? (← inferType x)
-    return { pattern := ← keysOf goal, rivalry := ← if isMoot then pure #[] else keysOf contested
+    return { pattern := ← patternOf (← withOpenOutputs goal)
+             rivalry := ← if isMoot then pure #[] else keysOf goal
              premises := premises.map toString }
   let words := wordsOf use.stx
   if (use.name == `simp && !words.toList.any (· matches '←' | '<')) || words == "grind =" then
     let claim := (← forallMetaTelescope type).2.2.consumeMData
     if let some left := claim.eq?.map (·.2.1) <|> claim.iff?.map (·.1) then
-      return { pattern := ← keysOf left }
+      return { pattern := ← patternOf left }
   return {}
 
 structure Effect where

@@ -75,7 +75,7 @@ def signatureOf (info : ConstantInfo) : MetaM (Array Json × String) :=
 /-- The name under which each argument can be passed, or none. -/
 def argumentNames (type : Expr) : List (Option String) :=
   type.consumeMData.getForallBinderNames.map fun name =>
-    if name.hasMacroScopes then none else some (toString name)
+    if name.hasMacroScopes || isPrivateName name then none else some (toString name)
 
 /-- The modules that `import module` shows to another file, and with `meta` those that it may run. -/
 partial def modulesGiven (env : Environment) (module : Name) : Array String :=

@@ -50,7 +50,7 @@ def quotedIdentifier? (e : Expr) : Option (Array Expr) := do
   let_expr addMacroScope _ name _ := scopedName | none
   let (_, resolutions) ← resolutions.listLit?
   let constants := resolutions.filter (·.isAppOf ``Syntax.Preresolved.decl)
-  let spelling ← name.name?
+  let spelling ← nameLiteral? name
   -- The nameless identifier in each bracket lists all namespaces that happened to be open.
   if spelling.isAnonymous then return #[]
   return (if constants.isEmpty then mkStrLit (toString spelling) :: resolutions else constants).toArray
@@ -58,7 +58,7 @@ def quotedIdentifier? (e : Expr) : Option (Array Expr) := do
 partial def visit (e : Expr) (depth : Nat := 0) : ShapeM Nat := do
   if let some id := (← get).seen[ExprStructEq.mk e]? then return id
   let id ← if ← isErased e then node "_"
-    else if let some name := e.name? then quotedName name
+    else if let some name := nameLiteral? e then quotedName name
     else if let some parts := quotedIdentifier? e then node s!"I{← parts.mapM (visit · depth)}"
     else if let some placeless := withoutPlace? e then visit placeless depth
     else match e with
