@@ -33,3 +33,34 @@ def test_verdict(make_project, name):
     assert not [f for f in findings if "`lake build`" in f or f.startswith(("[size]", "[scope]"))]
     missing = [text for text in case.get("findings", []) if not any(text in f for f in findings)]
     assert missing == [], "\n".join(findings)
+
+
+def test_a_task_about_prose_unlocks_the_text_that_it_names(make_project):
+    source = "/-! # Titel -/\n/-- Oen. -/\ndef one := 1\n/-- Tow. -/\ndef two := 2\n"
+    project = make_project({"Lib.lean": source})
+
+    def attempt(task, script):
+        project.write({".refactor-state/review_tasks.md": f"- [ ] {task}\n"})
+        project.with_worker(f"sed -i '{script}' Lib.lean", "--once", loop="refactor")
+        return project.outcomes("refactor")[-1]
+
+    assert attempt("Golf `one`.", "s/Oen/One/") == "rejected"
+    assert (
+        attempt("Fix the docstring of `one` in `Lib.lean`.", "s/Oen/One/; s/Tow/Two/") == "rejected"
+    )
+    assert attempt("Fix the typo in the docstring of `one`.", "s/Oen/One/") == "landed"
+    assert attempt("Correct the module doc of `Lib.lean`.", "s/Titel/Title/") == "landed"
+
+
+def test_prove_closes_a_sorried_example(make_project):
+    project = make_project(
+        {
+            "Lib.lean": "example (a b : Nat) : a + b = b + a := by\n  sorry\nexample : 1 = 2 := sorry\n"
+        }
+    )
+
+    output = project.leanloop("prove", expect=3).output
+
+    assert project.on_wip("Lib.lean").count("example") == 2
+    assert project.on_wip("Lib.lean").count("sorry") == 1
+    assert "1 declarations still have a sorry" in output
