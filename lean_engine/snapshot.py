@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -328,7 +328,10 @@ class Snapshot:
         }
 
 
-def reach(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> Iterator[str]:
+Node = TypeVar("Node")
+
+
+def reach(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> Iterator[Node]:
     """Breadth first, the starts included."""
     pending = list(dict.fromkeys(starts))
     seen = set(pending)
