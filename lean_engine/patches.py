@@ -6,12 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lean_engine.snapshot import Command, Module
-from lean_engine.source import line_end, line_start, measure
-from state_schemas.files import digest
+from lean_engine.source import line_end, line_of, line_start, measure
+
+
+class Misfit(Exception):
+    """A patch was made for other text than it is applied to."""
 
 
 @dataclass(frozen=True)
 class Patch:
+    """New text for one stretch of a file, and the declarations that stand there."""
+
     path: str
     start: int
     replaced: str
@@ -19,8 +24,18 @@ class Patch:
     declarations: tuple[str, ...]
 
     @property
-    def identity(self) -> str:
-        return digest(self.replaced, self.text)
+    def end(self) -> int:
+        return self.start + len(self.replaced)
+
+    def require_fit(self, source: str, others: Iterable["Patch"]) -> None:
+        """`others` are applied to the same source."""
+        if not source.startswith(self.replaced, self.start):
+            fault = "no longer finds the text that it replaces"
+        elif any(self.start < other.end and other.start < self.end for other in others):
+            fault = "overlaps another"
+        else:
+            return
+        raise Misfit(f"The edit at {self.path}:{line_of(source, self.start)} {fault}.")
 
     @property
     def lines_saved(self) -> int:
@@ -48,8 +63,10 @@ def patched(original: bytes, patches: Iterable[Patch]) -> bytes:
     """Patches count offsets with LF endings. Unchanged lines keep the endings that they had."""
     raw = original.decode()
     new = old = raw.replace("\r\n", "\n")
-    for patch in sorted(patches, key=lambda patch: -patch.start):
-        new = new[: patch.start] + patch.text + new[patch.start + len(patch.replaced) :]
+    last_first = sorted(patches, key=lambda patch: (patch.start, patch.end), reverse=True)
+    for done, patch in enumerate(last_first):
+        patch.require_fit(old, last_first[:done][-1:])
+        new = new[: patch.start] + patch.text + new[patch.end :]
     if raw == old:
         return new.encode()
     raw_lines, old_lines, new_lines = (re.findall(r"[^\n]*\n|[^\n]+", t) for t in (raw, old, new))

@@ -3,6 +3,7 @@
 import structlog
 
 from agent_clients.caller import Outage, Unusable
+from lean_engine.snapshot import Snapshot
 from loops.candidate import Candidate, Conflict
 from loops.completion import finish_audit_tasks
 from loops.judging import is_judged_by_model, judge
@@ -13,7 +14,9 @@ from loops.planning.saved_plan import save_plan
 from loops.reporting.cycle_records import write_records
 from loops.run import Run
 from loops.stopping import Stop
+from loops.workers.patching import PatchingWorker
 from loops.workers.registry import WORKERS
+from loops.workers.suspicion import is_lack_of_progress
 from loops.workers.worker import Job, Report, Worker
 from state_schemas.errors import SetupError
 from state_schemas.history import Finding, Outcome, Row, Verdict
@@ -46,11 +49,10 @@ class Cycle:
         if not self.resumed:
             self.run.completion.report_vacuous_checks(self.plan.tasks)
             self.work(worker, "work")
-        for repairs_left in reversed(range(1 + self.repairs_allowed(worker))):
-            if candidate.is_empty or self.passes_gates() or not repairs_left:
-                break
-            self.row.gate_repair_attempted = True
-            self.work(worker, "repair")
+        if isinstance(worker, PatchingWorker) and not self.resumed:
+            self.gate_and_sift(worker)
+        else:
+            self.gate_and_repair(worker)
         if self.findings or candidate.is_empty:
             return self.end_without_landing()
         verdict = self.evaluate()
@@ -74,9 +76,46 @@ class Cycle:
         if self.candidate.is_empty and not self.findings:
             self.findings = self.run.tip.gatehouse.tampering()
 
+    def repair(self, worker: Worker) -> None:
+        self.row.gate_repair_attempted = True
+        self.work(worker, "repair")
+        # A row's evidence is about one tree: the last that was gated.
+        if not self.candidate.is_empty:
+            self.row.evidence.clear()
+
+    def gate_and_repair(self, worker: Worker) -> None:
+        for repairs_left in reversed(range(1 + self.repairs_allowed(worker))):
+            if self.candidate.is_empty or self.passes_gates() or not repairs_left:
+                break
+            self.repair(worker)
+
+    def gate_and_sift(self, worker: PatchingWorker) -> None:
+        """Gates one subset of a batch after another, until only its culprits are left out."""
+        while True:
+            has_more = worker.learn(*self.faults_of_subset())
+            self.report = worker.report()
+            if not has_more:
+                break
+            self.repair(worker)
+        if self.candidate.is_empty:
+            self.findings = worker.rejections or self.findings
+
+    def faults_of_subset(self) -> tuple[list[Finding], Snapshot]:
+        """The findings that an edit can be blamed for, and the snapshot that they are about."""
+        run, candidate, start = self.run, self.candidate, self.candidate.start
+        if candidate.is_empty:
+            return [], run.tip.subject.snapshot
+        if self.passes_gates():
+            return [], candidate.change.after
+        run.tip.gatehouse.require_untampered()
+        if candidate.start != start:
+            raise Conflict("The gates reject it on top of newer work.")
+        faults = [finding for finding in self.findings if not is_lack_of_progress(finding)]
+        # An undone task is otherwise only looked for in a tree that the gates accept.
+        return faults or run.completion.undone_by(candidate.change), candidate.change.after
+
     def repairs_allowed(self, worker: Worker) -> int:
-        # The search repairs by dropping edits, which a later process no longer knows.
-        is_spent = self.resumed and (self.resumed.gate_repair_attempted or not worker.is_paid)
+        is_spent = self.resumed and self.resumed.gate_repair_attempted
         return 0 if is_spent or not self.plan.tasks else worker.repairs
 
     def passes_gates(self) -> bool:

@@ -5,7 +5,7 @@ import contextlib
 from pydantic import BaseModel
 
 from gates.heartbeats import headroom
-from lean_engine.patches import patched, replacing
+from lean_engine.patches import Misfit, patched, replacing
 from lean_engine.probe_process import ProbeFailed
 from lean_engine.search.module_search import whole_text
 from lean_engine.search.session import Elaborated, Session
@@ -105,8 +105,11 @@ def rewrite(job: Job, theorem: Constant) -> str:
                 with job.ledger.waiting():
                     objection = checker.objection(text)
                 if objection is None:
-                    path = job.folder / module.path
-                    path.write_bytes(patched(path.read_bytes(), [replacing(module, index, text)]))
+                    path, patch = job.folder / module.path, replacing(module, index, text)
+                    try:
+                        path.write_bytes(patched(path.read_bytes(), [patch]))
+                    except Misfit as misfit:
+                        return str(misfit)
                     return ""
                 failures.append((text, objection))
             if not failures:

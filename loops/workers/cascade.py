@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import structlog
 
-from lean_engine.patches import replacing
+from lean_engine.patches import Patch, replacing
 from lean_engine.probe_process import ProbeFailed
 from lean_engine.proving.prover import Prover, canary_closes, definitions_in
 from lean_engine.search.module_search import whole_text
@@ -14,26 +14,47 @@ from lean_engine.search.session import Session
 from lean_engine.snapshot import Constant, Module
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
+from loops.workers.worker import Job, Report
 from state_schemas.errors import SetupError
 from state_schemas.history import ProofAttempt
 from state_schemas.processes import in_parallel
 
 
 class Cascade(PatchingWorker):
+    """Offers a patch for each declaration in which tactics close a sorry."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.attempts: list[ProofAttempt] = []
+
     def propose(self) -> None:
         job = self.job
         job.ledger.run.tip.gatehouse.build(self.snapshot)
         for attempts in in_parallel(
             lambda task: list(self.attempts_at(task)), job.plan.tasks, job.subject.project.jobs
         ):
-            job.ledger.row.proof_attempts += attempts
-        job.ledger.save()
-        for attempt in job.ledger.row.proof_attempts:
+            self.attempts += attempts
+        self.record_attempts()
+        for attempt in self.attempts:
             if attempt.refutation:
                 structlog.get_logger().warning(
                     "This statement is false", theorem=attempt.declaration
                 )
                 job.ledger.run.notify(f"`{attempt.declaration}` is refuted:\n{attempt.refutation}")
+
+    def report(self) -> Report:
+        self.record_attempts()
+        return super().report()
+
+    def record_attempts(self) -> None:
+        """The cascade tries nothing twice, so a proof goes on record only once it is judged."""
+        waiting = {label for patch in self.unjudged for label in patch.declarations}
+        self.job.ledger.row.proof_attempts = [
+            attempt
+            for attempt in self.attempts
+            if attempt.hints or attempt.refutation or attempt.declaration not in waiting
+        ]
+        self.job.ledger.save()
 
     def attempts_at(self, task: Task) -> Iterator[ProofAttempt]:
         module = self.snapshot.by_path[task.files[0]]
@@ -44,7 +65,7 @@ class Cascade(PatchingWorker):
             if theorem.module == module.name and theorem.command is not None
             and theorem.label in task.declarations
         }  # fmt: skip
-        suspect = set(self.suspect)
+        closed: dict[str, Patch] = {}
         while pending and task not in self.unfinished:
             with contextlib.closing(self.job.workspace.probe()) as probe:
                 lake = self.job.workspace.lake
@@ -59,7 +80,7 @@ class Cascade(PatchingWorker):
                         f"Proving does not work in {module.path}: {failure}. "
                         "Check its imports and options."
                     ) from None
-                yield from self._walk(task, module, session, pending, suspect)
+                yield from self._walk(task, module, session, pending, closed)
 
     def _walk(
         self,
@@ -67,9 +88,12 @@ class Cascade(PatchingWorker):
         module: Module,
         session: Session,
         pending: dict[int, Constant],
-        suspect: set[str],
+        closed: dict[str, Patch],
     ) -> Iterator[ProofAttempt]:
-        """Returns early if Lean dies, with that declaration no longer pending."""
+        """Returns early if Lean dies, with that declaration no longer pending.
+
+        `closed` has the constants that rest on no sorry once a patch is applied.
+        """
         for index, command in enumerate(module.commands[: max(pending) + 1]):
             if time.time() > self.job.ledger.deadline:
                 self.unfinished.add(task)
@@ -83,6 +107,7 @@ class Cascade(PatchingWorker):
                     definitions = (
                         definitions_in(self.snapshot, theorem, depth) for depth in (1, 2)
                     )
+                    suspect = set(self.suspect) - closed.keys()
                     prover = Prover(
                         session, original, next(definitions), next(definitions), suspect
                     )
@@ -92,11 +117,14 @@ class Cascade(PatchingWorker):
                     )
                     self.prove(prover, theorem, attempt)
                     yield attempt
+                    patch, uses = replacing(module, index, prover.current.text), prover.current.uses
                     if prover.current is not opened:
-                        self.offer(replacing(module, index, prover.current.text), task)
+                        # What used an open lemma before may go on doing so.
+                        needed = (uses - original.uses) & closed.keys()
+                        self.offer(patch, task, needs=[closed[name] for name in needed])
                     # Later proofs may use it from now on. If its own is dropped, so are they.
-                    if not prover.current.uses & suspect:
-                        suspect -= {part.name for part in self.snapshot.parts[theorem.id]}
+                    if patch in self.patches and not uses & suspect:
+                        closed |= {part.name: patch for part in self.snapshot.parts[theorem.id]}
                 session.move_past(original)
             except ProbeFailed as failure:
                 structlog.get_logger().warning(

@@ -28,7 +28,9 @@ class HintWorker(Cascade):
         # One goal, on the cycle's own thread, which holds the turn that a model call gives up.
         self.job.ledger.run.tip.gatehouse.build(self.snapshot)
         (task,) = self.job.plan.tasks
-        self.job.ledger.row.proof_attempts += self.attempts_at(task)
+        for attempt in self.attempts_at(task):
+            self.attempts.append(attempt)
+            self.record_attempts()
 
     def prove(self, prover: Prover, theorem: Constant, attempt: ProofAttempt) -> None:
         for position in reversed(range(len(prover.holes))):

@@ -53,7 +53,7 @@ class Worker(Protocol):
     """Made anew for each job."""
 
     repairs: int
-    """How often a rejected edit may come back."""
+    """How often a rejected edit may come back. A batch of patches is sifted instead."""
     is_paid: bool
     """If so it gets build output and a repository of its own, and its edit outlives a kill."""
 
