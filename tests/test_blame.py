@@ -38,8 +38,15 @@ def bans(project, loop="compress"):
     return json.loads(file.read_text()) if file.exists() else []
 
 
+def ban_as_earlier_versions_did(project, replaced, text):
+    entry = digest(replaced, text)
+    project.write({".compress-state/.gitignore": "*", ".compress-state/search/rejected.json": json.dumps([entry])})  # fmt: skip
+    return entry
+
+
 def banned(project, loop="compress"):
-    return sorted(name for ban in bans(project, loop) for name in ban["declarations"])
+    entries = (ban for ban in bans(project, loop) if isinstance(ban, dict))
+    return sorted(name for ban in entries for name in ban["declarations"])
 
 
 def builds(done):
@@ -105,8 +112,7 @@ def test_a_ban_holds_in_its_own_place_and_so_does_an_earlier_versions(make_proje
         "Lib/A.lean": f"namespace A\n{twin}end A\nnamespace B\n{twin}end B\n{padded('old', 1)}",
         "Lib.lean": "import Lib.A\n" + pin("Lib/A.lean", f"namespace A\n{twin}"),
     })  # fmt: skip
-    earlier = digest(padded("old", 1).strip(), "theorem old : 1 ≤ 2 := by decide")
-    project.write({".compress-state/.gitignore": "*", ".compress-state/search/rejected.json": json.dumps([earlier])})  # fmt: skip
+    earlier = ban_as_earlier_versions_did(project, padded("old", 1).strip(), "theorem old : 1 ≤ 2 := by decide")  # fmt: skip
 
     compress_by_decide(project)
     source = (project.folder / "Lib/A.lean").read_text()
@@ -122,7 +128,8 @@ def test_a_ban_holds_in_its_own_place_and_so_does_an_earlier_versions(make_proje
 
 def test_a_deletion_is_blamed_by_trial_and_keeps_only_what_it_uses(make_project):
     """The guard needs `Bar.mul_add` under a name that no search of the text can find."""
-    kept = "theorem base : True := trivial\ntheorem Bar.mul_add : True := base\n"
+    spared = "theorem spared : True := trivial\n"
+    kept = spared + "theorem base : True := trivial\ntheorem Bar.mul_add : True := base\n"
     project = make_project({
         "leanloop.toml": 'roots = ["main_result"]',
         "Lib/A.lean": f"theorem Foo.add : True := trivial\n{kept}theorem lower : True := trivial\ntheorem upper : True := lower\n",
@@ -130,6 +137,8 @@ def test_a_deletion_is_blamed_by_trial_and_keeps_only_what_it_uses(make_project)
         "theorem main_result : True := by\n  have _unused : True := trivial\n  trivial\n"
         "/-- info: Bar.mul_add : True -/\n#guard_msgs in\n#check hidden\n",
     })  # fmt: skip
+
+    ban_as_earlier_versions_did(project, spared, "")
 
     done = project.leanloop("compress")
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from lean_engine.patches import Patch
 from lean_engine.snapshot import Snapshot
+from lean_engine.source import line_end, line_start
 from state_schemas.errors import SetupError
 from state_schemas.files import digest, write_atomically
 from state_schemas.secrets import redacted
@@ -38,9 +39,7 @@ class Bans:
         self._digests = {e if isinstance(e, str) else e.digest for e in self._entries}
 
     def __contains__(self, patch: Patch) -> bool:
-        return not self._digests.isdisjoint(
-            [self._identity(patch), digest(patch.replaced, patch.text)]
-        )
+        return not self._digests.isdisjoint([self._identity(patch), *self._bare_digests(patch)])
 
     def add(self, patch: Patch, reason: str) -> None:
         ban = Ban(
@@ -52,6 +51,15 @@ class Bans:
         self._entries.append(ban)
         self._digests.add(ban.digest)
         write_atomically(self._file, ENTRIES.dump_json(self._entries, indent=1).decode())
+
+    def _bare_digests(self, patch: Patch) -> list[str]:
+        """In these, a deletion also took its own lines, and perhaps the blank line above."""
+        texts = [patch.replaced]
+        if not patch.text:
+            source = self._snapshot.by_path[patch.path].source
+            lines = source[line_start(source, patch.start) : line_end(source, patch.end) + 1]
+            texts += [lines, f"\n{lines}"]
+        return [digest(text, patch.text) for text in texts]
 
     def _identity(self, patch: Patch) -> str:
         """It outlasts edits elsewhere in the file, which move the text and its blank lines."""

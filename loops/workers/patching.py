@@ -44,6 +44,10 @@ class PatchingWorker(ABC):
     def propose(self) -> None:
         """Calls `offer` with each patch."""
 
+    def finished(self, chosen: list[Patch]) -> list[Patch]:
+        """The patches to write. A worker may add what follows from exactly this choice."""
+        return chosen
+
     def was_rejected(self, patch: Patch) -> bool:
         return patch in self._bans
 
@@ -130,12 +134,18 @@ class PatchingWorker(ABC):
             others = (deletions[user.id] for user in users if user.id in deletions)
             self._needs[patch] += [o for o in others if self._place(o) > self._place(patch)]
 
+    def _original(self, path: str) -> tuple[bytes, int]:
+        """A file's content and mode before any patch."""
+        if path not in self._originals:
+            file = self.job.folder / path
+            self._originals[path] = file.read_bytes(), file.stat().st_mode
+        return self._originals[path]
+
     def _misfits(self) -> list[Patch]:
         """Those that are stale, or overlap an earlier one."""
         misfits = []
         for path in sorted({patch.path for patch in self.patches}):
-            file = self.job.folder / path
-            self._originals[path] = original, _ = file.read_bytes(), file.stat().st_mode
+            original, _ = self._original(path)
             source = original.decode().replace("\r\n", "\n")
             fitting: list[Patch] = []
             for patch in (patch for patch in self.patches if patch.path == path):
@@ -148,9 +158,10 @@ class PatchingWorker(ABC):
         return misfits
 
     def _write(self, chosen: Collection[Patch], *, is_control: bool) -> None:
-        for path, (original, mode) in self._originals.items():
-            file = self.job.folder / path
-            file.write_bytes(patched(original, [patch for patch in chosen if patch.path == path]))
+        written = self.finished([patch for patch in self.patches if patch in chosen])
+        for path in self._originals.keys() | {patch.path for patch in written}:
+            file, (original, mode) = self.job.folder / path, self._original(path)
+            file.write_bytes(patched(original, [patch for patch in written if patch.path == path]))
             # Another mode makes a new tree of the same text, which the gates have to build again.
             file.chmod(mode ^ stat.S_IXUSR if is_control else mode)
 
