@@ -29,8 +29,13 @@ def padded(name, number=0):
 
 
 def pin(path, text):
-    """A guard that names no declaration, and fails unless a source still has some text."""
-    return f'#guard ((include_str "{path}").splitOn {json.dumps(text, ensure_ascii=False)}).length == 2\n'
+    """A guard that fails unless a source still has some text. It names no declaration."""
+    return f"""\
+#eval show IO Unit from do
+  let source ← IO.FS.readFile "{path}"
+  if (source.splitOn {json.dumps(text, ensure_ascii=False)}).length != 2 then
+    throw (.userError s!"changed to {{source.hash}}")
+"""
 
 
 def bans(project, loop="compress"):
