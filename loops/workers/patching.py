@@ -32,6 +32,10 @@ class PatchingWorker(ABC):
     def propose(self) -> None:
         """Calls `offer` with each patch."""
 
+    def finished(self, chosen: list[Patch]) -> list[Patch]:
+        """The patches to write. A worker may add what follows from exactly this choice."""
+        return chosen
+
     def was_rejected(self, patch: Patch) -> bool:
         return patch.identity in self._rejected
 
@@ -41,10 +45,11 @@ class PatchingWorker(ABC):
 
     def work(self, findings: list[Finding]) -> Report:
         self._drop_culprits(findings) if findings else self.propose()
-        for path in {patch.path for patch in self.patches} - set(self._originals):
+        written = self.finished(list(self.patches))
+        for path in {patch.path for patch in written} - set(self._originals):
             self._originals[path] = (self.job.folder / path).read_bytes()
         for path, original in self._originals.items():
-            own = [patch for patch in self.patches if patch.path == path]
+            own = [patch for patch in written if patch.path == path]
             (self.job.folder / path).write_bytes(patched(original, own))
         return Report(exhausted=[t.text for t in self.job.plan.tasks if t not in self.unfinished])
 
