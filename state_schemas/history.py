@@ -9,7 +9,7 @@ Outcome = Literal["landed", "rejected", "noop", "held", "outage", "interrupted"]
 BUILT_IN_WORKERS = ("golf", "cascade", "hints")
 SET_BY_A_LANDING = {
     *("outcome", "commit", "loc_delta", "loc_delta_by_file", "slower"),
-    *("completed_task_lines", "examined", "added", "closed", "decomposed"),
+    *("completed_task_lines", "examined", "added", "closed", "decomposed", "axioms_gained"),
 }
 
 
@@ -139,6 +139,7 @@ class Row(BaseModel):
     )
     situation: str = Field("", description="A digest of tip, checklist and settings afterwards.")
     added: list[str] = Field([], description="Public theorems that the commit added.")
+    axioms_gained: dict[str, list[str]] = Field({}, description="By public theorem.")
     statement_changes: list[str] = Field([], description="Restated, renamed or deleted.")
     violations_before: dict[str, int] = Field({}, description="By rule.")
     violations_after: dict[str, int] = {}
