@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from itertools import chain
 
+from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Constant, Snapshot, reach
 
 SORRY = "sorryAx"
@@ -63,6 +64,17 @@ def axiom_sources(snapshot: Snapshot, allowed: Iterable[str] = ()) -> dict[str, 
         for name, users in sources.items()
         if name != SORRY and not matches(name, allowed)
     }
+
+
+def axioms_gained(change: Comparison) -> dict[str, list[str]]:
+    """For each public theorem that was there before, the axioms that it newly rests on."""
+    was, now = (resting_on(side, axiom_sources(side)) for side in (change.before, change.after))
+    found = {}
+    for identifier, new in change.successors.items():
+        gained = now.get(new.id, set()) - was.get(identifier, set())
+        if gained and new.public and new.kind == "theorem":
+            found[new.label] = sorted({axiom.split(" ")[0] for axiom in gained})
+    return dict(sorted(found.items()))
 
 
 def suspect_names(snapshot: Snapshot, allowed: Iterable[str]) -> set[str]:

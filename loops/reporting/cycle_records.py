@@ -9,11 +9,15 @@ from pathlib import Path
 from evaluator.mechanical import Facts
 from gates.sorry import advanced, new_lemmas
 from lean_engine.meaning import Comparison
+from lean_engine.trust import axioms_gained
 from state_schemas.history import Finding, Row, Slowdown
 from state_schemas.secrets import redacted
 
 LONGEST_SUBJECT = 72
 MOST_LISTED = 50
+# Git takes a message of any length, but a hook or a hosting service may not.
+MOST_GAINS_LISTED = 1000
+GAINS_FILE = "axioms.md"
 NOTICEABLE_HEARTBEATS = 200
 
 
@@ -79,7 +83,18 @@ def measurements(row: Row, change: Comparison, target: str) -> dict[str, object]
         "closed": [declaration.label for declaration in advanced(change)],
         "decomposed": {lemma.label: target for lemma in new_lemmas(change)},
         "added": [declaration.label for declaration in added],
+        "axioms_gained": axioms_gained(change),
     }
+
+
+def _gains(gained: dict[str, list[str]], most: int | None = None) -> str:
+    lines = [
+        f"- `{theorem}` gains {', '.join(f'`{axiom}`' for axiom in axioms)}"
+        for theorem, axioms in gained.items()
+    ]
+    if most is not None and len(lines) > most:
+        lines[most:] = [f"- and {len(lines) - most} more, in `{GAINS_FILE}` in the cycle's folder"]
+    return "\n".join(["Axioms:", *lines]) if lines else ""
 
 
 def commit_message(row: Row, change: Comparison) -> str:
@@ -93,6 +108,7 @@ def commit_message(row: Row, change: Comparison) -> str:
         subject,
         "\n".join(f"- {task}" for task in row.tasks[:MOST_LISTED]),
         "\n".join(["Statements:", *changes]) if changes else "",
+        _gains(axioms_gained(change), MOST_GAINS_LISTED),
         str(facts_of(change)),
         f"Leanloop-Cycle: {row.cycle}\nLeanloop-Worker: {row.worker}",
     ]
@@ -104,6 +120,7 @@ def write_records(folder: Path, row: Row, findings: list[Finding], patch: str) -
     report.append(f"Normalized lines: {row.loc_before} -> {row.loc_after}")
     files = {
         "patch.diff": patch and patch + "\n",
+        GAINS_FILE: _gains(row.axioms_gained) + "\n" if row.axioms_gained else "",
         "findings.json": json.dumps([finding.model_dump() for finding in findings], indent=1),
     }
     if row.evaluation:
