@@ -28,6 +28,8 @@ class Elaborated:
     """Where Lean's linter found an argument that `simp` does not need."""
     meaning: list[str] = field(default_factory=list)
     uses: frozenset[str] = frozenset()
+    axioms: dict[str, frozenset[str]] = field(default_factory=dict)
+    """Of each declaration."""
     outline: Outline | None = None
 
     def is_faithful_to(self, original: "Elaborated", suspect: Collection[str]) -> bool:
@@ -52,6 +54,8 @@ class Trial:
     cap: int
     messages: list[str]
     warnings: list[str]
+    axioms: list[str]
+    """Of the proof, if it closes its goals."""
 
 
 class Session:
@@ -83,6 +87,7 @@ class Session:
             unused_arguments=[(offsets[a], offsets[b]) for a, b in answer["unused_arguments"]],
             meaning=sorted(answer.get("meaning", [])),
             uses=frozenset(answer.get("uses", [])),
+            axioms={name: frozenset(below) for name, below in answer.get("axioms", [])},
             outline=read_outline(offsets, answer) if "blocks" in answer else None,
         )
 

@@ -10,6 +10,9 @@ structure Server where
   states : Array Command.State := #[]
   goals : Std.HashMap Nat (Array (Array Visit)) := {}
   path : String := ""
+  /-- The state before the command in hand. Its constants stay as they are. -/
+  settled : Nat := 0
+  axioms : NameMap (Array Name) := {}
 
 unsafe def importHeader (server : IO.Ref Server) (request : Json) : IO Json := do
   let path ← field String request "source"
@@ -23,9 +26,25 @@ def capped (state : Command.State) (cap : Nat) : Command.State :=
       let own := maxHeartbeats.get scope.opts
       { scope with opts := maxHeartbeats.set scope.opts (if own == 0 then cap else min own cap) } }
 
+/-- What `#print axioms` would list. It would walk the module's proofs again on every call. -/
+partial def axiomsUnder (server : IO.Ref Server) (env : Environment) (names : Array Name) :
+    IO (Array Name) :=
+  names.foldlM (init := #[]) fun found name => do
+    let below ← match (← server.get).axioms.find? name with
+      | some known => pure known
+      | none => do
+        let below ← match env.getModuleIdxFor? name, env.find? name with
+          | none, some info@(.thmInfo _) => axiomsUnder server env (directUses info)
+          | _, _ => runMeta env (collectAxioms name)
+        server.modify fun s =>
+          if s.states[s.settled]?.any (·.env.setExporting false |>.contains name) then
+            { s with axioms := s.axioms.insert name below }
+          else s
+        pure below
+    return found ++ below.filter (!found.contains ·)
+
 /-- The statements and bodies that a command declares, as text that ignores their proofs. -/
-def meaningOf (env : Environment) (added : Array ConstantInfo) : IO (Array String) := runMeta env do
-  let named := added.filter fun info => (declRangeExt.find? (level := .server) env info.name).isSome
+def meaningOf (env : Environment) (named : Array ConstantInfo) : IO (Array String) := runMeta env do
   named.mapM fun info => do
     let shapes := [← typeShape info, ← bodyShape info].map fun shape => (shape.text, shape.constants)
     return s!"{info.name} {hash shapes}"
@@ -54,15 +73,19 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let (blocks, goals) ← outline command
   server.modify fun s => { s with goals := s.goals.insert id goals }
   let added := addedConstants before.env command.state.env
+  let env := command.state.env.setExporting false
+  let named := added.filter fun info => (declRangeExt.find? (level := .server) env info.name).isSome
+  let axioms ← named.mapM fun info =>
+    return (toString info.name, (← axiomsUnder server env #[info.name]).map toString)
   return answer.mergeObj <| json% {
     blocks: $blocks, mentions: $(← mentionsIn command), body_start: $(bodyStart command.stx),
-    meaning: $(← meaningOf (command.state.env.setExporting false) added),
+    meaning: $(← meaningOf env named), axioms: $axioms,
     uses: $((added.flatMap directUses).map toString)}
 
 /-- Drops saved goals, which hold most of a session's memory, and all states after `state`. -/
 def release (server : IO.Ref Server) (request : Json) : IO Json := do
   let last ← field Nat request "state"
-  server.modify fun s => { s with goals := {}, states := s.states.shrink (last + 1) }
+  server.modify fun s => { s with goals := {}, settled := last, states := s.states.shrink (last + 1) }
   return json% {}
 
 def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
@@ -78,6 +101,8 @@ structure Outcome where
   closes : Bool
   traces : List String
   warnings : List String
+  env : Environment
+  proofs : List Expr
 
 /-- Nothing if the tactics fail. -/
 def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO (Option Outcome) := do
@@ -103,9 +128,10 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO 
         return (← types.mapM instantiateMVars).foldl collectLevelParams {} |>.params.toList
       let left ← (run goals).run' { declName? := visit.1.parentDecl?, errToSorry := false } { levelNames }
       if (← Core.getMessageLog).hasErrors || !(← finished.get) then return none
-      if ← goals.anyM fun goal => return (← instantiateMVars (.mvar goal)).hasSyntheticSorry then
-        return none
+      let proofs ← goals.mapM (instantiateMVars <| .mvar ·)
+      if proofs.any (·.hasSyntheticSorry) then return none
       return some {
+        proofs, env := (← getEnv).setExporting false
         closes := left.isEmpty, traces := ← (← getTraces).toList.mapM (·.msg.toString)
         warnings := ← textsAt (← Core.getMessageLog).toList .warning }
   catch _ => return none
@@ -120,10 +146,14 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
     let some result ← runTactics visit (← field String request "text") (← field Nat request "cap")
       (← field Bool request "on_true") | break
     results := results.push result
+  let heartbeats := ((← IO.getNumHeartbeats) - start) / 1000
   let ran := results.size == visits.size
+  let closes := ran && results.all (·.closes)
+  let axioms ← (if closes then results else #[]).flatMapM fun result =>
+    axiomsUnder server result.env (result.proofs.toArray.flatMap (·.getUsedConstants))
   return json% {
-    ran: $ran, closes: $(ran && results.all (·.closes)),
+    ran: $ran, closes: $closes, axioms: $(axioms.map toString),
     messages: $(results.toList.flatMap (·.traces)), warnings: $(results.toList.flatMap (·.warnings)),
-    heartbeats: $(((← IO.getNumHeartbeats) - start) / 1000)}
+    heartbeats: $heartbeats}
 
 end Probe
