@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gates.baseline import Baseline
 from gates.policy import Policy
@@ -14,6 +15,7 @@ from loops.planning.checklist import Checklist
 from loops.planning.subject import Subject
 from loops.project import Project
 from loops.state_folder import StateFolder
+from loops.tracked import Tracked
 from state_schemas.history import Finding
 
 
@@ -55,7 +57,7 @@ def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Po
         project.principles.rules,
         must_shrink=objective.must_shrink,
         proves=objective.proves,
-        also_locked=[*project.blueprint_names, *_results_of_reviews(project)],
+        also_locked=[*Tracked(project, snapshot).blueprint_names, *_results_of_reviews(project)],
     )
     policy.require_known_roots(snapshot)
     return policy
@@ -77,4 +79,6 @@ def check(
 def current_subject(project: Project) -> Subject:
     with working_tree(project, project.require_commit("HEAD")) as (gatehouse, tree):
         snapshot = gatehouse.snapshot(tree, "the working tree")
+    # What is not committed is in the objects of that gatehouse alone.
+    project = replace(project, git=gatehouse.worktree.git)
     return Subject(project, snapshot, policy_for(project, COMPRESS, snapshot))
