@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lean_engine.snapshot import Command, Module
-from lean_engine.source import line_end, line_start, measure
+from lean_engine.snapshot import Module
+from lean_engine.source import measure
 from state_schemas.files import digest
 
 
@@ -31,17 +31,6 @@ def replacing(module: Module, index: int, text: str) -> Patch:
     command = module.commands[index]
     labels = tuple(declaration.label for declaration in module.declared_by[index])
     return Patch(module.path, command.start, module.text_of(command), text.lstrip(" "), labels)
-
-
-def deleting(module: Module, command: Command, labels: Iterable[str]) -> Patch:
-    """Takes the command's own lines, and the blank line that set it apart."""
-    source, start, end = module.source, command.start, command.end
-    first, last = line_start(source, start), line_end(source, end)
-    if not source[first:start].strip() and not source[end:last].strip():
-        start, end = first, min(last + 1, len(source))
-        if source.endswith("\n\n", 0, start) and source[end : end + 1] in ("\n", ""):
-            start -= 1
-    return Patch(module.path, start, source[start:end], "", tuple(labels))
 
 
 def patched(original: bytes, patches: Iterable[Patch]) -> bytes:

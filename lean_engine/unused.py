@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from lean_engine.husks.layout import Layout
+from lean_engine.scopes import Namespaces, scopes_of, with_parents
 from lean_engine.snapshot import Command, Constant, Module, Snapshot, reach
 from lean_engine.source import scan
 
@@ -17,9 +19,18 @@ PLAIN_KINDS = ("theorem", "def", "inductive", "opaque")
 
 @dataclass(frozen=True)
 class Unused:
+    """A command that can be deleted."""
+
     module: Module
-    command: Command
-    declarations: list[Constant]
+    index: int
+
+    @property
+    def command(self) -> Command:
+        return self.module.commands[self.index]
+
+    @property
+    def declarations(self) -> list[Constant]:
+        return self.module.declared_by[self.index]
 
 
 def words_in(text: str) -> set[str]:
@@ -44,25 +55,37 @@ def _may_go(snapshot: Snapshot, declarations: list[Constant]) -> bool:
     )
 
 
-def find_unused(snapshot: Snapshot, needed: Iterable[str], other_text: str = "") -> list[Unused]:
+def _is_last_of_an_open_namespace(unused: Unused, dead: set[str], namespaces: Namespaces) -> bool:
+    """`theorem Foo.bar` declares the namespace `Foo`, with no `namespace` command."""
+    module, place = unused.module, range(unused.index, unused.index + 1)
+    written = {name for s in scopes_of(module) if s.opener < unused.index for name in s.namespaces}
+    implied = {name for d in unused.declarations for name in with_parents(d.label)[:-1]}
+    return any(namespaces.would_be_missed(name, module, place, dead) for name in implied - written)
+
+
+def find_unused(
+    snapshot: Snapshot, needed: Iterable[str], other_sources: Sequence[str] = ()
+) -> list[Unused]:
     """The commands that the needed declarations, and any other Lean text, do not reach.
 
     A mention counts as a use: `simp [lemma]` needs a `rfl` lemma that its proof term omits.
     """
     edges: dict[str, list[str]] = defaultdict(list)
-    starts = [*needed, *(open_goal.id for open_goal in snapshot.sorried), *words_in(other_text)]
+    starts = [*needed, *(open_goal.id for open_goal in snapshot.sorried)]
+    starts += [word for source in other_sources for word in words_in(source)]
     removable = {}
     for module in snapshot.modules.values():
-        position = 0
-        for index, command in enumerate(module.commands):
+        position, layout = 0, Layout(module, ())
+        for index in range(len(module.commands)):
             node = f"{module.name} #{index}"
             declarations = module.declared_by[index]
-            starts += words_in(module.source[position : command.start])
-            position = command.end
+            start, end = layout.with_comments(index)
+            starts += words_in(module.source[position:start])
+            position = end
             own_names = {c.label.rpartition(".")[2] for c in declarations}
-            edges[node] += words_in(module.text_of(command)) - own_names
+            edges[node] += words_in(module.source[start:end]) - own_names
             if _may_go(snapshot, declarations):
-                removable[node] = Unused(module, command, declarations)
+                removable[node] = Unused(module, index)
             else:
                 starts.append(node)
         starts += words_in(module.source[position:])
@@ -82,4 +105,10 @@ def find_unused(snapshot: Snapshot, needed: Iterable[str], other_text: str = "")
             elif not constant.auxiliary:
                 edges[constant.id].append(owner.id)
     alive = set(reach(starts, edges))
+    namespaces = Namespaces(snapshot, other_sources)
+    dead = {d.id for node in removable.keys() - alive for d in removable[node].declarations}
+    for node, unused in removable.items():
+        if node not in alive and _is_last_of_an_open_namespace(unused, dead, namespaces):
+            alive.update(reach([node], edges))
+            dead -= alive
     return [unused for node, unused in removable.items() if node not in alive]

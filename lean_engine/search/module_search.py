@@ -10,6 +10,7 @@ import structlog
 from pydantic import BaseModel
 
 from lean_engine.probe_process import Probe, ProbeFailed
+from lean_engine.search.bounds import Bounds
 from lean_engine.search.proof_search import ProofSearch, Version
 from lean_engine.search.session import Session
 from lean_engine.search.trials import Notes, coarse
@@ -23,7 +24,7 @@ SAVE_EVERY_SECONDS = 10
 
 
 class Memory(BaseModel):
-    """What the search found for each command of a module, by the command's text."""
+    """What the search found for each command of a module, by its text and its bounds."""
 
     search: str = SEARCH_VERSION
     versions: dict[str, list[Version]] = {}
@@ -52,9 +53,8 @@ def searchable(module: Module) -> Iterator[int]:
             continue
         body = module.source[command.body_start : command.end]
         # An example is there for its text, as a test or an illustration.
-        is_test = module.declared_by[index][0].kind == "example" or "#guard_msgs" in module.text_of(
-            command
-        )
+        head = module.source[command.start : command.body_start]
+        is_test = module.declared_by[index][0].kind == "example" or "#guard_msgs" in head
         if not is_test and "\n" in body and any(t.text == "by" for t in code_tokens(body)):
             yield index
 
@@ -70,27 +70,30 @@ class ModuleSearch:
     forbidden: Collection[str]
     """Tactics that a rule forbids."""
     twins: Mapping[int, str]
-    skip: Collection[int]
+    bounds: Mapping[int, Bounds]
+    """For each command to search."""
     deadline: float
 
     def __call__(self) -> tuple[dict[int, list[Version]], bool]:
         """The versions of each command, and whether there was time to search them all."""
-        texts = {
-            index: whole_text(self.module, self.module.commands[index])
-            for index in searchable(self.module)
-            if index not in self.skip
+        keys = {
+            index: self._key(index, whole_text(self.module, self.module.commands[index]))
+            for index in self.bounds
         }
         self._memory = Memory.load(self.memory_file)
         known = self._memory.versions
-        self._memory.versions = {k: known[k] for k in map(digest, texts.values()) if k in known}
-        pending = {i for i, text in texts.items() if digest(text) not in self._memory.versions}
+        self._memory.versions = {k: known[k] for k in keys.values() if k in known}
+        pending = {index for index, key in keys.items() if key not in self._memory.versions}
         try:
             while pending and time.time() < self.deadline:
                 with contextlib.closing(self.start_probe()) as probe:
                     self._search(Session(probe, self.source, self.setup), pending)
         finally:
             self._save()
-        return {i: self._memory.versions.get(digest(t), []) for i, t in texts.items()}, not pending
+        return {i: self._memory.versions.get(key, []) for i, key in keys.items()}, not pending
+
+    def _key(self, index: int, text: str) -> str:
+        return digest(text, self.bounds[index].axioms, sorted(self.bounds[index].assertions))
 
     def _save(self) -> None:
         write_atomically(self.memory_file, self._memory.model_dump_json(), durable=False)
@@ -111,7 +114,8 @@ class ModuleSearch:
             if index in pending:
                 pending.remove(index)
                 try:
-                    versions = ProofSearch(session, original, self.suspect, notes).versions(
+                    search = ProofSearch(session, original, self.suspect, self.bounds[index], notes)
+                    versions = search.versions(
                         self._citations(index, text),
                         is_theorem=module.declared_by[index][0].kind == "theorem",
                     )
@@ -121,9 +125,9 @@ class ModuleSearch:
                     log.warning(
                         "Skipping a proof", file=module.path, line=command.line, why=repr(failure)
                     )
-                    self._remember(text, [])
+                    self._remember(index, text, [])
                     return
-                self._remember(text, versions)
+                self._remember(index, text, versions)
             session.move_past(original)
         self._memory.heartbeats_by_move = dict(notes.heartbeats_by_move)
 
@@ -134,11 +138,11 @@ class ModuleSearch:
                 text, len(text) - (command.end - command.body_start), self.twins[index]
             )
 
-    def _remember(self, text: str, versions: list[Version]) -> None:
+    def _remember(self, index: int, text: str, versions: list[Version]) -> None:
         """Whichever version lands has been searched too, and can still become a shorter one."""
-        self._memory.versions[digest(text)] = versions
+        self._memory.versions[self._key(index, text)] = versions
         for landed in versions:
-            self._memory.versions[digest(landed.text)] = [
+            self._memory.versions[self._key(index, landed.text)] = [
                 Version(
                     text=other.text,
                     lines_saved=other.lines_saved - landed.lines_saved,

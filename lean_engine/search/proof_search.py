@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from pydantic import BaseModel
 
+from lean_engine.search.bounds import Bounds
 from lean_engine.search.session import Elaborated, Session
 from lean_engine.search.sweep import Edit, Kind, Sweep
 from lean_engine.search.syntax import without_items
@@ -27,14 +28,16 @@ class Version(BaseModel):
 
 class ProofSearch:
     def __init__(
-        self, session: Session, original: Elaborated, suspect: Collection[str], notes: Notes
+        self,
+        session: Session,
+        original: Elaborated,
+        suspect: Collection[str],
+        bounds: Bounds,
+        notes: Notes,
     ) -> None:
-        self._session, self._original, self._suspect, self._notes = (
-            session,
-            original,
-            suspect,
-            notes,
-        )
+        self._session, self._original, self._notes = session, original, notes
+        self._suspect, self._bounds = suspect, bounds
+        self._old_axioms = frozenset().union(*original.axioms.values())
         self._elaborated: dict[str, Elaborated] = {}
         self._current = original
         self._lines_by_move: Counter[str] = Counter()
@@ -83,7 +86,8 @@ class ProofSearch:
         """Whether it changed anything. An edit that fails in the whole command is banned."""
         start = self._current
         for _ in range(MOST_SWEEPS):
-            edits = Sweep(Trials(self._session, self._current, self._notes), kind).run()
+            trials = Trials(self._session, self._current, self._notes, self._admits)
+            edits = Sweep(trials, kind, self._bounds.first_free(self._current)).run()
             edits += self._tidied(edits[-1]) if edits else []
             good = len(edits)
             if edits and not self._holds(edits[-1]):
@@ -104,8 +108,11 @@ class ProofSearch:
         tidied = Edit("drop_simp_arguments", ("", ""), text, saved)
         return [tidied] if unused and self._holds(tidied) else []
 
+    def _admits(self, axioms: list[str]) -> bool:
+        return self._bounds.axioms.admits(axioms, self._old_axioms)
+
     def _holds(self, edit: Edit) -> bool:
-        return self._elaborate(edit).is_faithful_to(self._original, self._suspect)
+        return self._bounds.hold(self._elaborate(edit), self._original, self._suspect)
 
     def _elaborate(self, edit: Edit) -> Elaborated:
         if edit.text not in self._elaborated:

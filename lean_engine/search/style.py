@@ -1,13 +1,11 @@
 """What a reviewer expects of an edit, whatever it saves."""
 
 import re
-from collections import Counter
 from itertools import pairwise
 
 from lean_engine.search.syntax import MAX_COLUMNS, Tail, is_plain, keyword, step_spans
 from lean_engine.source import comments, line_end, line_start, measure
 
-MOST_COMMENT_LINES_MOVED = 3
 BARE_SIMP = re.compile(r"simp(_all)?\b(?! only)(?![^\n]*\bat [^⊢*]*$)")
 FLEXIBLE = {"simp", "simpa", "simp_all", "omega", "grind", "aesop", "linarith", "ring", "tauto"}
 
@@ -16,19 +14,6 @@ def is_shorter(new: str, old: str) -> bool:
     """A term may cost a pair of brackets more than its tactics. The proof as a whole may not."""
     size, before = measure(new), measure(old)
     return size.normalized_loc < before.normalized_loc and size.tokens <= before.tokens + 2
-
-
-def with_comments_kept(old: Tail, new: str) -> str | None:
-    """Comments on the removed steps go above what replaces them, if they are few."""
-    surviving = Counter(comment.text for comment in comments(new))
-    lost = []
-    for comment in comments(old.text):
-        surviving[comment.text] -= 1
-        if surviving[comment.text] < 0:
-            lost.append(comment.text)
-    if sum(text.count("\n") + 1 for text in lost) > MOST_COMMENT_LINES_MOVED:
-        return None
-    return "".join(f"{text}\n{' ' * old.column}" for text in lost) + new
 
 
 def continued(before: str, old: Tail, new: str) -> str:

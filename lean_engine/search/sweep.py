@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from lean_engine.remarks import start_with_comments
 from lean_engine.search import style
 from lean_engine.search.closers import Arguments, Closer, heavy_closers, light_closers
+from lean_engine.search.comments import with_comments_placed
 from lean_engine.search.moves import BRANCH_MOVES, MOVES
 from lean_engine.search.moves.deletion import delete_step
 from lean_engine.search.outline import Block
 from lean_engine.search.syntax import BULLET, Move, Tail, keyword, wrapped
 from lean_engine.search.trials import Site, Trials
-from lean_engine.source import line_start, measure
+from lean_engine.source import comments, line_start, measure
 from lean_engine.trust import matches
 
 # The longer a tail, the less likely a closer. Give up on a block after this many misses in a row.
@@ -38,11 +40,13 @@ class Edit:
 
 
 class Sweep:
-    def __init__(self, trials: Trials, kind: Kind) -> None:
+    def __init__(self, trials: Trials, kind: Kind, first_free: int) -> None:
+        """The text before `first_free` stays as it is."""
         assert trials.command.outline
         self._trials, self._kind, self._heavy = trials, kind, kind == "heavy"
         self._outline = trials.command.outline
-        self._text = trials.command.text
+        self._text, self._first_free = trials.command.text, first_free
+        self._comments = comments(self._text)
         self._edits: list[Edit] = []
 
     def run(self) -> list[Edit]:
@@ -53,25 +57,32 @@ class Sweep:
     def _shorten(self, block: Block) -> None:
         # Edits inside the block move its end, but not what follows it.
         trailing = len(self._text) - block.end
-        edits_before = len(self._edits)
+        start, edits_before = self._start_with_comments(block.start), len(self._edits)
         for index in reversed(range(self._close_early(block, trailing))):
             # Deleting a step would make work on the blocks inside it pointless.
             if not self._make_move([delete_step], block, index, trailing):
                 for inner in reversed(block.steps[index].blocks):
                     self._shorten(inner)
                 self._make_move([*MOVES, *BRANCH_MOVES], block, index, trailing)
-        tight = style.tightened(self._text, block.start, len(self._text) - trailing)
+        if block.start < self._first_free:
+            return
+        tight = style.tightened(self._text, start, len(self._text) - trailing)
         if tight != self._text and (
             len(self._edits) > edits_before or measure(tight).is_below(measure(self._text))
         ):
             self._record("tighten", block.steps[0].key, tight)
+
+    def _start_with_comments(self, offset: int) -> int:
+        return start_with_comments(self._trials.command.text, self._comments, offset)
 
     def _indentation(self, offset: int) -> str:
         return self._text[line_start(self._text, offset) : offset]
 
     def _site(self, block: Block, index: int, trailing: int) -> Site | None:
         step, previous = block.steps[index], block.steps[index - 1]
-        if not (step.proves and step.goals and block.steps[-1].closes):
+        if step.start < self._first_free or not (
+            step.proves and step.goals and block.steps[-1].closes
+        ):
             return None
         text = self._text[step.start : len(self._text) - trailing]
         tail = Tail(text, len(self._indentation(block.start)))
@@ -153,10 +164,13 @@ class Sweep:
             for word in {*new.split()} - {*old.text.split()}
         ):
             return None
-        kept = style.with_comments_kept(old, new) if style.is_shorter(new, old.text) else None
-        if kept is None or style.is_more_brittle(site.previous, old, new):
+        if not style.is_shorter(new, old.text) or style.is_more_brittle(site.previous, old, new):
             return None
-        text = style.continued(self._text[:start], old, kept) + self._text[start + len(old.text) :]
+        first = self._start_with_comments(start)
+        kept = with_comments_placed(self._text[first:start], old, new)
+        if kept is None:
+            return None
+        text = style.continued(self._text[:first], old, kept) + self._text[start + len(old.text) :]
         return None if style.has_new_long_line(self._text, text) else text
 
     def _record(self, move: str, key: str, text: str) -> None:

@@ -1,7 +1,7 @@
 """Decides whether Lean accepts an edit at its saved goals, and whether it is worth its cost."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from lean_engine.search.closers import Closer
@@ -49,6 +49,8 @@ class Trials:
     session: Session
     command: Elaborated
     notes: Notes
+    admits: Callable[[list[str]], bool]
+    """Whether the proof may rest on these axioms."""
 
     def cost(self, move: str, site: Site, tactics: str, cap: int | None = None) -> int | None:
         """What the tactics cost, if they close the goals."""
@@ -58,7 +60,7 @@ class Trials:
         trial = self.session.attempt(self.command, site.step, text, cap)
         self.notes.heartbeats_by_move[move] += self.session.heartbeats_spent - spent
         is_clean = set(headlines(trial.warnings)) <= set(headlines(self.command.warnings))
-        return trial.heartbeats if trial.closes and is_clean else None
+        return trial.heartbeats if trial.closes and is_clean and self.admits(trial.axioms) else None
 
     def accepts(self, move: str, site: Site, new: str) -> bool:
         """For a move that keeps the rest of the block, and so should cost about what it did."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gates.violations import Violation
 from lean_engine.search.module_search import SEARCH_VERSION, searchable
@@ -24,7 +25,7 @@ def _free_tasks(subject: Subject) -> Iterator[Task]:
             expected_lines=sum(measure(u.module.text_of(u.command)).normalized_loc for u in unused),
             examined=digest(sorted(each.declarations[0].id for each in unused)),
         )
-    for module in subject.snapshot.modules.values():
+    for module in subject.editable:
         if any(True for _ in searchable(module)):
             yield Task(
                 f"Search for shorter proofs in `{module.path}`",
@@ -48,7 +49,7 @@ def _long_proofs(subject: Subject) -> Iterator[Task]:
             expected_lines=lines * TYPICAL_SAVING,
             examined=digest(snapshot.text_of(theorem)),
         )
-    for module in snapshot.modules.values():
+    for module in subject.editable:
         if module.name not in covered and any(module.declared_by):
             yield Task(
                 f"Shorten `{module.path}`",
@@ -59,22 +60,29 @@ def _long_proofs(subject: Subject) -> Iterator[Task]:
 
 
 def find_savings(subject: Subject) -> list[Task]:
-    config, snapshot = subject.project.config, subject.snapshot
+    config, snapshot, generated = (
+        subject.project.config,
+        subject.snapshot,
+        subject.tracked.generated,
+    )
     tasks = [] if config.no_golf else list(_free_tasks(subject))
     if config.worker != "golf":
         theorems = sorted(subject.theorems, key=lambda theorem: (theorem.module, theorem.line))
-        tasks += structure.duplicates(snapshot, subject.needed)
+        tasks += structure.duplicates(snapshot, subject.needed, generated)
         tasks += structure.thin_wrappers(snapshot, theorems, subject.needed)
         tasks += structure.repeated_proofs(snapshot, theorems)
         tasks += structure.repeated_binders(snapshot, theorems)
         tasks += _long_proofs(subject)
-    return tasks
+    # A task's files include those that use its declarations.
+    return [replace(t, files=tuple(f for f in t.files if f not in generated)) for t in tasks]
 
 
 def find_violations(subject: Subject) -> list[Task]:
     by_text: dict[str, list[Violation]] = defaultdict(list)
     for violation in subject.violations:
         declaration, module = violation.declaration, violation.module
+        if module and module.path in subject.tracked.generated:
+            continue
         names = [
             f"`{name}`"
             for name in (declaration and declaration.label, module and module.path)

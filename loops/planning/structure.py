@@ -43,14 +43,15 @@ def duplicate_groups(snapshot: Snapshot) -> list[list[Constant]]:
     return [group for group in snapshot.theorems_by_statement.values() if len(group) > 1]
 
 
-def duplicates(snapshot: Snapshot, needed: set[str]) -> Iterator[Task]:
-    for group in duplicate_groups(snapshot):
+def duplicates(snapshot: Snapshot, needed: set[str], generated: set[str]) -> Iterator[Task]:
+    for copies in duplicate_groups(snapshot):
+        group = [copy for copy in copies if snapshot.path_of(copy) not in generated]
         # A locked copy must stay, but its proof can cite the other.
         gains = [
             max(0, snapshot.proof_lines(t) - 1) if t.id in needed else _lines(snapshot, t)
             for t in group
         ]
-        if saving := sum(gains) - min(gains):
+        if saving := sum(gains) - min(gains, default=0):
             yield _task(
                 snapshot,
                 f"Keep one proof of the identical statements {_listed(group)}",

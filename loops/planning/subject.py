@@ -6,10 +6,13 @@ from functools import cached_property
 from gates.policy import Policy
 from gates.selection import selected
 from gates.violations import Violation, violations
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.assertions import find_assertions
+from lean_engine.documents import Spellings
+from lean_engine.snapshot import Constant, Module, Snapshot
 from lean_engine.source import measure
 from lean_engine.unused import Unused, find_unused
 from loops.project import Project
+from loops.tracked import Tracked
 
 
 @dataclass(frozen=True)
@@ -23,32 +26,42 @@ class Subject:
         return self.policy.locked(self.snapshot)
 
     @cached_property
+    def tracked(self) -> Tracked:
+        return Tracked(self.project, self.snapshot)
+
+    @cached_property
+    def editable(self) -> list[Module]:
+        """An edit to a generated file would be lost when it is next written."""
+        return [m for m in self.snapshot.modules.values() if m.path not in self.tracked.generated]
+
+    @cached_property
+    def assertions(self) -> dict[str, dict[int, set[str]]]:
+        return find_assertions(self.snapshot)
+
+    @cached_property
     def needed(self) -> set[str]:
-        """What is locked, or wanted by a rule."""
+        """What is locked, or wanted by a rule, a document, a generated file or an assertion."""
+        snapshot, spellings = self.snapshot, Spellings(self.snapshot)
         rules = [rule for rule in self.policy.rules if rule.kind in ("keep", "require")]
-        wanted = [declaration for rule in rules for declaration in selected(rule, self.snapshot)]
+        wanted = [declaration for rule in rules for declaration in selected(rule, snapshot)]
+        for text in self.tracked.documents:
+            wanted += spellings.named_in(text)
+        for declaration in snapshot.declarations:
+            if snapshot.path_of(declaration) in self.tracked.generated:
+                wanted += [declaration, *snapshot.used_by(declaration)]
+            elif declaration.command in self.assertions[declaration.module]:
+                wanted.append(declaration)
         return {constant.id for constant in self.locked + wanted}
 
     @cached_property
     def unused(self) -> list[Unused]:
-        snapshot = self.snapshot
-        # Tests and scripts outside the targets are not compiled, so nothing else protects them.
-        loose = [
-            path
-            for path in snapshot.files
-            if path.endswith(".lean") and path not in snapshot.by_path
-        ]
-        blobs = "".join(snapshot.files[path].split()[-1] + "\n" for path in loose)
-        text = self.project.git.attempt("cat-file", "--batch=", stdin=blobs)[1]
-        return find_unused(snapshot, self.needed, text.decode(errors="replace"))
+        return find_unused(self.snapshot, self.needed, self.tracked.other_sources)
 
     @cached_property
     def theorems(self) -> list[Constant]:
-        """Those that have a command to themselves and no sorry, longest proof first."""
+        """The editable ones with a command to themselves and no sorry, longest proof first."""
         snapshot, open_ids = self.snapshot, {d.id for d in self.snapshot.sorried}
-        firsts = [
-            declared[0] for m in snapshot.modules.values() for declared in m.declared_by if declared
-        ]
+        firsts = [declared[0] for m in self.editable for declared in m.declared_by if declared]
         theorems = [d for d in firsts if d.kind == "theorem" and d.id not in open_ids]
         return sorted(theorems, key=lambda theorem: -snapshot.proof_lines(theorem))
 

@@ -1,17 +1,25 @@
 """The built-in worker: deletes what is unused, and searches for shorter proofs. No model."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 
 import structlog
 
 from gates.heartbeats import headroom
-from lean_engine.patches import deleting, replacing
+from lean_engine.husks.deletion import deletions
+from lean_engine.patches import Patch, replacing
+from lean_engine.pins import find_pins
 from lean_engine.probe_process import ProbeFailed
+from lean_engine.scopes import Namespaces
 from lean_engine.search.allowance import choose
-from lean_engine.search.module_search import ModuleSearch
+from lean_engine.search.axiom_limits import AxiomLimits
+from lean_engine.search.bounds import Bounds
+from lean_engine.search.module_search import ModuleSearch, searchable
 from lean_engine.search.proof_search import Version
 from lean_engine.search.twins import earlier_twins
+from lean_engine.snapshot import Module
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
 from state_schemas.files import digest, write_atomically
@@ -23,10 +31,7 @@ class Golf(PatchingWorker):
         job, subject = self.job, self.job.subject
         for task in (task for task in job.plan.tasks if task.kind == "unused"):
             for unused in subject.unused:
-                self.offer(
-                    deleting(unused.module, unused.command, [d.label for d in unused.declarations]),
-                    task,
-                )
+                self.offer(replacing(unused.module, unused.index, ""), task)
         lines_by_move = Counter(unused=sum(patch.lines_saved for patch in self.patches))
         for task, chosen in self._search_all(
             [t for t in job.plan.tasks if t.kind == "search"]
@@ -37,6 +42,45 @@ class Golf(PatchingWorker):
                 )
                 lines_by_move.update(version.lines_by_move)
         write_atomically(job.ledger.records / "moves.json", json.dumps(lines_by_move))
+
+    def finished(self, chosen: list[Patch]) -> list[Patch]:
+        """Each deletion takes its husk along, which depends on the others that land."""
+        doomed = self._doomed(chosen)
+        modules = self.snapshot.by_path
+        deleted = {
+            d.id for p in doomed for index in doomed[p] for d in modules[p].declared_by[index]
+        }
+        patches = [patch for patch in chosen if patch.text]
+        for path, indexes in doomed.items():
+            patches += deletions(modules[path], indexes, deleted, self._namespaces)
+        return patches
+
+    def _doomed(self, patches: Iterable[Patch]) -> dict[str, set[int]]:
+        """By path, the commands that the patches delete."""
+        found = defaultdict(set)
+        for patch in (patch for patch in patches if not patch.text):
+            starts = [command.start for command in self.snapshot.by_path[patch.path].commands]
+            found[patch.path].add(starts.index(patch.start))
+        return dict(found)
+
+    @cached_property
+    def _namespaces(self) -> Namespaces:
+        return Namespaces(self.snapshot, self.job.subject.tracked.other_sources)
+
+    @cached_property
+    def _axiom_limits(self) -> AxiomLimits:
+        subject = self.job.subject
+        return AxiomLimits(
+            self.snapshot,
+            subject.policy.config.allowed_axioms,
+            find_pins(self.snapshot, subject.tracked.other_sources, subject.tracked.documents),
+            {(module.name, index) for module in subject.editable for index in searchable(module)},
+        )
+
+    def _bounds(self, module: Module, index: int) -> Bounds:
+        limit = self._axiom_limits.of(module, index)
+        assertions = self.job.subject.assertions[module.name].get(index, ())
+        return Bounds(limit, self._axiom_limits.unsteady(limit), frozenset(assertions))
 
     def _search_all(self, tasks: list[Task]) -> dict[Task, dict[int, Version]]:
         project, ledger = self.job.subject.project, self.job.ledger
@@ -61,6 +105,7 @@ class Golf(PatchingWorker):
     def _prepare(self, task: Task) -> ModuleSearch:
         module, workspace = self.snapshot.by_path[task.files[0]], self.job.workspace
         deleted = {patch.declarations[0] for patch in self.patches}
+        doomed = self._doomed(self.patches).get(module.path, ())
         rules = [rule for rule in self.job.subject.policy.rules if rule.kind == "forbid"]
         return ModuleSearch(
             module,
@@ -73,11 +118,7 @@ class Golf(PatchingWorker):
                 name for rule in rules for selector in rule.select for name in selector.tactic
             ],
             twins=earlier_twins(self.snapshot, module, deleted | self.suspect),
-            skip={
-                i
-                for i, found in enumerate(module.declared_by)
-                if found and found[0].label in deleted
-            },
+            bounds={i: self._bounds(module, i) for i in searchable(module) if i not in doomed},
             deadline=self.job.ledger.deadline,
         )
 
