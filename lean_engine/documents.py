@@ -32,7 +32,7 @@ CODE = re.compile(
 SET_APART = re.compile(
     r"""(?:^[ \t]*(?:[-+]|\d+\.)?|[|:\[{*"'‘“])[ \t]*(\w+)[ \t]*(?=$|[|\]}*"”\#]|['’](?!\w))
     |(?<!\w)(?:[Tt]heorem|[Ll]emma|def|[Dd]efinition|\#check|\#print(?:[ ]axioms)?)[ ~]+(\w+)
-    |(?<=[\[,])[ ]*(\w+)(?=[\w.', ]*\])""",
+    |(?<=[\[,])[ ]*(\w+)(?=[\w.', ]{0,400}\])""",
     re.VERBOSE | re.MULTILINE,
 )
 HEADING = re.compile(r"(#+) |\\(?:chapter|((?:sub)*)section)\b|[^\n]+\n([=~^-])\3\3+$", re.M)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lean_engine.search.comments import with_comments_placed
 from lean_engine.search.moves.branches import hoist_step, merge_branches, share_proof
 from lean_engine.search.moves.deletion import delete_step
 from lean_engine.search.moves.haves import (
@@ -155,3 +156,21 @@ def test_no_line_ends_in_a_semicolon():
     line = f"have := f {'a' * 60}; dsimp only [{'b' * 5}] at this; omega"
     assert len(line) > 100
     assert wrapped(line, 0) == line
+
+
+COMMENTED = {
+    "into a bullet": ("have h := f\nleft\n· exact h", "left\n· exact f", "left\n· -- Why.\n  exact f"),
+    "used at once": ("have h := f\nexact g h", "exact g f", "-- Why.\nexact g f"),
+    "two are deleted": ("have h := f\n-- Too.\nhave k := f\n-- Mine.\nrfl", "rfl", "-- Mine.\nrfl"),
+    "merged steps": ("rw [a]\n-- Too.\nrw [b]", "rw [a, b]", "-- Why.\n-- Too.\nrw [a, b]"),
+    "a restated goal": ("show p\nomega", "omega", "-- Why.\nomega"),
+    "a step is put before it": (
+        "split\n· left; rfl\n· left; simp", "left\nsplit\n· rfl\n· simp", "left\n-- Why.\nsplit\n· rfl\n· simp",
+    ),
+    "too long to lose": ("have h := f /- A\n  long\n  one. -/\nrfl", "rfl", None),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("old", "new", "placed"), COMMENTED.values(), ids=COMMENTED)
+def test_a_comment_stays_with_its_step(old, new, placed):
+    assert with_comments_placed("-- Why.\n", Tail(old, 0), new) == placed
