@@ -4,30 +4,10 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from gates.policy import Policy
+from lean_engine.attributes import HINTS, SHOWN_BY_TRAITS, acts_only_where_named
 from lean_engine.meaning import Cause, Comparison
-from lean_engine.snapshot import Constant, Effect, Snapshot
+from lean_engine.snapshot import Effect, Snapshot
 from lean_engine.trust import matches
-
-# Lean applies these itself, and a declaration's traits show the result.
-SHOWN_BY_TRAITS = {"defeq", "backward_defeq", "expose", "no_expose"}
-# These tell the compiler or the unifier how to treat a definition, and go when it goes.
-HINTS = {
-    *("inline", "always_inline", "macro_inline", "inline_if_reduce", "noinline", "specialize"),
-    *("nospecialize", "reducible", "semireducible", "irreducible", "instance_reducible"),
-    "implicit_reducible",
-}
-# On a definition or a type, these act only where it is named.
-ABOUT_THEIR_TARGET = HINTS | {
-    *("simp", "grind", "ext", "simps", "implemented_by", "extern", "match_pattern", "pp_nodot"),
-    *("class", "never_extract", "unbox", "pp_using_anonymous_constructor", "method_specs"),
-}
-# These act only where their target is named, be it a theorem.
-ABOUT_ITS_NAME = {"deprecated", "inherit_doc", "elab_as_elim", "elab_without_expected_type"}
-
-
-def acts_only_where_named(effect: Effect, target: Constant) -> bool:
-    is_about_it = effect.name in ABOUT_THEIR_TARGET and not target.is_proof
-    return is_about_it or effect.name in ABOUT_ITS_NAME
 
 
 class Lock:
@@ -93,7 +73,7 @@ class Lock:
         target = before.by_name.get(effect.target or "")
         if target and effect.name in HINTS:
             return target.id in self.reached and target.id in self._change.counterparts
-        return not self._has_roots or self._is_about(before, effect, self.reached)
+        return self._is_about(before, effect, self.reached)
 
     def _is_about(self, snapshot: Snapshot, effect: Effect, reached: Collection[str]) -> bool:
         """Whether it can act in a file that speaks only of what is reached."""
@@ -112,6 +92,8 @@ class Lock:
             names = effect.pattern
             own = [snapshot.by_name[name].id for name in names if name in snapshot.by_name]
             return all(ref in reached for ref in own) if own else self._speaks_of(names)
+        if not self._has_roots:
+            return True
         if target.is_proof:
             own = snapshot.mentions(target)
             return (
@@ -119,10 +101,10 @@ class Lock:
             )
         # What is left is code, such as a macro. It is about what it names, and what that says.
         named = [snapshot.constants[ref] for ref in mentioned if ref in snapshot.constants]
-        return (
-            not self._has_roots
-            or any(name not in snapshot.by_name for name in effect.arguments)
-            or any(r in reached for c in named for r in [c.id, *snapshot.mentions(c)])
+        return any(name not in snapshot.by_name for name in effect.arguments) or any(
+            ref in reached
+            for constant in named
+            for ref in [constant.id, *snapshot.mentions(constant)]
         )
 
     def _speaks_of(self, library_names: Iterable[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from itertools import pairwise
 
 from gates.effects import Pair, finding_about
-from gates.lock import acts_only_where_named
+from lean_engine.attributes import acts_only_where_named
 from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Effect, Snapshot
 from state_schemas.history import Finding

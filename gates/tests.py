@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from gates.lock import changed_without_leave
 from gates.policy import Policy, finding_in, remedy
 from gates.renames import Renames
+from lean_engine.assertions import find_assertions
 from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Command, Module, Shape, Snapshot
+from lean_engine.source import code_tokens
 from state_schemas.history import Finding
-
-ASSERTIONS = ("guard_", "fail_if_success", "success_if_fail", "#guard")
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,13 @@ class Test:
     module: Module
     index: int
     statement: Shape
+    assertions: Counter[str]
     value: Shape | None = None
     """Of an example that is data. None if it is still left to `sorry`."""
 
     @property
     def command(self) -> Command:
         return self.module.commands[self.index]
-
-    @property
-    def assertions(self) -> Counter[str]:
-        return Counter(tactic for tactic in self.command.tactics if tactic.startswith(ASSERTIONS))
 
     @property
     def demands(self) -> tuple[bool, bool, int]:
@@ -44,13 +41,17 @@ class Test:
 
 
 def _tests(snapshot: Snapshot) -> list[Test]:
-    commands = [
-        Test(snapshot.modules[effect.module], effect.command, effect.shape)
-        for effect in snapshot.effects
-        if effect.kind == "test"
-    ]
-    return commands + [
-        Test(snapshot.modules[d.module], d.command, d.type, None if d.sorries else d.body)
+    asserted = find_assertions(snapshot)
+
+    def test(name: str, index: int, statement: Shape, value: Shape | None = None) -> Test:
+        module, words = snapshot.modules[name], asserted[name].get(index, ())
+        tokens = code_tokens(module.text_of(module.commands[index]))
+        return Test(
+            module, index, statement, Counter(t.text for t in tokens if t.text in words), value
+        )
+
+    return [test(e.module, e.command, e.shape) for e in snapshot.effects if e.kind == "test"] + [
+        test(d.module, d.command, d.type, None if d.sorries else d.body)
         for d in snapshot.declarations
         if d.kind == "example" and d.command is not None
     ]

@@ -5,15 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from lean_engine.attributes import HINTS, SHOWN_BY_TRAITS
 from lean_engine.husks.layout import Layout
 from lean_engine.scopes import Namespaces, scopes_of, with_parents
 from lean_engine.snapshot import Command, Constant, Module, Snapshot, reach
 from lean_engine.source import scan
 
-# These only tell the compiler or unifier how to treat a definition where it is named.
-PASSIVE_ATTRIBUTE = re.compile(
-    r"(inline|noinline|specialize|(ir|semi)?reducible|expose|(backward_)?defeq)\b"
-)
 PLAIN_KINDS = ("theorem", "def", "inductive", "opaque")
 
 
@@ -45,13 +42,15 @@ def words_in(text: str) -> set[str]:
     return words
 
 
-def _may_go(snapshot: Snapshot, declarations: list[Constant]) -> bool:
+def _may_go(snapshot: Snapshot, module: Module, index: int) -> bool:
     """An instance, simp lemma or notation can be needed without appearing in any term."""
-    return bool(declarations) and all(
-        declaration.kind in PLAIN_KINDS
-        and declaration.label != "main"
-        and all(PASSIVE_ATTRIBUTE.match(a) for a in snapshot.attributes.get(declaration.name, ()))
-        for declaration in declarations
+    declarations = module.declared_by[index]
+    attributes = (a for d in declarations for a in snapshot.attributes.get(d.name, ()))
+    return (
+        bool(declarations)
+        and all(d.kind in PLAIN_KINDS and d.label != "main" for d in declarations)
+        and all(words.split()[0] in HINTS | SHOWN_BY_TRAITS for words in attributes)
+        and not any(e.command == index and e.kind != "attribute" for e in module.effects)
     )
 
 
@@ -84,7 +83,7 @@ def find_unused(
             position = end
             own_names = {c.label.rpartition(".")[2] for c in declarations}
             edges[node] += words_in(module.source[start:end]) - own_names
-            if _may_go(snapshot, declarations):
+            if _may_go(snapshot, module, index):
                 removable[node] = Unused(module, index)
             else:
                 starts.append(node)

@@ -52,15 +52,16 @@ def test_a_task_about_prose_unlocks_the_text_that_it_names(make_project):
     assert attempt("Correct the module doc of `Lib.lean`.", "s/Titel/Title/") == "landed"
 
 
-def test_prove_closes_a_sorried_example(make_project):
-    project = make_project(
-        {
-            "Lib.lean": "example (a b : Nat) : a + b = b + a := by\n  sorry\nexample : 1 = 2 := sorry\n"
-        }
-    )
+def test_prove_closes_a_sorried_example_and_edits_no_generated_file(make_project):
+    generated = "-- @generated\ntheorem easy : 1 = 1 := sorry\n"
+    project = make_project({
+        "Lib.lean": "import Lib.Table\nexample (a b : Nat) : a + b = b + a := by\n  sorry\nexample : 1 = 2 := sorry\n",
+        "Lib/Table.lean": generated,
+    })  # fmt: skip
 
     output = project.leanloop("prove", expect=3).output
 
     assert project.on_wip("Lib.lean").count("example") == 2
     assert project.on_wip("Lib.lean").count("sorry") == 1
-    assert "1 declarations still have a sorry" in output
+    assert project.on_wip("Lib/Table.lean") == generated
+    assert "2 declarations still have a sorry" in output

@@ -68,6 +68,8 @@ def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> 
         reason = None
         if theorem.id in claims.refuted:
             reason = "it is refuted: Lean accepts a proof of its negation. Correct the statement"
+        elif snapshot.path_of(theorem) in subject.tracked.generated:
+            reason = "its file is generated, so a proof would be lost. Change what writes the file"
         elif parent in dead:
             reason = f"it belongs to a decomposition of `{parent}` that relies on a refuted lemma"
         if config.hint_models and not reason:
@@ -85,7 +87,7 @@ def find_sorries(subject: Subject, rows: Sequence[Row]) -> list[Task]:
     theorems = _in_dependency_order(snapshot)
     suspect = suspect_names(snapshot, subject.project.config.allowed_axioms)
     by_module = defaultdict(list)
-    for theorem in theorems:
+    for theorem in (t for t in theorems if snapshot.path_of(t) not in subject.tracked.generated):
         attempts = [attempt for attempt in claims.attempts(theorem) if not attempt.hints]
         is_unblocked = attempts and any(name not in suspect for name in attempts[-1].blocked_by)
         if theorem.id not in claims.refuted and (not attempts or is_unblocked):
