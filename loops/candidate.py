@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lean_engine.meaning import Comparison
+from loops.landing.measuring import measure_from
+from loops.landing.merger import Conflict
 from loops.ledger import Ledger
 from loops.planning.subject import Subject
 from loops.planning.task import Task
@@ -13,10 +15,6 @@ from loops.reporting.cycle_records import commit_message, measurements
 from loops.workers import bench
 from state_schemas.files import write_atomically
 from state_schemas.history import Finding
-
-
-class Conflict(Exception):
-    """The tip has moved, and the edit no longer applies to it."""
 
 
 class Candidate:
@@ -76,21 +74,24 @@ class Candidate:
 
     def _move_to_tip(self) -> None:
         tip = self._run.tip
-        # A branch that was rewound no longer holds the start, and a merge would bring it back.
-        is_on_branch = self._git.is_ancestor(self.start, tip.commit)
-        tree, conflicts = (
-            tip.merger.merge(tip.commit, self.pin()) if is_on_branch else (None, ["the branch"])
-        )
-        if tree is None:
-            raise Conflict(f"It conflicts with newer work in {', '.join(conflicts)}.")
-        self.start, self.tree, self._is_checked_out = tip.commit, tree, False
-        self._ledger.measure_from(tip.subject.snapshot)
+        self.tree = tip.merger.transplanted(self.pin(), tip.commit)
+        self.start, self._is_checked_out = tip.commit, False
+        measure_from(self._ledger.row, tip.subject)
 
     def gate(self, tasks: list[Task]) -> list[Finding]:
         """Always on the tree that would be committed."""
-        run, subject = self._run, self._run.tip.subject
+        self._run.follow_rewrites()
+        is_carried_over = not self._git.is_ancestor(self.start, self._run.tip.commit)
         if self.is_behind:
             self._move_to_tip()
+        findings = self._findings(tasks)
+        if findings and is_carried_over:
+            # No repair: the worker remembers the lost commits' text, and could write it back.
+            raise Conflict(f"It fails the gates on the rewritten branch: {findings[0]}")
+        return findings
+
+    def _findings(self, tasks: list[Task]) -> list[Finding]:
+        run, subject = self._run, self._run.tip.subject
         policy = subject.policy.relaxed(
             [name for task in tasks for name in task.may_change],
             [identifier for task in tasks for identifier in task.waive],
@@ -110,6 +111,8 @@ class Candidate:
             "outcome": "landed",
             "commit": commit,
             "violations_after": subject.violations_by_rule,
+            "may_change": [name for task in tasks for name in task.may_change],
+            "waive": [identifier for task in tasks for identifier in task.waive],
         }
         landed = row.model_copy(update=outcome | measurements(row, self.change, target))
         run.history.journal(landed)

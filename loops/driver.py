@@ -77,10 +77,12 @@ def _run(run: Run, review: str | None) -> Ending:
     try:
         with run.turn.taken():
             recover(run)
+            run.record_replacements()
             if review is not None and digest(review) not in run.history.examined():
                 _read_review(run, review)
             Scheduler(run).run_until_stopped()
     except Stop as stop:
+        run.follow_rewrites()
         if run.publisher:
             run.publisher.finish(run.deadline)
         return Ending(stop, run.branch, before, _figures(run.tip.subject.snapshot))

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from state_schemas.errors import SetupError
 STATE_FOLDERS = tuple(f".{name}-state" for name in CHECKLISTS)
 # Inside a git hook these would point every command at the user's own index.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+LONGEST_REFLOG = 2000
+
+Commits = Iterable[str | None]
 
 
 def is_state(path: str) -> bool:
@@ -78,6 +81,21 @@ class Git:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.optional("merge-base", "--is-ancestor", older, newer) is not None
+
+    def walk(self, tips: Commits, without: Commits, *options: str) -> list[str]:
+        """The lines of `rev-list`. A commit that is None, or was pruned, counts for nothing."""
+        wanted = [tip for tip in tips if tip]
+        given = "".join(f"{name}\n" for name in [*wanted, *(f"^{c}" for c in without if c)])
+        if not wanted:
+            return []
+        listed = self("rev-list", "--ignore-missing", *options, "--stdin", stdin=given)
+        return listed.split("\n") if listed else []
+
+    def reflog(self, ref: str) -> list[tuple[str, str]]:
+        """Where a ref has been, each time with the note of the command that put it there."""
+        options = [f"--max-count={LONGEST_REFLOG}", "--no-show-signature", "--format=%H %gs"]
+        listed = self.optional("log", "--walk-reflogs", *options, ref, "--") or ""
+        return [line.partition(" ")[::2] for line in listed.split("\n") if line]
 
     def read(self, revision: str, path: str) -> bytes | None:
         status, content, _ = self.attempt(

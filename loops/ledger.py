@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 
 from agent_clients.caller import Caller
-from lean_engine.snapshot import Snapshot
+from loops.landing.measuring import measure_from
 from loops.planning.planner import Plan
 from loops.run import Run
 from state_schemas.config import Role
@@ -24,19 +24,12 @@ class Ledger:
             worker=worker,
             resumes=resumed.cycle if resumed else None,
         )
-        self.measure_from(run.tip.subject.snapshot)
+        measure_from(self.row, run.tip.subject)
         self.records = run.history.cycle_folder(self.row.cycle)
         self.spool_folder = run.spool_folder(self.row.cycle)
         self.deadline = run.deadline
         self.records.mkdir(parents=True, exist_ok=True)
         self.save()
-
-    def measure_from(self, snapshot: Snapshot) -> None:
-        row = self.row
-        row.sorry_before = row.sorry_after = len(snapshot.sorried)
-        row.loc_before = row.loc_after = snapshot.size.normalized_loc
-        row.raw_loc_before = row.raw_loc_after = snapshot.size.raw_loc
-        row.violations_before = row.violations_after = self.run.tip.subject.violations_by_rule
 
     def take(self, plan: Plan) -> Plan:
         checklist = self.run.agenda.checklist

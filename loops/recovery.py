@@ -16,11 +16,22 @@ def _salvage_edit(run: Run, row: Row) -> None:
     if row.evaluation or not note.exists():
         return
     name, start = json.loads(note.read_text())
+    if not run.project.git.commit_of(start):
+        return  # A person has purged what the edit was made on.
     worktree = run.tip.worktree(name)
     tree, _ = bench.freeze(worktree, run.project, start)
     if tree != run.project.git.tree_of(start):
         row.candidate = run.branch.commit(tree, [start], f"Candidate of cycle {row.cycle}\n")
         run.branch.pin(f"{run.objective.name}-{row.cycle}", row.candidate)
+
+
+def _has_landed(run: Run, row: Row) -> bool:
+    """Also if a rewrite has since taken its commit off the branch."""
+    git = run.project.git
+    tip = git.commit_of(f"refs/leanloop/{row.branch}/tip")
+    if not (row.commit and tip):
+        return False
+    return git.is_ancestor(row.commit, tip) or run.tip.fates.of(row.commit) is not None
 
 
 def recover(run: Run) -> None:
@@ -30,8 +41,7 @@ def recover(run: Run) -> None:
             run.history.append(row)
             continue
         structlog.get_logger().info("Recording a cycle that was cut short", cycle=row.cycle)
-        tip = run.project.git.commit_of(f"refs/leanloop/{row.branch}/tip")
-        if row.commit and tip and run.project.git.is_ancestor(row.commit, tip):
+        if _has_landed(run, row):
             row.candidate = None
         else:
             row = row.as_not_landed()

@@ -1,6 +1,5 @@
 """What the cycles of one run share."""
 
-import contextlib
 import math
 import shutil
 import time
@@ -10,7 +9,8 @@ from loops.completion import Completion
 from loops.landing.branch import Branch
 from loops.landing.history import History, summary_of
 from loops.landing.publisher import Publisher
-from loops.landing.remote import Remote, Unreachable
+from loops.landing.remote import Remote
+from loops.landing.replacements import record_replacements
 from loops.landing.tip import Tip
 from loops.objective import REFACTOR, Objective
 from loops.planning.agenda import Agenda
@@ -48,13 +48,11 @@ class Run:
         checklist.items()  # An unreadable checklist is reported before a long build.
         self.agenda = Agenda(checklist, self.history, project.config.max_attempts)
         config = project.config
-        remote = Remote(branch, config.remote) if config.push and not config.dry_run else None
-        if remote:
-            remote.require()
-            with contextlib.suppress(Unreachable):  # The publisher reports it.
-                remote.fetch()
+        remote = Remote(branch, config.remote)
         self.tip = Tip(project, objective, branch, remote)
-        self.publisher = Publisher(self.tip, remote, self.history, status) if remote else None
+        self.publisher = None
+        if self.tip.sources.uses_remote:
+            self.publisher = Publisher(self.tip, remote, self.history, status, self._catch_up)
         self.completion = Completion(self.tip, checklist)
         self.backoff = self.history.backoff
         self.spent = sum(usage.cost_usd or 0 for row in self.history.rows for usage in row.usage)
@@ -69,11 +67,12 @@ class Run:
         # Only the prove loop's audit reads the history.
         known = len(rows) * self.objective.proves
         if self._audited[0] is not subject or self._audited[1] != known:
-            self._audited = (subject, known, self.objective.audit(subject, rows))
+            self._audited = (subject, known, self.objective.audit(subject, self.history.standing))
         return self._audited[2]
 
     def claims(self) -> list[Claim]:
-        return Claims(self.tip.subject, self.history.rows).all() if self.objective.proves else []
+        proves = self.objective.proves
+        return Claims(self.tip.subject, self.history.standing).all() if proves else []
 
     def open_tasks(self) -> list[Task]:
         busy = {task.text for tasks in self.running.values() for task in tasks}
@@ -125,7 +124,20 @@ class Run:
     def take_in_outside_work(self) -> None:
         if self.publisher:
             self.publisher.sync()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
         self.tip.catch_up()
+        self.record_replacements()
+
+    def follow_rewrites(self) -> None:
+        """New commits can wait for the next cycle, but nothing is built on lost ones."""
+        if self.tip.is_rewritten():
+            self.take_in_outside_work()
+
+    def record_replacements(self) -> None:
+        if not self.project.config.dry_run and record_replacements(self.tip, self.agenda):
+            self.announce_tip()
 
     def situation(self) -> str:
         settings = self.project.config.model_dump(exclude=SETTINGS_OF_ONE_RUN)

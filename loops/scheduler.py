@@ -77,7 +77,9 @@ class Scheduler:
     def _next(self) -> tuple[Plan, Row | None] | None:
         run, config = self._run, self._config
         tasks = run.open_tasks()
-        held = None if self._slots or config.dry_run else run.history.unsettled(run.branch.name)
+        held = None
+        if not (self._slots or config.dry_run):
+            held = run.history.unsettled(run.branch.name, run.project.git.commit_of)
         # A run of the search alone leaves an agent's edit to the evaluator that was meant for it.
         if held and (config.worker != "golf" or held.worker in BUILT_IN_WORKERS):
             return Plan([task for task in tasks if task.text in held.tasks]), held
@@ -144,6 +146,7 @@ class Scheduler:
             run.status.update(stage=f"sleeping for {pause:.0f} s")
             sleep(pause)
             # People may have edited the checklist or the branch meanwhile.
+            run.follow_rewrites()
             plan, resumed = self._next() or chosen
         slot = min(set(range(len(self._slots) + 1)) - set(self._slots.values()))
         self._slots[pool.submit(self._complete, Cycle(run, plan, slot, resumed))] = slot

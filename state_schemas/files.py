@@ -5,10 +5,15 @@ import os
 import re
 import uuid
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from state_schemas.errors import SetupError
 
 MAX_TYPED_BYTES = 8 * 2**20
+
+Record = TypeVar("Record", bound=BaseModel)
 
 
 def decode_typed(data: bytes, name: str) -> str:
@@ -44,6 +49,16 @@ def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_record(path: Path, model: type[Record]) -> Record | None:
+    """A file that leanloop wrote for itself, if it is there."""
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise SetupError(f"{path} is damaged. Delete it, and run leanloop again.") from None
 
 
 def digest(*parts: object) -> str:

@@ -11,6 +11,7 @@ SET_BY_A_LANDING = {
     *("outcome", "commit", "loc_delta", "loc_delta_by_file", "slower"),
     *("completed_task_lines", "examined", "added", "closed", "decomposed"),
 }
+NOT_IN_OLDER_ROWS = {"replaces", "may_change", "waive"}
 
 
 class Finding(BaseModel):
@@ -105,10 +106,16 @@ class Backoff(BaseModel):
     sleep_seconds: float = 0
 
 
+def _allow_older_rows(schema: dict[str, Any]) -> None:
+    schema["required"] = [name for name in schema["required"] if name not in NOT_IN_OLDER_ROWS]
+
+
 class Row(BaseModel):
     """One cycle."""
 
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(
+        json_schema_serialization_defaults_required=True, json_schema_extra=_allow_older_rows
+    )
 
     format: Literal[1] = 1
     cycle: int
@@ -121,6 +128,9 @@ class Row(BaseModel):
     commit: str | None = Field(None, description="The commit, if it landed.")
     candidate: str | None = Field(None, description="A commit of work that awaits its verdict.")
     resumes: int | None = Field(None, description="The cycle whose candidate this one settles.")
+    replaces: list[int] = Field([], description="Cycles whose commits have left the branch.")
+    may_change: list[str] = Field([], description="What the tasks unlocked for the commit.")
+    waive: list[str] = Field([], description="The rules that they waived for it.")
     sorry_before: int = 0
     sorry_after: int = 0
     loc_before: int = Field(0, description="Normalized lines of the wip tip.")

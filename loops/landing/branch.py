@@ -34,24 +34,34 @@ class Branch:
         return self.git.commit_of(self.ref("tip"))
 
     @property
-    def base_commit(self) -> str | None:
-        names = (f"refs/heads/{self.base}", f"refs/remotes/origin/{self.base}", self.base)
-        return next(filter(None, map(self.git.commit_of, names)), None)
+    def followed(self) -> str | None:
+        """Where the loop last left the branch. If it is elsewhere, a person moved it."""
+        return self.git.commit_of(self.ref("followed"))
 
-    def was_discarded(self) -> bool:
-        """A person deleted the branch or moved it backwards, and means to start from there."""
-        followed, head = self.git.commit_of(self.ref("followed")), self.head
-        return followed is not None and (head is None or not self.git.is_ancestor(followed, head))
+    @property
+    def base_ref(self) -> str | None:
+        names = (f"refs/heads/{self.base}", f"refs/remotes/origin/{self.base}", self.base)
+        name = next(filter(self.git.commit_of, names), None)
+        if name == self.base:
+            return self.git.optional("rev-parse", "--symbolic-full-name", name) or name
+        return name
+
+    @property
+    def base_commit(self) -> str | None:
+        return self.git.commit_of(ref) if (ref := self.base_ref) else None
 
     def starting_point(self) -> str:
-        owned = None if self.was_discarded() else self.owned_tip
-        remote = None if self.owned_tip else self.git.commit_of(f"refs/remotes/origin/{self.name}")
-        start = owned or self.head or remote or self.base_commit
+        cloned = f"refs/remotes/origin/{self.name}"
+        start = self.owned_tip or self.head or self.git.commit_of(cloned) or self.base_commit
         if start is None:
             raise SetupError(
                 f"The base `{self.base}` has no commit. Commit, or name another --base."
             )
         return start
+
+    def moves_by_hand(self) -> list[tuple[str, str]]:
+        """From the branch's reflog, where the loop's own moves leave no note."""
+        return [entry for entry in self.git.reflog(f"refs/heads/{self.name}") if entry[1]]
 
     def remove_stale_locks(self) -> None:
         """Only the holder of the branch's lock writes these refs, so any lock on them is dead."""
@@ -91,18 +101,28 @@ class Branch:
     def move(self, old: str | None, new: str) -> None:
         """Compare and swap. The reflog keeps a tip that a person discarded."""
         self._author("update-ref", "--create-reflog", self.ref("tip"), new, old or NO_COMMIT)
+
+    def accept(self, head: str | None) -> None:
+        """Once the tip takes account of where a person has put the branch, it follows again."""
+        if head != self.followed:
+            followed = self.ref("followed")
+            self.git("update-ref", *([followed, head] if head else ["-d", followed]))
         self.follow()
 
     def follow(self) -> None:
-        tip, head = self.owned_tip, self.head
+        tip, head, followed = self.owned_tip, self.head, self.followed
         assert tip
-        if head and not self.git.is_ancestor(head, tip):
-            return  # A person has committed meanwhile. That is merged before the next cycle.
+        if head != followed and not self._is_on_the_way(head, followed, tip):
+            return  # A person has committed or reset meanwhile. The next catch-up deals with it.
         if head != tip and not self._checkout():
             self._author("update-ref", f"refs/heads/{self.name}", tip, head or NO_COMMIT)
             head = tip
-        if head:
+        if head and head != followed:
             self.git("update-ref", self.ref("followed"), head)
+
+    def _is_on_the_way(self, head: str | None, followed: str | None, tip: str) -> bool:
+        is_ancestor = self.git.is_ancestor
+        return bool(head and is_ancestor(followed or head, head) and is_ancestor(head, tip))
 
     def _checkout(self) -> str | None:
         for entry in self.git("worktree", "list", "--porcelain").split("\n\n"):
@@ -111,9 +131,12 @@ class Branch:
         return None
 
     def catch_up_command(self) -> str | None:
-        if self.owned_tip not in (None, self.head) and (checkout := self._checkout()):
-            return shlex.join(["git", "-C", checkout, "merge", "--ff-only", self.ref("tip")])
-        return None
+        tip, head = self.owned_tip, self.head
+        if not (tip and head and tip != head and (checkout := self._checkout())):
+            return None
+        is_replaced = head == self.followed and not self.git.is_ancestor(head, tip)
+        command = ["reset", "--keep"] if is_replaced else ["merge", "--ff-only"]
+        return shlex.join(["git", "-C", checkout, *command, self.ref("tip")])
 
 
 def choose_branch(project: Project) -> Branch:

@@ -2,7 +2,7 @@
 
 import os
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import structlog
@@ -34,6 +34,8 @@ class History:
         self._by_task: dict[str, list[Row]] = {}
         self._examined: dict[str, str] = {}
         self._cycles: set[int] = set()
+        self.replaced: set[int] = set()
+        """The cycles whose commits have left the branch."""
         rows, self._whole_bytes = state.read_history(Row.model_validate_json)
         for row in rows:
             self._index(row)
@@ -68,8 +70,14 @@ class History:
         self.rows.append(row)
         self._cycles.add(row.cycle)
         self._examined |= row.examined
+        self.replaced.update(row.replaces)
         for task in row.tasks:
             self._by_task.setdefault(task, []).append(row)
+
+    @property
+    def standing(self) -> list[Row]:
+        """The rows that still say something about the branch."""
+        return [row for row in self.rows if row.cycle not in self.replaced]
 
     def next_cycle(self) -> int:
         journalled = [int(path.stem) for path in self._journal.glob("[0-9]*.json")]
@@ -137,8 +145,8 @@ class History:
         ]
         return 0.5 ** sum(-row.loc_delta < LINES_WORTH_A_VISIT for row in visits[-4:])
 
-    def unsettled(self, branch: str) -> Row | None:
-        """A cycle whose candidate was paid for and never got its verdict."""
+    def unsettled(self, branch: str, exists: Callable[[str], object]) -> Row | None:
+        """A cycle whose candidate was paid for, never got its verdict, and was not purged."""
         settled = {row.resumes for row in self.rows}
-        waiting = (r for r in self.rows if r.candidate and r.cycle not in settled)
-        return next((row for row in waiting if row.branch == branch), None)
+        waiting = (r for r in self.rows if r.branch == branch and r.cycle not in settled)
+        return next((row for row in waiting if row.candidate and exists(row.candidate)), None)

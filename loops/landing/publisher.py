@@ -1,6 +1,7 @@
 """Pushes the wip branch and keeps its pull request going. No failure here stops the work."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 import structlog
@@ -24,7 +25,15 @@ NO_REQUIRED_CHECK = (
 
 
 class Publisher:
-    def __init__(self, tip: Tip, remote: Remote, history: History, status: StatusFile) -> None:
+    def __init__(
+        self,
+        tip: Tip,
+        remote: Remote,
+        history: History,
+        status: StatusFile,
+        catch_up: Callable[[], None],
+    ) -> None:
+        self._catch_up = catch_up
         self._tip, self._remote, self._history, self._status = tip, remote, history, status
         self._config, self._git = tip.subject.project.config, tip.branch.git
         self._github = GitHub(tip.branch) if self._config.auto_merge else None
@@ -35,8 +44,8 @@ class Publisher:
         earlier = self._state.model_copy()
         self._state.push_error = self._state.note = None
         try:
-            self._remote.fetch()
-            self._tip.catch_up()
+            self._tip.losses.fetch()
+            self._catch_up()
             return self._publish()
         except Unreachable as error:
             self._state.push_error = str(error)
@@ -70,6 +79,11 @@ class Publisher:
         except Unreachable as error:
             unanswered = error
         if commit != self._remote.wip:
+            # Catching up can take a long build, and a push cannot be taken back.
+            self._tip.losses.fetch()
+            if self._tip.is_rewritten():
+                self._catch_up()
+                return self._publish()
             self._remote.push(commit)
             self._state.pushed_commit, self._state.pushed_at = commit, datetime.now(UTC)
         if unanswered:

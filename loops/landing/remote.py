@@ -23,8 +23,24 @@ class Remote:
     branch: Branch
     name: str
 
+    @property
+    def url(self) -> str | None:
+        return self.branch.git.optional("remote", "get-url", "--", self.name)
+
+    @property
+    def wip_name(self) -> str:
+        return f"{self.name}/{self.branch.name}"
+
+    @property
+    def base_name(self) -> str:
+        return f"{self.name}/{self.branch.base}"
+
+    def tracking_ref(self, branch: str) -> str:
+        """The user's own record of a branch there."""
+        return f"refs/remotes/{self.name}/{branch}"
+
     def require(self) -> None:
-        if self.branch.git.optional("remote", "get-url", "--", self.name) is None:
+        if self.url is None:
             raise SetupError(
                 f"--push needs the remote `{self.name}`. Add it, or set `remote` in leanloop.toml."
             )

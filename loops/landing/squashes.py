@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from loops.git import Git
+from loops.git import Commits, Git
 
 MOST_COMMITS = 40
 
@@ -41,3 +41,8 @@ def find_squash(git: Git, wip: str, base: str) -> tuple[str, str] | None:
                 ):
                     return head, commit
     return None
+
+
+def squashed_heads(git: Git, wip: str, bases: Commits) -> list[str]:
+    """For each of `bases` that has squashed a part of `wip`, the newest commit of that part."""
+    return [squash[0] for base in set(bases) if base and (squash := find_squash(git, wip, base))]
