@@ -3,9 +3,10 @@
 import structlog
 
 from agent_clients.caller import Outage, Unusable
-from loops.candidate import Candidate, Conflict
+from loops.candidate import Candidate
 from loops.completion import finish_audit_tasks
 from loops.judging import is_judged_by_model, judge
+from loops.landing.merger import Conflict
 from loops.ledger import Ledger
 from loops.planning import model_planner
 from loops.planning.planner import Plan
