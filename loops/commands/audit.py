@@ -15,7 +15,7 @@ def run(project: Path, as_json: bool, **flags: object) -> commands.Output:
     opened = find_project(project).with_settings(flags)
     subject = inspection.current_subject(opened)
     report = audit_report(subject)
-    claims = Claims(subject, History(StateFolder(opened.folder, "prove")).rows).all()
+    claims = Claims(subject, History(StateFolder(opened.folder, "prove")).standing).all()
     review = StateFolder(opened.folder, "refactor")
     board = scoreboard(review, review.raw_rows(), subject.violations_by_rule)
     if as_json:

@@ -32,7 +32,7 @@ def _charts(history: History) -> dict[str, str | None]:
         if isinstance(score := (r.evaluation or {}).get("progress_score"), int)
     ]
     by_file: Counter[str] = Counter()
-    for row in rows:
+    for row in history.standing:
         by_file.subtract(row.loc_delta_by_file)
     gates = Counter(
         name
@@ -61,7 +61,7 @@ def _charts(history: History) -> dict[str, str | None]:
         "Lines saved per cycle": charts.over_cycles(
             {
                 "saved": [(r.cycle, -(r.loc_delta or 0)) for r in earlier]
-                + [(r.cycle, -r.loc_delta) for r in rows]
+                + [(r.cycle, -r.loc_delta) for r in history.standing]
             },
             as_bars=True,
         ),
@@ -104,6 +104,7 @@ def _cycles(history: History) -> Iterator[dict[str, Any]]:
         room -= len(shown)
         yield {
             "row": row,
+            "outcome": "replaced" if row.cycle in history.replaced else row.outcome,
             "diff": shown.split("\n") if shown else [],
             "rest_in": folder / "patch.diff" if shown != diff else None,
             "findings": [Finding.model_validate(f) for f in json.loads(findings)]
@@ -118,8 +119,12 @@ def _read(path: Path) -> str:
 
 def page(state: StateFolder) -> str:
     history, found = History(state), status(state, state.raw_rows())
-    landed = [row for row in history.rows if row.outcome == "landed"]
-    paid_lines = -sum(row.loc_delta for row in landed if row.usage or row.resumes)
+    landed = [row for row in history.standing if row.outcome == "landed"]
+    paid: set[int] = set()
+    for row in history.rows:
+        if row.usage or row.resumes or paid.intersection(row.replaces):
+            paid.add(row.cycle)
+    paid_lines = -sum(row.loc_delta for row in landed if row.cycle in paid)
     judged = {
         e.check.removeprefix("task: ")
         for row in landed

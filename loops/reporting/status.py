@@ -27,7 +27,9 @@ def status(state: StateFolder, rows: list[RawRow]) -> dict[str, Any]:
     run = read_status(state.path)
     usage = [entry for row in rows + _in_progress(state, rows) for entry in row.get("usage", ())]
     is_alive = bool(run and not run.stopped and is_held_by(run.lock, run.pid))
-    first, last = (rows[0], rows[-1]) if rows else ({}, {})
+    replaced = {cycle for row in rows for cycle in row.get("replaces", ())}
+    standing = [row for row in rows if row["cycle"] not in replaced]
+    first, last = (standing[0], standing[-1]) if standing else ({}, {})
     earlier = (
         state.earlier_history.read_bytes().splitlines() if state.earlier_history.exists() else []
     )
@@ -43,7 +45,9 @@ def status(state: StateFolder, rows: list[RawRow]) -> dict[str, Any]:
         "stopped": None if is_alive or not run else run.stopped or f"killed during: {run.stage}",
         "cycles": len(rows),
         "earlier_cycles": sum(bool(line.strip()) for line in earlier),
-        "outcomes": Counter(row["outcome"] for row in rows),
+        "outcomes": Counter(
+            "replaced" if row["cycle"] in replaced else row["outcome"] for row in rows
+        ),
         "loc_start": first.get("loc_before"),
         "loc": last.get("loc_after"),
         "raw_loc": (run and run.raw_loc) or last.get("raw_loc_after"),
@@ -61,7 +65,7 @@ def status(state: StateFolder, rows: list[RawRow]) -> dict[str, Any]:
         "publication": run and run.publication and run.publication.model_dump(mode="json"),
         "claims": [claim.model_dump() for claim in run.claims] if run else [],
         "statistics": statistics(
-            attempt for row in rows for attempt in row.get("proof_attempts", ())
+            attempt for row in standing for attempt in row.get("proof_attempts", ())
         ),
         "scoreboard": scoreboard(
             review, rows if state == review else review.raw_rows(), run.violations if run else {}
