@@ -190,8 +190,9 @@ def test_a_purge_during_the_build_before_a_push(project, tmp_path):
 
 
 def test_a_reset_of_the_wip_branch_drops_those_edits_and_reopens_their_tasks(project):
+    reset = project.in_shell("git branch -f wip/main main")
     project.land("a")
-    project.land("b", before=project.in_shell("git branch -f wip/main main"))
+    project.land("b", before=reset)
     assert (project.shortened(), project.done()) == ("b", "b")
     project.land("a", "--push")
     project.git("branch", "--force", "wip/main", "wip/main~1")
@@ -201,6 +202,11 @@ def test_a_reset_of_the_wip_branch_drops_those_edits_and_reopens_their_tasks(pro
 
     assert (Case.shortened(project.origin), project.done()) == ("b", "b")
     project.assert_history_matches_branch()
+
+    # Between the gates and the landing.
+    project.write({TASKS: f"- [ ] Do c\n  COMPLETE_IF: ! grep -q _c Lib.lean && {reset}\n"})
+    project.land("c")
+    assert (project.commits_on_wip(), project.done()) == ([], "")
 
 
 def test_what_the_remotes_wip_branch_lost_is_dropped_here_too(project):

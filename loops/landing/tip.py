@@ -112,7 +112,7 @@ class Tip:
         onto = self._project.require_commit(restart.onto)
         structlog.get_logger().warning(
             "The history was rewritten, so the branch starts anew without the lost commits",
-            lost=abbreviated(restart.lost),
+            lost=abbreviated(restart.lost) or "none",
             old_tip=self.commit[:8],
             edits_to_carry_over=len(restart.edits),
         )
