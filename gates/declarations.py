@@ -1,15 +1,18 @@
 """Every locked declaration still exists, means what it meant, and is used in the same way."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from gates.lock import Lock
 from gates.policy import Policy, finding_at, remedy
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant
+from lean_engine.snapshot import Constant, Snapshot
 from state_schemas.history import Finding
 
 # Users lose nothing when a declaration gains one of these.
 FREE_TO_GAIN = {"defeq", "exposed", "computable"}
+# No importer can name a private declaration or its fields.
+ABOUT_NAMES = ("protected", "fields ", "extends ", "a default for ", "universe order ")
 
 
 def _changed_meaning(change: Comparison, old: Constant) -> str | None:
@@ -19,19 +22,25 @@ def _changed_meaning(change: Comparison, old: Constant) -> str | None:
     return cause and (cause.change if cause.culprit is old else str(cause))
 
 
-def _changed_use(old: Constant, new: Constant) -> str:
+def _traits_that_count(before: Snapshot, old: Constant, traits: list[str]) -> set[str]:
+    moot = [] if old.public else list(ABOUT_NAMES)
+    moot += ["exposed", "computable", "universe order "] * (old.is_proof and old.kind == "def")
+    # Only a `module` heeds this, and none could import the old file.
+    moot += ["exposed"] * (not before.modules[old.module].is_module)
+    return {trait for trait in traits if not trait.startswith(tuple(moot))}
+
+
+def _changed_use(before: Snapshot, old: Constant, new: Constant) -> str:
     """What a caller notices, though the meaning is the same."""
     if old.public and not new.public:
         return "is no longer public"
     # A private field or constructor is what keeps a type's invariant.
-    if new.public and not old.public and not old.written:
+    if new.public and not (old.public or old.written) and before.owner(old).public:
         return "is no longer private"
-    had, has = set(old.traits), set(new.traits)
-    if not old.public:
-        had -= {"protected"}
+    had, has = (_traits_that_count(before, old, constant.traits) for constant in (old, new))
     differences = [f"lost `{name}`" for name in sorted(had - has)]
     differences += [f"gained `{name}`" for name in sorted(has - had - FREE_TO_GAIN)]
-    pairs = zip(old.arguments, new.arguments, strict=False) if old.public else ()
+    pairs = zip_longest(old.arguments, new.arguments) if old.public else ()
     if names := [f"`{was}`" for was, now in pairs if was and was != now]:
         differences.append(f"no longer takes {', '.join(names)} by that name in that place")
     return " and ".join(differences)
@@ -56,7 +65,7 @@ def _faults(change: Comparison, policy: Policy, lock: Lock) -> Iterator[tuple[Co
             yield old, fault
         elif old.id in in_statements and _was_renamed(change, old):
             yield old, "was renamed"
-        elif (new := change.counterparts.get(old.id)) and (fault := _changed_use(old, new)):
+        elif (new := change.counterparts.get(old.id)) and (fault := _changed_use(before, old, new)):
             yield old, fault
 
 

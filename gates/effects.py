@@ -33,7 +33,7 @@ def finding_about(
     key: str | None = None,
 ) -> Finding:
     """`fault` completes a sentence about the effect. `key` unlocks it, if its own name does not."""
-    module, target = snapshot.modules[effect.module], snapshot.by_name.get(effect.target or "")
+    module, target = snapshot.modules[effect.module], snapshot.target_of(effect)
     if target and not (target.auxiliary or target.is_syntax):
         advice = remedy(key or snapshot.owner(target).label, action)
         message = f"Its attribute `{effect.words}` {fault}. {advice}"
@@ -49,7 +49,7 @@ def finding_about(
 
 def _subject(snapshot: Snapshot, effect: Effect) -> str:
     """Equal for the old and the new form of one edited command, which get one finding."""
-    target = snapshot.by_name.get(effect.target or "")
+    target = snapshot.target_of(effect)
     if effect.target and not (target and (target.auxiliary or target.is_syntax)):
         return f"{effect.name} {target.label if target else effect.target}"
     declaration = snapshot.modules[effect.module].declaration_of(effect.command)
@@ -71,8 +71,8 @@ def check(change: Comparison, policy: Policy, lock: Lock, pairs: list[Pair]) -> 
     broken = {i for i in named if i not in change.namesakes or i in change.changed_meanings}
     lost = set()
     for old, news in pairs:
-        target = before.by_name.get(old.target or "")
-        cause = next(filter(None, map(causes.get, before.flattened(old.shape).refs)), None)
+        target = before.target_of(old)
+        cause = next(filter(None, map(causes.get, change.rests_on(old.shape))), None)
         if target and before.owner(target).id in broken:
             continue
         if not news:

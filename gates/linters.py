@@ -13,14 +13,17 @@ from state_schemas.history import Finding
 
 ABOUT_WARNINGS = re.compile(r"(^|\.)(linter|warn\w*)(\.|$)", re.IGNORECASE)
 GUARD_MSGS = "Lean.guardMsgsCmd"
-SET_OPTION = "Lean.Parser.Command.set_option"
 
 
 def _switched_on(snapshot: Snapshot, declaration: Constant) -> set[str]:
+    """Those that would be off without their `set_option`."""
+    defaults = snapshot.modules[declaration.module].options
     command = snapshot.command_of(declaration)
     options = dict(command.inherited_options + command.own_options) if command else {}
     return {
-        name for name, value in options.items() if ABOUT_WARNINGS.search(name) and value == "true"
+        name
+        for name, value in options.items()
+        if ABOUT_WARNINGS.search(name) and value == "true" != defaults.get(name)
     }
 
 
@@ -30,19 +33,14 @@ def _exemptions(snapshot: Snapshot, declaration: Constant) -> Counter[str]:
     is_guarded = command and GUARD_MSGS in command.kinds
     attributes = snapshot.attributes.get(declaration.name, ())
     found = Counter(f"@[{words}]" for words in attributes if words.startswith("nolint"))
-    return found + Counter(["#guard_msgs"] if is_guarded and declaration.kind != "example" else [])
+    return found + Counter(["#guard_msgs"] if is_guarded else [])
 
 
 def silenced_linters(change: Comparison, policy: Policy) -> Iterator[Finding]:
     before, after = change.before, change.after
     for setting in newly_set(change):
         is_off = ABOUT_WARNINGS.search(setting.name) and setting.value != "true"
-        # A `set_option` on its own is answered for by each declaration under it.
-        if (
-            is_off
-            and setting.command.kind != SET_OPTION
-            and not matches(setting.name, policy.may_change)
-        ):
+        if is_off and not matches(setting.name, policy.may_change):
             advice = remedy(setting.name, "Fix what it warns of instead")
             yield setting.finding("compile", f"`{setting.name}` is switched off here. {advice}")
     for new in after.declarations:
@@ -53,6 +51,7 @@ def silenced_linters(change: Comparison, policy: Policy) -> Iterator[Finding]:
                     "compile", after, new, f"`{name}` is no longer on here. {remedy(name)}"
                 )
         gained = _exemptions(after, new) - (_exemptions(before, old) if old else Counter())
-        for exemption in () if policy.unlocks(after, new) else gained:
+        is_new_test = new.kind == "example" and old is None
+        for exemption in () if is_new_test or policy.unlocks(after, new) else gained:
             advice = remedy(new.label, "Fix the warning instead")
             yield finding_at("compile", after, new, f"`{exemption}` hides its warnings. {advice}")

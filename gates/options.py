@@ -8,6 +8,8 @@ from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Command, Constant, Module
 from state_schemas.history import Finding
 
+SET_OPTION = "Lean.Parser.Command.set_option"
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -29,29 +31,48 @@ class Setting:
         )
 
 
+def _file_wide(change: Comparison, module: Module) -> list[tuple[str, str]]:
+    """What held for the whole of the file, or of those that a new file was split from."""
+    moved = (change.predecessors.get(constant.id) for constant in module.constants)
+    origins = (
+        [module.name]
+        if module.name in change.before.modules
+        else sorted({old.module for old in moved if old})
+    )
+    return [
+        option for name in origins for option in change.before.modules[name].file_wide_options()
+    ]
+
+
+def _nameless(module: Module) -> Iterator[tuple[Command, list[tuple[str, str]]]]:
+    """The commands that declare nothing, with the options that bear on them."""
+    with_effects = {effect.command for effect in module.effects}
+    for index, command in enumerate(module.commands):
+        if not module.declared_by[index] and command.kind != SET_OPTION:
+            yield command, command.own_options + command.inherited_options * (index in with_effects)
+
+
 def newly_set(change: Comparison) -> Iterator[Setting]:
-    """A declaration answers for the options that it inherits too, so a scope cannot be widened."""
-    bare_before = Counter(
+    """A command answers for the options that it inherits too, so a scope cannot be widened."""
+    nameless_before = Counter(
         option
         for module in change.before.modules.values()
-        for command, declared in zip(module.commands, module.declared_by, strict=True)
-        if not declared
-        for option in command.own_options
+        for _, options in _nameless(module)
+        for option in options
     )
     for module in change.after.modules.values():
+        file_wide = _file_wide(change, module)
+        for command, options in _nameless(module):
+            for name, value in (option for option in options if option not in file_wide):
+                nameless_before[name, value] -= 1
+                if nameless_before[name, value] < 0:
+                    yield Setting(module, command, None, name, value, [])
         for command, declared in zip(module.commands, module.declared_by, strict=True):
             if not declared:
-                for name, value in command.own_options:
-                    bare_before[name, value] -= 1
-                    if bare_before[name, value] < 0:
-                        yield Setting(module, command, None, name, value, [])
                 continue
             old = change.predecessors.get(declared[0].id)
-            old_command = change.before.command_of(old) if old else None
-            earlier = old_command.own_options + old_command.inherited_options if old_command else []
-            if old is None and module.name in change.before.modules:
-                # A new helper may live under options that hold for its whole file.
-                earlier = change.before.modules[module.name].file_wide_options()
+            was = change.before.command_of(old) if old else None
+            earlier = was.own_options + was.inherited_options if was else file_wide
             for name, value in dict.fromkeys(command.own_options + command.inherited_options):
                 if (name, value) not in earlier:
                     values = [old_value for old_name, old_value in earlier if old_name == name]

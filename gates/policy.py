@@ -50,21 +50,21 @@ class Policy:
             constant
             for label, namesakes in snapshot.by_label.items()
             for constant in namesakes
-            if self._is_root(constant)
+            if self.is_root(constant)
             or (
-                (label in also_locked or (constant.written and constant.public and not has_roots))
+                (label in also_locked or (not has_roots and snapshot.is_offered(constant)))
                 and not self.unlocks(snapshot, constant)
             )
         ]
 
-    def _is_root(self, constant: Constant) -> bool:
+    def is_root(self, constant: Constant) -> bool:
         roots = self.config.roots
         is_offered = constant.written and constant.public
         return constant.label in roots or (is_offered and matches(constant.label, roots))
 
     def unlocks(self, snapshot: Snapshot, constant: Constant) -> bool:
         """Unlocking a declaration unlocks what its command generates, like an additive twin."""
-        if not self.may_change or self._is_root(constant):
+        if not self.may_change or self.is_root(constant):
             return False
         module = snapshot.modules[constant.module]
         first = None if constant.command is None else module.declaration_of(constant.command)

@@ -7,20 +7,22 @@ from itertools import pairwise
 from gates.effects import Pair, finding_about
 from lean_engine.attributes import acts_only_where_named
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Effect, Snapshot
+from lean_engine.snapshot import Effect, Module, Snapshot
 from state_schemas.history import Finding
 
-DEFAULT_PRIORITY = " 1000"
-ALWAYS_IN_ORDER = ("init", "builtin_init", "default_instance")
+DECIDES = "and the order decides which of the two Lean uses"
+INITIALIZERS = ("init", "builtin_init")
 
 
 def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
     """Equal for effects that may compete; None where the order makes no difference."""
-    target, words = snapshot.by_name.get(effect.target or ""), effect.words
-    if effect.name == "instance":
-        return (words.removesuffix(DEFAULT_PRIORITY), *effect.rivalry) if effect.rivalry else None
-    if effect.name in ALWAYS_IN_ORDER:
-        return effect.name if effect.name.endswith("init") else words
+    target, words = snapshot.target_of(effect), effect.words
+    if effect.rivalry:
+        return words, *effect.rivalry
+    if effect.name in ("instance", "export"):
+        return None
+    if effect.name in INITIALIZERS:
+        return INITIALIZERS
     is_code = target and not (
         target.is_proof or target.is_syntax or acts_only_where_named(effect, target)
     )
@@ -50,8 +52,30 @@ def _swaps(
             yield later, earlier
 
 
+def _against_dependencies(change: Comparison, pairs: list[Pair], top: Module) -> Iterator[Finding]:
+    """The order of the imports decides between the project's instance and a dependency's."""
+    later = change.after.modules.get(top.name)
+    now = {name: group for group in (later.rivals if later else ()) for name in group}
+    was = {name: group for group in top.rivals for name in group}
+    for old, new in ((old, new) for old, news in pairs for new in news[:1] if old.rivalry):
+        if old.target in was and new.target in now:
+            earlier, group = was[old.target], now[new.target]
+            for other in (
+                name for name in earlier if name in group and name not in change.before.by_name
+            ):
+                if (earlier.index(other) < earlier.index(old.target)) != (
+                    group.index(other) < group.index(new.target)
+                ):
+                    fault = f"has changed places with `{other}`, {DECIDES}"
+                    yield finding_about(
+                        change.after, new, fault, "Restore the order of the imports"
+                    )
+
+
 def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
     before, after = change.before, change.after
+    for top in (module for module in before.modules.values() if module.rivals):
+        yield from _against_dependencies(change, pairs, top)
     contests = defaultdict(list)
     for pair in pairs:
         if contest := _contest(before, pair.old):
@@ -65,8 +89,6 @@ def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
         for rivals in (rivals for rivals in contests.values() if len(rivals) > 1):
             for loser, winner in _swaps(change, rivals, was, now):
                 home = after.modules[winner.module]
-                fault = (
-                    f"no longer comes after `{home.headline(winner.command)}` in {home.path}, "
-                    "and the order decides which of the two Lean uses"
-                )
+                rival = f"`{home.headline(winner.command)}` in {home.path}"
+                fault = f"no longer comes after {rival}, {DECIDES}"
                 yield finding_about(after, loser, fault, "Restore the order")

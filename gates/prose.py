@@ -11,15 +11,6 @@ from lean_engine.snapshot import Constant, Module
 from lean_engine.trust import matches
 from state_schemas.history import Finding
 
-MARKERS = ("/-", "-/", "--")
-
-
-def _words(header: Iterable[str]) -> str:
-    text = " ".join(header)
-    for marker in MARKERS:
-        text = text.replace(marker, " ")
-    return " ".join(text.split())
-
 
 def _survivors(change: Comparison, module: Module, commands: Iterable[int]) -> set[str]:
     """The modules in which what these commands hold lives on."""
@@ -48,19 +39,26 @@ def _lost_header(change: Comparison, renames: Renames, module: Module) -> Iterat
         if not fresh:
             return
         homes += [change.after.modules[name] for name in sorted(fresh)]
-    was = _words(line.text for line in header)
     for home in homes:
-        now = _words(line.text for line in licence_header(home))
-        if was in now or renames.keep(was, now):
+        now = licence_header(home)
+        if all(any(renames.keep(old.text, new.text) for new in now) for old in header):
             return
     message = f"The licence header of {module.path} is gone or changed. {remedy(module.path)}"
     yield Finding(gate="prose", file=homes[0].path, line=1, message=message)
 
 
+def _described_by(module: Module, index: int) -> range:
+    """A file's first module doc is about all of it, and a later one about what follows."""
+    docs, end = list(_module_docs(module)), len(module.commands)
+    return (
+        range(end) if index == docs[0] else range(index, next((d for d in docs if d > index), end))
+    )
+
+
 def _may_go(change: Comparison, module: Module, index: int) -> bool:
     """A bare heading goes with its emptied section, and other text with what it described."""
     is_heading = heading_level(module, index) is not None
-    subject = section_under(module, index) if is_heading else range(len(module.commands))
+    subject = section_under(module, index) if is_heading else _described_by(module, index)
     homes, later = _survivors(change, module, subject), change.later_module(module)
     is_bare = is_heading and "\n" not in module.text_of(module.commands[index])[3:-2].strip()
     is_emptied = later is None or later.name not in homes if is_bare else not homes

@@ -1,6 +1,5 @@
 """Every `example`, `#guard`, `#guard_msgs` and other `#` command still tests what it tested."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,7 +20,8 @@ class Test:
     module: Module
     index: int
     statement: Shape
-    assertions: Counter[str]
+    asserts: bool
+    """Its proof has assertions, which test the state that the steps before them made."""
     value: Shape | None = None
     """Of an example that is data. None if it is still left to `sorry`."""
 
@@ -30,9 +30,14 @@ class Test:
         return self.module.commands[self.index]
 
     @property
-    def demands(self) -> tuple[bool, bool, int]:
+    def proof(self) -> str:
+        text = self.module.source[self.command.body_start or self.command.end : self.command.end]
+        return " ".join(token.text for token in code_tokens(text))
+
+    @property
+    def demands(self) -> tuple[bool, bool, bool]:
         """How much a later test must have besides the statement."""
-        return bool(self.command.doc), bool(self.value), self.assertions.total()
+        return bool(self.command.doc), bool(self.value), self.asserts
 
     def finding(self, fault: str, key: str | None = None) -> Finding:
         advice = remedy(key or self.module.path)
@@ -44,11 +49,8 @@ def _tests(snapshot: Snapshot) -> list[Test]:
     asserted = find_assertions(snapshot)
 
     def test(name: str, index: int, statement: Shape, value: Shape | None = None) -> Test:
-        module, words = snapshot.modules[name], asserted[name].get(index, ())
-        tokens = code_tokens(module.text_of(module.commands[index]))
-        return Test(
-            module, index, statement, Counter(t.text for t in tokens if t.text in words), value
-        )
+        words = asserted[name].get(index, set()) - {"guard_msgs"}
+        return Test(snapshot.modules[name], index, statement, bool(words), value)
 
     return [test(e.module, e.command, e.shape) for e in snapshot.effects if e.kind == "test"] + [
         test(d.module, d.command, d.type, None if d.sorries else d.body)
@@ -70,7 +72,7 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         return (
             (not old.value or not new.value or change.same(old.value, new.value))
             and (renames.keep(old.command.doc, new.command.doc) or is_prose or not old.command.doc)
-            and old.assertions <= new.assertions
+            and (not old.asserts or renames.keep(old.proof, new.proof))
         )
 
     # Those that ask the most choose first.
@@ -78,9 +80,7 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         zip(olds, alike, strict=True), key=lambda pair: pair[0].demands, reverse=True
     ):
         place = next((p for p in places if p not in taken and keeps(old, news[p])), None)
-        refs = [
-            r for shape in (old.statement, old.value) if shape for r in before.flattened(shape).refs
-        ]
+        refs = [r for shape in (old.statement, old.value) if shape for r in change.rests_on(shape)]
         if place is None:
             yield old.finding("is a test, and it is gone or changed")
             continue

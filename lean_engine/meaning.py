@@ -1,7 +1,7 @@
 """Which declarations of one snapshot are which in the next, and whether they mean the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,13 +57,25 @@ class Comparison:
     @cached_property
     def successors(self) -> dict[str, Constant]:
         """Namesakes, and declarations that have a new name or none but the same statement."""
-        return self._pair(
+        pairs = self._pair(
             self.namesakes,
             lambda constant: constant.written,
             lambda snapshot, c: (c.kind, snapshot.statement(c), c.module, not c.sorries),
             lambda snapshot, c: (c.kind, snapshot.statement(c), not c.sorries),
             lambda snapshot, c: (c.kind, snapshot.statement(c)),
         )
+        # What a statement mentions may have been renamed too.
+        taken = {new.id for new in pairs.values()}
+        olds = [old for old in self.before.declarations if old.id not in pairs]
+        news = [new for new in self.after.declarations if new.id not in taken]
+        for old, places in zip(
+            olds, self.alike([o.type for o in olds], [n.type for n in news]), strict=True
+        ):
+            free = (news[p] for p in places if news[p].kind == old.kind and news[p].id not in taken)
+            if new := next(free, None):
+                pairs[old.id] = new
+                taken.add(new.id)
+        return pairs
 
     @cached_property
     def predecessors(self) -> dict[str, Constant]:
@@ -116,6 +128,7 @@ class Comparison:
         homes = Counter(
             self.successors[c.id].module for c in module.constants if c.id in self.successors
         )
+        homes.update(m.name for m in self.after.modules.values() if m.source == module.source)
         fresh = (name for name, _ in homes.most_common() if name not in self.before.modules)
         return self.after.modules.get(next(fresh, ""))
 
@@ -124,50 +137,83 @@ class Comparison:
             return self.namesakes[old].id == new
         return any(constant.id == new for constant in self.equivalents.get(old, ()))
 
-    def same(self, old: Shape, new: Shape) -> bool:
-        """Up to the renames of this change."""
-        old, new = self.before.flattened(old), self.after.flattened(new)
+    def _identical(self, old: Shape, new: Shape) -> bool:
         return old.digest == new.digest and all(map(self._corresponds, old.refs, new.refs))
 
+    def same(self, old: Shape, new: Shape) -> bool:
+        """Up to renames. A helper may be brought in, or written out where it is deleted."""
+        old, new = self.before.flattened(old), self.after.flattened(new)
+        if self._identical(old, new):
+            return True
+        kept = (self.namesakes[ref] for ref in old.refs if ref in self.namesakes)
+        return self._identical(old.plain or old, new.plain or new) and all(
+            constant.id in (*new.refs, *(new.plain or new).refs)
+            for constant in kept
+            if constant.public
+        )
+
     def alike(self, olds: Sequence[Shape], news: Sequence[Shape]) -> list[list[int]]:
-        """For each old shape, the positions of the new ones that are the same up to renames."""
+        """For each old shape, the positions of the new ones that are the same."""
         by_digest, by_content = defaultdict(list), defaultdict(list)
         for position, shape in enumerate(map(self.after.flattened, news)):
-            by_digest[shape.digest].append(position)
             by_content[(shape.digest, *shape.refs)].append(position)
+            for digest in {shape.digest, (shape.plain or shape).digest}:
+                by_digest[digest].append(position)
 
         def find(old: Shape) -> list[int]:
             flat = self.before.flattened(old)
-            if all(ref in self.namesakes for ref in flat.refs):
-                return by_content[(flat.digest, *(self.namesakes[ref].id for ref in flat.refs))]
-            return [p for p in by_digest[flat.digest] if self.same(old, news[p])]
+            refs = (self.namesakes[ref].id if ref in self.namesakes else "" for ref in flat.refs)
+            if unchanged := by_content[(flat.digest, *refs)]:
+                return unchanged
+            similar = {*by_digest[flat.digest], *by_digest[(flat.plain or flat).digest]}
+            return [position for position in sorted(similar) if self.same(old, news[position])]
 
         return [find(old) for old in olds]
-
-    def _same_type(self, old: Constant, new: Constant) -> bool:
-        """An abbreviation may be brought in, or written out where it is deleted."""
-        if self.same(old.type, new.type):
-            return True
-        mentioned = self.after.flattened(new.type).refs
-        kept = (self.namesakes.get(ref) for ref in self.before.flattened(old.type).refs)
-        return self.same(old.plain_type or old.type, new.plain_type or new.type) and all(
-            constant.id in mentioned for constant in kept if constant
-        )
 
     def rewritten_definitions(self) -> Iterator[tuple[Constant, Constant]]:
         for identifier, new in self.namesakes.items():
             old = self.before.constants[identifier]
             is_definition = old.kind == new.kind == "def"
-            if is_definition and not self.same(old.body, new.body) and self._same_type(old, new):
+            if (
+                is_definition
+                and not self.same(old.body, new.body)
+                and self.same(old.type, new.type)
+            ):
                 yield old, new
+
+    def sealed_helpers(self, old: Constant, new: Constant) -> list[str]:
+        """The definitions that a new body brings in, and that its users could not unfold."""
+
+        def below(snapshot: Snapshot, constant: Constant) -> list[Constant]:
+            found, seen = [constant], {constant.id}
+            for reached in found:
+                fresh = set(snapshot.flattened(reached.body).refs) - seen
+                seen |= fresh
+                found += [snapshot.constants[ref] for ref in sorted(fresh)]
+            return found
+
+        known = {
+            self.counterparts[c.id].id for c in below(self.before, old) if c.id in self.counterparts
+        }
+        is_type_alias = old.is_abbreviation and old.conclusion == "Sort"
+        return [
+            helper.name
+            for helper in below(self.after, new)
+            if helper.id not in known and helper.kind == "def" and not helper.is_proof
+            if ("[irreducible]" in helper.traits and "[irreducible]" not in old.traits)
+            or ("exposed" in old.traits and "exposed" not in helper.traits)
+            or (is_type_alias and helper.written and not helper.is_abbreviation)
+        ]
 
     def own_change(self, old: Constant) -> str | None:
         """How a constant itself differs, whatever happened to those that it mentions."""
         new = self.namesakes.get(old.id)
         if new is None:
             return "was deleted or renamed"
-        if not self._same_type(old, new):
+        if not self.same(old.type, new.type):
             return "has a different statement" if old.kind == "theorem" else "has a different type"
+        if old.is_proof and (old.kind, new.kind) == ("def", "theorem"):
+            return None
         if (old.kind, old.unsafe) != (new.kind, new.unsafe):
             return "is a different kind of declaration"
         if not self.same(old.body, new.body) and old.id not in self.after.equal_bodies:
@@ -178,23 +224,26 @@ class Comparison:
             return "has a different implementation or different default values"
         return None
 
-    def _rests_on(self, old: Constant) -> list[str]:
-        """Where Lean looked through helpers that are gone, what they mentioned still counts."""
-        before, new = self.before, self.namesakes.get(old.id)
-        refs = before.flattened(before.companions(old)).refs[:]
-        for shape, was_unfolded in (
-            (old.type, new is not None and not self.same(old.type, new.type)),
-            (old.body, old.id in self.after.equal_bodies),
-        ):
-            direct = before.flattened(shape).refs
-            through = reach(direct, self._bodies_of_the_gone)
-            refs += [r for r in through if r in self.namesakes] if was_unfolded else direct
-        return refs
-
     @cached_property
-    def _bodies_of_the_gone(self) -> dict[str, list[str]]:
-        constants = self.before.constants.values()
-        return {c.id: c.body.refs for c in constants if c.id not in self.namesakes}
+    def restated_helpers(self) -> set[str]:
+        """Private ones that changed. The kernel sees their old bodies in place of their names."""
+        pairs = ((self.before.constants[old], new) for old, new in self.namesakes.items())
+        return {
+            old.id
+            for old, new in pairs
+            if old.written and not old.public and old.kind in ("def", "theorem")
+            if not (self.same(old.type, new.type) and self.same(old.body, new.body))
+        }
+
+    def rests_on(self, shape: Shape, written_out: Collection[str] = ()) -> list[str]:
+        """For an old shape that lives on. Where a helper was written out, its mentions count."""
+        found, pending = [], list(self.before.flattened(shape).refs)
+        for ref in pending:
+            if ref in self.counterparts and ref not in written_out:
+                found.append(ref)
+            elif helper := self.before.constants.get(ref):
+                pending += [inner for inner in helper.body.refs if inner not in pending]
+        return found
 
     @cached_property
     def _changes_and_users(self) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -204,7 +253,13 @@ class Comparison:
                 continue
             if (change := self.own_change(old)) and old.id not in self.equivalents:
                 changes[old.id] = change
-            for ref in self._rests_on(old):
+            helpers = self.restated_helpers if old.id in self.after.equal_bodies else ()
+            unchanged = [
+                *self.rests_on(old.type),
+                *self.rests_on(old.body, helpers),
+                *self.rests_on(self.before.companions(old)),
+            ]
+            for ref in self.before.mentions(old) if change else unchanged:
                 users[ref].append(old.id)
         return changes, users
 

@@ -4,12 +4,14 @@ import re
 from bisect import bisect_left
 from typing import Any
 
+from lean_engine.attributes import SHOWN_BY_TRAITS
 from lean_engine.snapshot import Command, Constant, Effect, Message, Module, Shape
 from lean_engine.source import character_offsets, measure
 from state_schemas.files import digest
 
 # An example's `native_decide` axiom is gone with it, and its number depends on the commands above.
 EXAMPLE_AXIOM_NUMBER = re.compile(r"(\b_example\..*?)(_\d+)+$")
+MUTUAL = "Lean.Parser.Command.mutual"
 LET_NODE = re.compile(r";L\d+ \d+ \d+;")
 
 
@@ -17,7 +19,8 @@ def _shape(raw: dict[str, Any]) -> Shape:
     # The probe puts a space before the project's constants. A library's go into the digest.
     library = [None if ref.startswith(" ") else ref for ref in raw["refs"]]
     own = [ref[1:] for ref in raw["refs"] if ref.startswith(" ")]
-    return Shape(digest=digest(raw["text"], library), refs=own)
+    plain = _shape(raw["plain"]) if raw.get("plain") else None
+    return Shape(digest=digest(raw["text"], library), refs=own, plain=plain)
 
 
 def _commands(source: str, measured: dict[str, Any]) -> list[Command]:
@@ -34,10 +37,27 @@ def _commands(source: str, measured: dict[str, Any]) -> list[Command]:
     return commands
 
 
-def _is_scaffolding(described: dict[str, Any], siblings: set[str], local: set[str]) -> bool:
-    """A `let rec` inside a proof, or a local notation: named, yet of no use to anyone else."""
-    name = described["name"]
-    return name in local or any(name.startswith(f"{theorem}.") for theorem in siblings)
+def _scaffolding(measured: dict[str, Any], inspected: dict[str, Any]) -> set[str]:
+    """Named, yet of no use to anyone else: local notation, and what a proof defines on its way."""
+    attributes = measured["attributes"]
+    found = {name for name, words in attributes if re.match(r"local \S+_parser\b", words)}
+    attributed = {name for name, words in attributes if words not in SHOWN_BY_TRAITS}
+    theorems = {raw["name"] for raw in inspected["constants"] if raw["kind"] == "theorem"}
+    steps = {raw["name"] for raw in inspected["constants"] if raw["is_proof"]} - attributed
+    for command in measured["commands"]:
+        written = {d["name"]: d for d in command["declared"] if d["written"]}
+        for name, described in written.items():
+            parents = {other for other in written if name.startswith(f"{other}.")}
+            is_step = described["spelled"] and name in steps and not described["doc"]
+            if parents & theorems or (parents and is_step and MUTUAL not in command["kinds"]):
+                found.add(name)
+    return found
+
+
+def _equation_options(command: Command) -> list[str]:
+    """These decide which equation lemmas an importer derives from a definition."""
+    options = dict(command.inherited_options + command.own_options)
+    return [f"{name} {value}" for name, value in options.items() if ".eqns." in name]
 
 
 def read_module(
@@ -50,19 +70,16 @@ def read_module(
     module = identity["name"]
     commands = _commands(source, measured)
     theorems = {raw["name"] for raw in inspected["constants"] if raw["kind"] == "theorem"}
-    local_syntax = {
-        name
-        for name, attribute in measured["attributes"]
-        if attribute.startswith("local ") and attribute.split()[1].endswith("_parser")
-    }
+    scaffolding = _scaffolding(measured, inspected)
     facts: dict[str, dict[str, Any]] = {}
     for index, raw in enumerate(measured["commands"]):
         place = {"command": index, "line": commands[index].line}
-        proofs = {d["name"] for d in raw["declared"] if d["written"]} & theorems
         for described in raw["declared"]:
-            written = described["written"] and not _is_scaffolding(described, proofs, local_syntax)
+            written = described["written"] and described["name"] not in scaffolding
             line = described["line"] or commands[index].line
             facts[described["name"]] = described | place | {"written": written, "line": line}
+            if written and described["name"] not in theorems:
+                described["traits"] += _equation_options(commands[index])
         for name in raw["examples"]:
             example = {"written": True, "kind": "example", "label": "example", "doc": raw["doc"]}
             facts[name] = place | example
@@ -72,7 +89,6 @@ def read_module(
             | facts.get(raw["name"], {})
             | {"id": f"{module} {raw['name']}", "module": module, "unsafe": raw["unsafe_"]}
             | {"type": _shape(raw["type"]), "body": _shape(raw["body"])}
-            | {"plain_type": raw["plain_type"] and _shape(raw["plain_type"])}
             | {"library_mentions": [ref for ref in raw["type"]["refs"] if not ref.startswith(" ")]}
             | {"axioms": [EXAMPLE_AXIOM_NUMBER.sub(r"\1", name) for name in raw["axioms"]]}
             | {"has_let": LET_NODE.search(raw["type"]["text"]) is not None}
@@ -85,6 +101,7 @@ def read_module(
         size=measure(source),
         is_module=inspected["is_module"],
         imports=inspected["imports"],
+        rivals=measured["rivals"],
         gives=inspected["gives"],
         options=dict(measured["options"]),
         commands=commands,

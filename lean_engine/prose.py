@@ -12,7 +12,9 @@ OPENS_A_SCOPE = ("Lean.Parser.Command.namespace", "Lean.Parser.Command.section")
 ENDS_A_SCOPE = "Lean.Parser.Command.end"
 HEADING = re.compile(r"/-!\s*(#+)\s")
 LEGAL = re.compile(
-    r"copyright|©|licen[cs]e|spdx-|rights reserved|released under|public domain|\bauthors?:", re.I
+    r"copyright|©|licen[cs]e|spdx-|rights reserved|released under|public domain|\bauthors?:"
+    r"|permission (is|to)|warrant(y|ies)|redistribut|liability",
+    re.IGNORECASE,
 )
 
 
@@ -26,8 +28,10 @@ def licence_header(module: Module) -> list[Token]:
             paragraphs[-1].append(comment)
         else:
             paragraphs.append([comment])
-    legal = (lines for lines in paragraphs if any(LEGAL.search(line.text) for line in lines))
-    return [line for lines in legal for line in lines]
+    legal = [n for n, lines in enumerate(paragraphs) if any(LEGAL.search(x.text) for x in lines)]
+    return (
+        [line for lines in paragraphs[legal[0] : legal[-1] + 1] for line in lines] if legal else []
+    )
 
 
 def heading_level(module: Module, index: int) -> int | None:

@@ -223,6 +223,8 @@ class Workspace:
         path = paths[name]
         structlog.get_logger().debug("Measuring", module=name)
         examples = self._cache.folder / f"{key}.{os.getpid()}.examples"
+        is_top = name in self.lake.targets().top_modules
+        shared = {"project": list(paths), "is_top": is_top, "examples": examples}
         try:
             with contextlib.closing(self.probe()) as probe:
                 measured = probe.ask(
@@ -230,7 +232,7 @@ class Workspace:
                     op="measure",
                     source=self.lake.folder / path,
                     setup=self.lake.setup_file(name),
-                    examples=examples,
+                    **shared,
                 )
             # A fresh process, in which none of the project's code has run.
             with contextlib.closing(self.probe()) as probe:
@@ -238,10 +240,8 @@ class Workspace:
                     self.lake.timeout,
                     op="inspect",
                     module=name,
-                    project=list(paths),
-                    is_top=name in self.lake.targets().top_modules,
-                    examples=examples,
                     definitions=self._cache.definitions(key),
+                    **shared,
                 )
         except ProbeFailed as failure:
             raise Unreadable(
@@ -272,7 +272,9 @@ class Workspace:
             survivors = {
                 before.constants[identifier].name: new.name
                 for identifier, new in comparison.counterparts.items()
-                if before.constants[identifier].module in homes and new.module in visible
+                if before.constants[identifier].module in homes
+                and new.module in visible
+                and identifier not in comparison.restated_helpers
             }
             files = [self._cache.definitions(before.modules[home].key) for home in homes]
             with contextlib.suppress(ProbeFailed), contextlib.closing(self.probe()) as probe:
@@ -282,6 +284,10 @@ class Workspace:
                     module=module,
                     names=[old.name for old in olds],
                     survivors=survivors,
+                    sealed={
+                        old.name: comparison.sealed_helpers(old, comparison.namesakes[old.id])
+                        for old in olds
+                    },
                     project=list(after.modules),
                     definitions=files,
                 )["equal"]

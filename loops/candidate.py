@@ -113,6 +113,7 @@ class Candidate:
             "commit": commit,
             "violations_after": subject.violations_by_rule,
             "may_change": [name for task in tasks for name in task.may_change],
+            "may_reword": [name for task in tasks for name in task.may_reword],
             "waive": [identifier for task in tasks for identifier in task.waive],
         }
         landed = row.model_copy(update=outcome | measurements(row, self.change, target))

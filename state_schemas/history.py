@@ -11,7 +11,7 @@ SET_BY_A_LANDING = {
     *("outcome", "commit", "loc_delta", "loc_delta_by_file", "slower"),
     *("completed_task_lines", "examined", "added", "closed", "decomposed", "axioms_gained"),
 }
-NOT_IN_OLDER_ROWS = {"replaces", "may_change", "waive"}
+NOT_IN_OLDER_ROWS = {"replaces", "may_change", "may_reword", "waive", "axioms_gained"}
 
 
 class Finding(BaseModel):
@@ -130,6 +130,7 @@ class Row(BaseModel):
     resumes: int | None = Field(None, description="The cycle whose candidate this one settles.")
     replaces: list[int] = Field([], description="Cycles whose commits have left the branch.")
     may_change: list[str] = Field([], description="What the tasks unlocked for the commit.")
+    may_reword: list[str] = Field([], description="The prose that they unlocked.")
     waive: list[str] = Field([], description="The rules that they waived for it.")
     sorry_before: int = 0
     sorry_after: int = 0

@@ -19,7 +19,7 @@ from state_schemas.history import Row
 from state_schemas.processes import raise_if_stopped
 
 KEPT_FROM_THE_FIRST_ROW = {
-    *("cycle", "branch", "worker", "evaluation", "may_change", "waive"),
+    *("cycle", "branch", "worker", "evaluation", "may_change", "may_reword", "waive"),
     *("completed_task_lines", "examined", "proof_attempts"),
 }
 
@@ -88,4 +88,5 @@ def _policy(edit: Edit, before: Subject) -> Policy:
         [name for task in tasks for name in task.may_change],
         [identifier for task in tasks for identifier in task.waive],
         may_decompose=bool(row.decomposed),
+        may_reword=[*row.may_reword, *(name for task in tasks for name in task.may_reword)],
     )

@@ -12,6 +12,10 @@ def field (α) [FromJson α] (request : Json) (key : String) : IO α :=
 def label (name : Name) : Name :=
   (privateToUserName? name.eraseMacroScopes).getD name.eraseMacroScopes
 
+/-- In one of these modules, or in the one that is being elaborated. -/
+def isDeclaredIn (modules : Array Name) (env : Environment) (name : Name) : Bool :=
+  (env.getModuleIdxFor? name).all (modules.contains env.header.modules[·.toNat]!.module)
+
 def valueOf : ConstantInfo → Option Expr
   | .defnInfo info => info.value
   | .thmInfo info => info.value
@@ -22,6 +26,12 @@ def directUses (info : ConstantInfo) : Array Name :=
   let constructors := if let .inductInfo info := info then info.ctors.toArray else #[]
   info.type.getUsedConstants ++ ((valueOf info).map (·.getUsedConstants)).getD #[] ++ constructors
 
+/-- One spelling for each token that has two. -/
+def usualSpelling : String → String
+  | "<-" => "←" | "->" => "→" | "<->" => "↔" | "↦" => "=>" | "λ" => "fun"
+  | "<=" => "≤" | ">=" => "≥" | "/\\" => "∧" | "\\/" => "∨" | "|-" => "⊢"
+  | token => token
+
 /-- The name that a term spells out. Quotations build private ones with `mkStr` and `mkNum`. -/
 partial def nameLiteral? (e : Expr) : Option Name :=
   match_expr e with
@@ -30,12 +40,20 @@ partial def nameLiteral? (e : Expr) : Option Name :=
   | Name.mkNum parent last => return (← nameLiteral? parent).num (← last.rawNatLit? <|> last.nat?)
   | _ => e.name?
 
+/-- `assert!` quotes its condition, white space and all. -/
+def withoutLayout (message : Expr) : Expr :=
+  match message with
+  | .app start@(.app _ (.lit (.strVal "assertion violation: "))) (.lit (.strVal condition)) =>
+    .app start (mkStrLit (.ofList (condition.toList.filter (!·.isWhitespace))))
+  | _ => message
+
 /-- A `panic!` or `sorry` without the place that Lean wrote into it, which any edit above shifts. -/
 def withoutPlace? (e : Expr) : Option Expr :=
   let plainPanic := fun (levels : List Level) (message : Nat) => do
     let arguments := e.getAppArgs
     guard (message < arguments.size)
-    return mkAppN (.const ``panic levels) (arguments.extract 0 2 ++ arguments.extract message)
+    let plain := (arguments.extract message).modify 0 withoutLayout
+    return mkAppN (.const ``panic levels) (arguments.extract 0 2 ++ plain)
   match e.getAppFn with
   | .const ``panicWithPosWithDecl levels => plainPanic levels 6
   | .const ``panicWithPos levels => plainPanic levels 5

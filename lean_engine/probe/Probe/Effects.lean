@@ -14,7 +14,7 @@ def scopeKinds : List Name :=
 def transparentKinds : List Name :=
   `Lean.Elab.Command.aux_def :: scopeKinds ++
     [`declaration, `mutual, `deriving, `attribute, `initialize, `syntax, `syntaxAbbrev, `macro,
-      `macro_rules, `elab, `elab_rules, `notation, `mixfix, `binderPredicate].map (`Lean.Parser.Command ++ ·)
+      `macro_rules, `elab, `elab_rules, `notation, `mixfix, `binderPredicate, `export, `addDocString].map (`Lean.Parser.Command ++ ·)
 
 /-- Lean's bookkeeping: it follows from the declarations, or the probe reads it as their traits. -/
 def byProducts : List String :=
@@ -29,7 +29,7 @@ def byProducts : List String :=
     "Lean.Meta.Match.Extension", "Lean.Meta.matcherLikeExt", "Lean.Meta.eqnOptionsExt",
     "Lean.Meta.congrKindsExt", "Lean.Meta.funIndInfoExt", "Lean.Meta.completionBlackListExt",
     "Lean.Elab.Structural.eqnInfoExt", "Lean.Elab.WF.eqnInfoExt", "Lean.Elab.PartialFixpoint.eqnInfoExt",
-    "Lean.Linter.lintLogExt", "envLinterSnapshotExt", "symbolFrequency", "sineQueNon"]
+    "Lean.aliasExtension", "Lean.Linter.lintLogExt", "envLinterSnapshotExt", "symbolFrequency", "sineQueNon"]
 
 /-- What Lean also registers for a new inductive type, such as the injectivity of its constructors. -/
 def byProductsOfTypes : List String :=
@@ -82,14 +82,24 @@ unsafe def extensionsChanged (before after : Environment) (harmless : List Strin
     let explained := (attributesUsed after).any (·.span.any differs.uncurry)
     return if explained || entries before == entries after then none else some extension.name
 
+def madeUpUse (target name : Name) (argument : String) (scope := "") : AttributeUse :=
+  { target, name, scope, span := none, stx := mkNullNode #[mkAtom (toString name), mkAtom argument] }
+
+/-- An instance with its priority as a number, however that was written. -/
+def instanceUse? (env : Environment) (target : Name) (scope := "") : Option AttributeUse :=
+  ((instanceExtension.getState env).instanceNames.find? target).map fun entry =>
+    madeUpUse target `instance (toString entry.priority) scope
+
 /-- Instances that Lean registers directly: a class's parents, and those derived for a definition. -/
 def unloggedInstances (env : Environment) (added : Array ConstantInfo) : Array AttributeUse :=
-  let names := (added.map (·.name)).qsort Name.lt
-  names.filterMap fun target => do
-    let entry ← (instanceExtension.getState env).instanceNames.find? target
-    guard (entry.attrKind == .global && !(attributesUsed env).any fun use => (use.target, use.name) == (target, `instance))
-    let stx := mkNullNode #[mkAtom "instance", mkAtom (toString entry.priority)]
-    return { target, name := `instance, stx, scope := "", span := none }
+  ((added.map (·.name)).qsort Name.lt).filterMap fun target => do
+    guard !((attributesUsed env).any fun use => (use.target, use.name) == (target, `instance))
+    instanceUse? env target
+
+/-- Each name that an `export` adds counts as an attribute of the constant that it stands for. -/
+def newAliases (before after : Environment) : Array AttributeUse :=
+  let (old, new) := (aliasExtension.getEntries before, aliasExtension.getEntries after)
+  (new.take (new.length - old.length)).toArray.map fun (name, target) => madeUpUse target `export (toString name)
 
 /-- A command that an elaborator ran, once macros such as `lemma` and `… in` are expanded. -/
 structure Primitive where
@@ -122,9 +132,10 @@ def patternOf (e : Expr) : MetaM (Array String) :=
 
 /-- What the search for an instance fills in itself matches anything. -/
 def withOpenOutputs (goal : Expr) : MetaM Expr := do
-  let outputs := (getOutParamPositions? (← getEnv) goal.getAppFn.constName).getD #[]
-  return mkAppN goal.getAppFn <| ← goal.getAppArgs.mapIdxM fun position argument => do
-    if outputs.contains position then mkFreshExprMVar (← inferType argument) else pure argument
+  forallTelescope (← inferType goal.getAppFn) fun parameters _ => do
+    let types ← parameters.mapM inferType
+    return mkAppN goal.getAppFn <| ← (goal.getAppArgs.zip types).mapM fun (argument, type) => do
+      if type.isOutParam || type.isSemiOutParam then mkFreshExprMVar (← inferType argument) else pure argument
 
 /-- When an attribute acts. A part is empty where that is not known. -/
 structure Triggers where
@@ -143,12 +154,28 @@ def triggersOf (use : AttributeUse) : MetaM Triggers := do
     return { pattern := ← patternOf (← withOpenOutputs goal)
              rivalry := ← if isMoot then pure #[] else keysOf goal
              premises := premises.map toString }
+  let (bound, _, claim) ← forallMetaTelescope type
+  let claim := claim.consumeMData
+  if use.name == `default_instance then return { rivalry := #[toString claim.getAppFn.constName] }
+  let subject ← match use.name with
+    | `ext => pure (claim.eq?.map (·.1))
+    | `cases_eliminator | `induction_eliminator => bound.back?.mapM inferType
+    | _ => pure none
+  if let some subject := subject then return { pattern := ← patternOf subject, rivalry := ← keysOf subject }
   let words := wordsOf use.stx
-  if (use.name == `simp && !words.toList.any (· matches '←' | '<')) || words == "grind =" then
-    let claim := (← forallMetaTelescope type).2.2.consumeMData
-    if let some left := claim.eq?.map (·.2.1) <|> claim.iff?.map (·.1) then
-      return { pattern := ← patternOf left }
+  if (use.name == `simp || words == "grind =") && (← isProp type) then
+    if let some (left, right) := claim.eq?.map (·.2) <|> claim.iff? then
+      return { pattern := ← patternOf (if words.contains '←' then right else left) }
+    -- Any other claim is rewritten to `True`, and each half of a conjunction on its own.
+    if use.name == `simp && !(← whnfR claim).isAppOf ``And then return { pattern := ← patternOf claim }
   return {}
+
+/-- Instances that compete for the same goals, in their order, where the project has some of them. -/
+def rivalInstances (env : Environment) (isOwn : Name → Bool) : Array (Array String) :=
+  let groups := (instanceExtension.getState env).discrTree.foldValues (init := ({} : Std.HashMap _ _))
+    fun groups entry => groups.alter (entry.keys, entry.priority) fun names =>
+      some (names.getD #[] ++ entry.globalName?.toArray)
+  groups.valuesArray.filter (fun names => names.any isOwn && !names.all isOwn) |>.map (·.map toString)
 
 structure Effect where
   wording : Array Expr
@@ -166,21 +193,31 @@ def attributeEffect (readings : Readings) (use : AttributeUse) : IO Effect := do
   -- Lean leaves no record of resolving the kind of syntax in `@[term_elab kind]`.
   let arguments := (subnodes use.stx).filterMap fun stx =>
     readings.constant? stx <|> (some stx.getId).filter fun name => name != use.name && env.contains name
+  -- Word by word, since Lean builds other trees for the attributes that it adds itself.
+  let words ← (subnodes use.stx).filter (fun stx => stx.isAtom || stx.isIdent) |>.flatMapM (readings.wording true)
   return {
-    wording := #[mkStrLit s!"{use.scope}{use.name}", toExpr use.target] ++ (← readings.wording true use.stx)
+    wording := #[mkStrLit s!"{use.scope}{use.name}", toExpr use.target] ++ words.filter (· != mkStrLit (toString use.name))
     facts := (toJson triggers).mergeObj <| json% {
       kind: "attribute", name: $(toString use.name), words: $use.words, target: $(toString use.target),
       arguments: $(arguments.map toString)} }
+
+/-- Under a `#guard_msgs` that expects silence, a theorem or example is tested by its statement. -/
+def withoutSilentProof (stx : Syntax) : Syntax :=
+  if !stx.isOfKind ``guardMsgsCmd || !stx[0].isNone then stx else stx.rewriteBottomUp fun part =>
+    let hasProof := [``Parser.Command.theorem, ``Parser.Command.example].contains part.getKind
+    if hasProof then part.setArgs part.getArgs.pop else part
 
 def commandEffect (readings : Readings) (primitive : Primitive) (changed : Array Name) : IO Effect := do
   let code := primitive.stx.getArgs.filter fun part => !(wordsOf part).startsWith "/--"
   let keyword := (((mkNullNode code).find? (·.isAtom)).map (·.getAtomVal)).getD ""
   let isTest := keyword.startsWith "#"
-  -- A command such as `export` acts on the namespace that it stands in.
-  let place := if isTest then "" else toString primitive.namespace_
+  -- An unknown command may act on the namespace that it stands in.
+  let isPlaceless := [``Parser.Command.grindPattern, ``Parser.simprocPattern].contains primitive.stx.getKind
+    && (primitive.stx.find? (·.isOfKind ``Parser.Term.scoped)).isNone
+  let place := if isTest || isPlaceless then "" else toString primitive.namespace_
   let verbatim := transparentKinds.contains primitive.stx.getKind
   return {
-    wording := #[mkStrLit place] ++ (← readings.wording verbatim primitive.stx)
+    wording := #[mkStrLit place] ++ (← readings.wording verbatim (withoutSilentProof primitive.stx))
     facts := json% {
       kind: $(if isTest then "test" else "command"), name: $(toString primitive.stx.getKind),
       words: $keyword, changes: $(changed.map toString)} }
@@ -200,7 +237,10 @@ unsafe def effectsOf (before : Environment) (command : Elaborated) (added : Arra
   -- A plain declaration can run code too, which may register anything.
   let locked := if unknown.isEmpty && !changed.isEmpty then
     primitives.filter fun p => !(scopeKinds.contains p.stx.getKind || isLocal p.stx) else unknown
-  let uses := (attributesUsed after).filter (·.scope != "local ") ++ instances.filter fun use => !(label use.target).isInternal
+  -- A local `csimp` stays in the code that was compiled under it.
+  let logged := (attributesUsed after).filter (fun use => use.scope != "local " || use.name == `csimp) |>.map fun use =>
+    if use.name == `instance then (instanceUse? after use.target use.scope).getD use else use
+  let uses := logged ++ newAliases before after ++ instances.filter fun use => !(label use.target).isInternal
   if locked.isEmpty && uses.isEmpty then return #[]
   let readings := readingsOf command
   return (← uses.mapM (attributeEffect readings)) ++ (← locked.mapM (commandEffect readings · changed))

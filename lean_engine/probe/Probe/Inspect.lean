@@ -73,9 +73,10 @@ def signatureOf (info : ConstantInfo) : MetaM (Array Json × String) :=
     return (binders, headOf conclusion)
 
 /-- The name under which each argument can be passed, or none. -/
-def argumentNames (type : Expr) : List (Option String) :=
-  type.consumeMData.getForallBinderNames.map fun name =>
-    if name.hasMacroScopes || isPrivateName name then none else some (toString name)
+def argumentNames (type : Expr) : MetaM (Array (Option String)) :=
+  withReducible <| forallTelescopeReducing type fun bound _ => bound.mapM fun x => do
+    let name ← x.fvarId!.getUserName
+    return if name.hasMacroScopes || isPrivateName name then none else some (toString name)
 
 /-- The modules that `import module` shows to another file, and with `meta` those that it may run. -/
 partial def modulesGiven (env : Environment) (module : Name) : Array String :=
@@ -107,11 +108,14 @@ def inspect (request : Json) : IO Json := do
   let shapeJson := fun (shape : Shape) =>
     let refs := shape.constants.map fun name => ((projectId name).map (" " ++ ·)).getD (toString name)
     json% {text: $shape.text, refs: $refs}
+  let bothJson := fun (shape : Shape) (plain : Option Shape) =>
+    (shapeJson shape).setObjVal! "plain" (toJson (plain.map shapeJson))
   let cache ← IO.mkRef {}
   let isOwn := fun name => (projectId name).isSome
   let (effects, examples) := (← loadConstants (← field String request "examples")).partition
     (·.name.getPrefix == `_effect)
-  let effects ← effects.mapM fun info => runMeta env (shapeJson <$> bodyShape info isOwn)
+  let bodyJson := fun info => bothJson <$> bodyShape info isOwn <*> plainBodyShape? info isOwn
+  let effects ← effects.mapM (runMeta env <| bodyJson ·)
   let constants ← (data.constants ++ examples).mapM fun info => runMeta env do
     let uses := directUses info
     let mut axioms : List Name := []
@@ -123,11 +127,10 @@ def inspect (request : Json) : IO Json := do
     return json% {
       name: $(toString info.name), label: $(toString (label info.name)), kind: $(kindOf info),
       unsafe_: $(info.isUnsafe), binders: $binders, conclusion: $conclusion,
-      arguments: $(argumentNames info.type), is_abbreviation: $(isAbbreviation env info.name),
+      arguments: $(← try argumentNames info.type catch _ => pure #[]), is_abbreviation: $(isAbbreviation env info.name),
       is_proof: $isProof,
       exact_type: $(toString (hash (info.type, info.levelParams))),
-      type: $(shapeJson (← typeShape info isOwn)), body: $(shapeJson (← bodyShape info isOwn)),
-      plain_type: $((← plainTypeShape? info isOwn).map shapeJson),
+      type: $(bothJson (← typeShape info isOwn) (← plainTypeShape? info isOwn)), body: $(← bodyJson info),
       uses: $(uses.filterMap projectId), axioms: $(axioms.map toString),
       library_uses: $((uses.filter (projectId · |>.isNone)).map toString),
       sorries: $(← if uses.contains ``sorryAx then sorryGoals info else pure #[])}

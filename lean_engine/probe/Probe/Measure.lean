@@ -12,6 +12,16 @@ def fieldDefaults (env : Environment) (name : Name) : Array (Name × Name) :=
     #[getEffectiveDefaultFnForField? env name field, getAutoParamFnForField? env name field]
       |>.reduceOption |>.map (field, ·)
 
+def lambdaNames : Expr → List Name
+  | .lam name _ body _ => name :: lambdaNames body
+  | _ => []
+
+/-- A theorem's shape numbers its universes as they occur, but callers pass them by position. -/
+def universeOrder (env : Environment) (name : Name) : List String := Id.run do
+  let some (.thmInfo info) := env.find? name | return []
+  let occurring := (collectLevelParams {} info.type).params.toList
+  return if occurring == info.levelParams then [] else [s!"universe order {info.levelParams.map occurring.idxOf}"]
+
 /-- What a declaration promises its users besides its type, apart from logged attributes. -/
 def traitsOf (env : Environment) (name : Name) : List String :=
   let exposed := (env.setExporting true).find? name matches some (.defnInfo _)
@@ -22,8 +32,13 @@ def traitsOf (env : Environment) (name : Name) : List String :=
     ("class", isClass env name), ("meta", isMarkedMeta env name),
     (reducibility.toAttrString, reducibility != .semireducible)]
   let fields := if isStructure env name then [s!"fields {(getStructureFields env name).toList}"] else []
-  let defaults := (fieldDefaults env name).toList.map (s!"a default for {·.1}")
-  (flags.filter (·.2)).map (·.1) ++ fields ++ defaults
+  let defaults := (fieldDefaults env name).toList.map fun (field, default) =>
+    -- Lean finds the other fields that a default reads by the names of its binders.
+    let reads := ((env.find? default).bind valueOf).toList.flatMap lambdaNames
+    s!"a default for {field}, given {reads.filter (getStructureFieldsFlattened env name).contains}"
+  let parents := if isStructure env name then getStructureParentInfo env name else #[]
+  let extended := if parents.isEmpty then [] else [s!"extends {parents.toList.map (label ·.structName)}"]
+  (flags.filter (·.2)).map (·.1) ++ fields ++ defaults ++ extended ++ universeOrder env name
 
 /-- Constants that decide how a declaration runs or is filled in, though its term omits them. -/
 def companionsOf (env : Environment) (name : Name) : Array Name :=
@@ -31,14 +46,21 @@ def companionsOf (env : Environment) (name : Name) : Array Name :=
   (fieldDefaults env name).map (·.2) ++ (Compiler.getImplementedBy? env name).toArray
     ++ (if env.find? name matches some (.opaqueInfo _) && env.contains recursive then #[recursive] else #[])
 
-def describe (env : Environment) (info : ConstantInfo) : IO Json := do
+/-- Whether the source has the name where the declaration is, so that a person chose it. -/
+def isSpelledAt (source : FileMap) (range : DeclarationRange) (name : Name) : Bool :=
+  let text := String.Pos.Raw.extract source.source (source.ofPosition range.pos) (source.ofPosition range.endPos)
+  let typed := (text.splitOn ".{").head!.toName
+  name.isStr && typed.isStr && typed.getString! == name.getString!
+
+def describe (source : FileMap) (env : Environment) (info : ConstantInfo) : IO Json := do
   let name := info.name
   let range := declRangeExt.find? (level := .server) env name
   let derived := info matches .ctorInfo _ | .recInfo _ || env.isProjectionFn name
     || isAuxRecursor env name || isNoConfusion env name
-  let written := range.isSome && !derived && !name.hasMacroScopes && !(label name).isInternal
+  let spelled := range.any (isSpelledAt source ·.selectionRange name)
+  let written := range.isSome && !derived && !name.hasMacroScopes && (spelled || !(label name).isInternal)
   return json% {
-    name: $(toString name), written: $written, "public": $(!isPrivateName name),
+    name: $(toString name), written: $written, spelled: $spelled, "public": $(!isPrivateName name),
     line: $(range.map (·.selectionRange.pos.line)), traits: $(traitsOf env name),
     doc: $((← findSimpleDocString? env name).getD ""),
     companions: $((companionsOf env name).map toString)}
@@ -98,15 +120,18 @@ unsafe def measure (request : Json) : IO Json := do
   let (initial, start) ← importFor request input
   let mut (state, position) := ({ initial with env := logAttributes initial.env none }, start)
   let mut (commands, examples, effects, attributes) := (#[], #[], #[], #[])
+  let mut optionNames : Std.HashSet String := {}
   repeat
     let command ← elaborateNext input state position
     let mut added := addedConstants state.env command.state.env
+    let ownOptions := optionsSetBy command
     let mut exampleNames := #[]
     for info in examplesIn command do
       let name := Name.num `_example examples.size
       exampleNames := exampleNames.push (toString name)
       examples := examples.push (ConstantInfo.opaqueInfo { info with name, all := [name] })
     unless command.stx.isOfKind ``Parser.Command.eoi do
+      optionNames := optionNames.insertMany (ownOptions.map (·.1))
       effects := effects ++ (← effectsOf state.env command added).map (commands.size, ·)
       attributes := attributes ++ (attributesUsed command.state.env).map fun use =>
         (toString use.target, use.words)
@@ -117,7 +142,7 @@ unsafe def measure (request : Json) : IO Json := do
         doc: $(docIn command.stx), kinds: $((primitivesOf command).map (·.stx.getKind)),
         errors: $(← textsAt command.messages .error),
         inherited_options: $((optionsOf state).filter (!(optionsOf initial).contains ·)),
-        own_options: $(optionsSetBy command), tactics: $(tacticsIn command),
+        own_options: $ownOptions, tactics: $(tacticsIn command),
         unfolds: $(unfoldedIn command)})
     (state, position) := ({ command.state with env := logAttributes command.state.env state.env }, command.position)
     if Parser.isTerminalCommand command.stx then break
@@ -125,9 +150,13 @@ unsafe def measure (request : Json) : IO Json := do
     examples ++ effects.mapIdx fun index (_, effect) => effect.asConstant (.num `_effect index)
   let env := state.env.setExporting false
   let described ← commands.mapM fun (added, command) =>
-    return command.setObjVal! "declared" (toJson (← added.mapM (describe env)))
+    return command.setObjVal! "declared" (toJson (← added.mapM (describe input.fileMap env)))
+  let project ← field (Array Name) request "project"
+  let rivals := if ← field Bool request "is_top" then rivalInstances env (isDeclaredIn project env) else #[]
+  let defaults ← optionNames.toArray.filterMapM fun name =>
+    try return some (name, toString (← getOptionDecl name.toName).defValue) catch _ => return none
   return json% {
-    commands: $described, attributes: $attributes, options: $(optionsOf initial),
+    commands: $described, attributes: $attributes, options: $(defaults ++ optionsOf initial), rivals: $rivals,
     effects: $(effects.map fun (index, effect) => effect.facts.setObjVal! "command" (toJson index))}
 
 end Probe

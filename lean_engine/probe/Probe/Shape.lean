@@ -1,4 +1,5 @@
-import Probe.Basic
+import Probe.Plain
+import Probe.Quotation
 
 /-! Terms as canonical text: proofs erased, bound names dropped, universes and constants numbered. -/
 
@@ -9,6 +10,10 @@ structure Shape where
   universes : Array Name
   /-- Whether a name is that of a constant of the project. -/
   isOwn : Name → Bool
+  /-- In a body, a `have` of a proof is part of the proofs that use it. -/
+  isBody : Bool := false
+  quotedBinders : Array Name := #[]
+  quotedFields : Array Name := #[]
   text : String := ""
   /-- The constants that `text` refers to by position. -/
   constants : Array Name := #[]
@@ -44,34 +49,29 @@ def isErased (e : Expr) : MetaM Bool :=
 def quotedName (name : Name) : ShapeM Nat := do
   if (← get).isOwn name then node s!"Q{← constantIndex name}" else node s!"`{label name}"
 
-/-- For an identifier in a quotation: what it was resolved to, or else how it was spelled. -/
-def quotedIdentifier? (e : Expr) : Option (Array Expr) := do
-  let_expr Syntax.ident _ _ scopedName resolutions := e | none
-  let_expr addMacroScope _ name _ := scopedName | none
-  let (_, resolutions) ← resolutions.listLit?
-  let constants := resolutions.filter (·.isAppOf ``Syntax.Preresolved.decl)
-  let spelling ← nameLiteral? name
-  -- The nameless identifier in each bracket lists all namespaces that happened to be open.
-  if spelling.isAnonymous then return #[]
-  return (if constants.isEmpty then mkStrLit (toString spelling) :: resolutions else constants).toArray
-
 partial def visit (e : Expr) (depth : Nat := 0) : ShapeM Nat := do
   if let some id := (← get).seen[ExprStructEq.mk e]? then return id
   let id ← if ← isErased e then node "_"
     else if let some name := nameLiteral? e then quotedName name
-    else if let some parts := quotedIdentifier? e then node s!"I{← parts.mapM (visit · depth)}"
+    else if let some quoted := quotedIdentifier? e then
+      node s!"G{← (quoted.parts (← get).quotedBinders (← get).quotedFields).mapM (visit · depth)}"
     else if let some placeless := withoutPlace? e then visit placeless depth
     else match e with
-    | .mdata _ inner => visit inner depth
+    | .mdata data inner =>
+      -- These two decide how an argument is passed to C, and what `simp` matches.
+      if let some key := [`borrowed, `noindex].find? data.contains then node s!"M{key} {← visit inner depth}"
+      else visit inner depth
     | .sort level => node s!"S{← levelText level}"
     | .const name levels => node s!"C{← constantIndex name}{← levels.mapM levelText}"
     | .lit (.natVal value) => node s!"N{value}"
     | .lit (.strVal value) => node value.quote
     | .proj name index inner => node s!"P{← constantIndex name} {index} {← visit inner depth}"
+    | mkApp2 (.const ``Syntax.atom _) _ (.lit (.strVal token)) => node s!"K{(usualSpelling token).quote}"
     | .app .. => node s!"A{← (#[e.getAppFn] ++ e.getAppArgs).mapM (visit · depth)}"
     | .lam name type body info => binder "λ" name type body info
     | .forallE name type body info => binder s!"∀{binderText info}" name type body info
     | .letE name type value body _ =>
+      if (← get).isBody && (← isErased value) then visit (body.instantiate1 value) depth else
       let head := s!"L{← visit type depth} {← visit value depth}"
       withLetDecl name type value (under head body)
     | _ => node "?"
@@ -85,6 +85,13 @@ where
     modify fun s => { s with seen := s.seen.insert bound id }
     node s!"{head} {← visit (body.instantiate1 bound) (depth + 1)}"
 
+def visitBody (body : Expr) : ShapeM Unit := do
+  if (body.find? (·.isConstOf ``addMacroScope)).isSome then
+    let (quotedBinders, quotedFields) := (← spellingsAt bindingPlaces body, ← spellingsAt fieldPlaces body)
+    modify ({ · with quotedBinders, quotedFields })
+  modify ({ · with isBody := true })
+  discard (visit body)
+
 def shapeOf (info : ConstantInfo) (isOwn : Name → Bool) (terms : ShapeM Unit) : MetaM Shape := do
   -- Other constants pass universes to a definition by position, so only a theorem may reorder them.
   let universes := if info matches .thmInfo _ then (collectLevelParams {} info.type).params
@@ -97,21 +104,27 @@ def typeShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : 
 def bodyShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : MetaM Shape :=
   shapeOf info isOwn do
     match info with
-    | .defnInfo { value, .. } | .opaqueInfo { value, .. } => discard (visit value)
+    | .defnInfo { value, .. } | .opaqueInfo { value, .. } => visitBody value
     | .inductInfo info =>
-      discard (node s!"T{info.numParams} {← info.ctors.mapM constantIndex}")
+      discard (node s!"I{info.numParams} {← info.ctors.mapM constantIndex}")
     | _ => pure ()
 
-def isAbbreviation (env : Environment) (name : Name) : Bool :=
-  (env.find? name).any (· matches .defnInfo { hints := .abbrev, .. })
-    && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
-
-/-- The type with the project's abbreviations written out, if it has any. -/
+/-- The type with the project's abbreviations written out. -/
 def plainTypeShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
   let env ← getEnv
-  let unfolds := fun name => isOwn name && isAbbreviation env name
-  unless info.type.getUsedConstants.any unfolds do return none
-  let plain ← deltaExpand info.type unfolds
-  shapeOf info isOwn (discard (visit plain))
+  (← writtenOut? info.type fun name => isOwn name && isAbbreviation env name).mapM fun plain =>
+    shapeOf info isOwn (discard (visit plain))
+
+/-- The body with private helpers written out, unless the kernel can compare it with a later one. -/
+def plainBodyShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
+  let env ← getEnv
+  let value ← match info with
+    | .opaqueInfo { value, .. } => pure value
+    | .defnInfo { value, safety, name, .. } =>
+      if safety == .safe && !(label name).isInternal && !name.hasMacroScopes then return none else pure value
+    | _ => return none
+  let unfolds := fun name => isOwn name && isPrivateHelper env name
+  (← writtenOut? value unfolds (isMacro := info.type.isConstOf ``Macro)).mapM fun plain =>
+    shapeOf info isOwn (visitBody plain)
 
 end Probe

@@ -7,7 +7,7 @@ open Lean Elab Meta
 
 def wordsOf (stx : Syntax) : String :=
   " ".intercalate <| (subnodes stx).toList.filterMap fun
-    | .atom _ text => some text
+    | .atom _ text => some (usualSpelling text)
     | .ident _ _ name _ => some (toString (label name))
     | _ => none
 
@@ -61,11 +61,15 @@ def Readings.term? (readings : Readings) (stx : Syntax) : IO (Option (Array Expr
 /-- With `verbatim` only names are resolved, since a term's elaboration may itself be the effect. -/
 partial def Readings.wording (readings : Readings) (verbatim : Bool) (stx : Syntax) : IO (Array Expr) := do
   if stx.isOfKind ``Parser.Command.docComment then return #[]
+  -- All that an `open` does shows in how the names after it are read.
+  if stx.isOfKind ``Parser.Command.in && stx[0].isOfKind ``Parser.Command.open then
+    return ← readings.wording verbatim stx[2]
   if let some name := readings.constant? stx then return #[toExpr name]
-  unless verbatim do
+  -- The type that is ascribed to a proof leaves no trace in it.
+  unless verbatim || stx.isOfKind ``Parser.Term.typeAscription do
     if let some terms ← readings.term? stx then return terms
   match stx with
-  | .atom _ text => return #[mkStrLit text.toRawSubstring.trim.toString]
+  | .atom _ text => return #[mkStrLit (usualSpelling text.toRawSubstring.trim.toString)]
   | .ident _ _ name _ => return if name.isAnonymous then #[] else #[mkStrLit (toString (label name))]
   | _ =>
     let parts ← stx.getArgs.flatMapM (readings.wording verbatim)

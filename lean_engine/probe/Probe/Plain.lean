@@ -1,0 +1,56 @@
+import Probe.Basic
+
+/-! Terms with the project's helpers written out, for those that the kernel is not asked to compare. -/
+
+namespace Probe
+open Lean Meta
+
+def isAbbreviation (env : Environment) (name : Name) : Bool :=
+  (env.find? name).any (· matches .defnInfo { hints := .abbrev, .. })
+    && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
+
+def isPrivateHelper (env : Environment) (name : Name) : Bool :=
+  isPrivateName name && (env.find? name).any (· matches .defnInfo { safety := .safe, .. })
+    && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
+
+/-- Whether evaluating the term can itself panic or print, as opposed to calling it later. -/
+partial def actsAtOnce (env : Environment) : Expr → Bool
+  | .const name _ => hasNeverExtractAttribute env name || (toString name).contains '!'
+  | .app function argument => actsAtOnce env function || actsAtOnce env argument
+  | .letE _ _ value body _ => actsAtOnce env value || actsAtOnce env body
+  | .mdata _ inner | .proj _ _ inner => actsAtOnce env inner
+  | _ => false
+
+/-- `macro` takes the `raw` of its whole body, where `macro_rules` takes that of the result. -/
+partial def withRawInside (function action : Expr) : Option Expr :=
+  match_expr action with
+  | Pure.pure monad inst _ value =>
+    mkApp4 action.getAppFn monad inst (.const ``Syntax []) (.app function value)
+  | Bind.bind monad inst source _ first next => do
+    let .lam name type body info := next | none
+    let body ← withRawInside (function.liftLooseBVars 0 1) body
+    mkApp6 action.getAppFn monad inst source (.const ``Syntax []) first (.lam name type body info)
+  | _ => none
+
+def mostUnfoldings := 64
+
+/-- Nothing if there is nothing to write out, or too much. -/
+def writtenOut? (term : Expr) (unfolds : Name → Bool) (isMacro := false) : MetaM (Option Expr) := do
+  unless isMacro || term.getUsedConstants.any unfolds do return none
+  let env ← getEnv
+  let count ← IO.mkRef 0
+  let post := fun (e : Expr) => return .done <| Option.getD (dflt := e) do
+    let_expr Functor.map _ _ _ _ function action := e | none
+    guard (function.eta.isAppOf ``TSyntax.raw)
+    withRawInside function.eta action
+  let plain ← Core.transform term (post := post) fun e => do
+    if let .letE _ _ value body _ := e then
+      if isMacro && !actsAtOnce env value then return .visit (body.instantiate1 value)
+    let .const name levels := e.getAppFn | return .continue
+    -- An argument is evaluated even if the body would not get to it.
+    if !unfolds name || e.getAppArgs.any (actsAtOnce env) then return .continue
+    if (← count.modifyGet fun n => (n, n + 1)) > mostUnfoldings then return .done e
+    return .visit (((← getConstInfo name).instantiateValueLevelParams! levels).beta e.getAppArgs)
+  return if (← count.get) > mostUnfoldings then none else some plain
+
+end Probe
