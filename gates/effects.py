@@ -1,10 +1,12 @@
 """No locked attribute, notation, macro or unknown command is lost, changed or newly brought in."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gates.lock import Lock, changed_without_leave
 from gates.policy import Policy, finding_at, finding_in, remedy
+from lean_engine.attributes import INITIALIZERS, acts_only_where_named
 from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Effect, Snapshot
 from state_schemas.history import Finding
@@ -64,24 +66,42 @@ def _gained(change: Comparison, lock: Lock) -> list[Effect]:
     return [new for place, new in enumerate(news) if place not in known]
 
 
+def _fault(change: Comparison, pair: Pair, copies: int) -> str | None:
+    """How an effect that is still there acts differently. It was there so many times."""
+    old, new = pair.old, pair.news[0]
+    was, now = change.before.target_of(old), change.after.target_of(new)
+    if not any(other.changes == old.changes for other in pair.news):
+        return "has changed"
+    is_cumulative = old.name in INITIALIZERS or old.kind == "command"
+    if is_cumulative and len(pair.news) != copies:
+        return f"now runs {len(pair.news)} times, and not {copies}"
+    # A `module` keeps the attributes of its private declarations to itself.
+    is_hidden = (
+        was and was.written and not was.public and change.before.modules[was.module].is_module
+    )
+    if is_hidden and now and now.public and not acts_only_where_named(new, now):
+        return "now acts in importers, since the declaration is no longer private"
+    return None
+
+
 def check(change: Comparison, policy: Policy, lock: Lock, pairs: list[Pair]) -> Iterator[Finding]:
     before, causes = change.before, changed_without_leave(change, policy)
     # The gate on declarations reports these.
     named = {constant.id for constant in lock.named}
     broken = {i for i in named if i not in change.namesakes or i in change.changed_meanings}
+    copies = Counter(news[0].id for _, news in pairs if news)
     lost = set()
-    for old, news in pairs:
-        target = before.target_of(old)
-        cause = next(filter(None, map(causes.get, change.rests_on(old.shape))), None)
+    for pair in pairs:
+        old, news, target = pair.old, pair.news, before.target_of(pair.old)
         if target and before.owner(target).id in broken:
             continue
         if not news:
             lost.add(_subject(before, old))
             yield finding_about(before, old, "is gone or changed")
-        elif cause:
-            yield finding_about(change.after, news[0], str(cause))
-        elif not any(new.changes == old.changes for new in news):
-            yield finding_about(change.after, news[0], "has changed")
+        elif cause := next(filter(None, map(causes.get, change.rests_on(old.shape))), None):
+            yield finding_about(change.after, news[0], str(cause), key=cause.culprit.label)
+        elif fault := _fault(change, pair, copies[news[0].id]):
+            yield finding_about(change.after, news[0], fault)
     for new in _gained(change, lock):
         if _subject(change.after, new) not in lost:
             fault = "is new, and would act in every file that imports it"

@@ -20,6 +20,8 @@ class Lock:
         """The constants that the named ones and the locked effects rest on."""
         self.effects: list[Effect] = []
         self._extend(constant.id for constant in self.named)
+        tested = (ref for e in change.before.effects if e.kind == "test" for ref in e.shape.refs)
+        self._extend(ref for ref in tested if change.before.constants[ref].is_syntax)
         free = self._candidates(change.before)
         # With roots, a notation brings its parser into reach, and that the parser's other macros.
         while found := self._locked_among(free):
@@ -40,7 +42,7 @@ class Lock:
         return [
             effect
             for effect in snapshot.effects
-            if effect.kind != "test"
+            if (effect.kind != "test" or effect.changes)
             and not is_shown_by_traits(effect, snapshot.target_of(effect))
             and not self._is_unlocked(snapshot, effect)
         ]

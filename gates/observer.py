@@ -17,10 +17,13 @@ class Observer:
         """In doubt it does. With roots, an old effect is taken to be about what it mentions."""
         snapshot, target = self._snapshot, self._snapshot.target_of(effect)
         declared = snapshot.modules[effect.module].declared_by[effect.command]
-        if effect.kind == "command":
+        if effect.kind != "attribute":
             mentioned = snapshot.flattened(effect.shape).refs + [d.id for d in declared]
             return not (self._has_roots and mentioned) or self._knows_any(mentioned)
-        if target is None or target.id in self._known:
+        if parsers := self._local_parsers.get((effect.module, effect.command)):
+            return self._knows_any(parsers)
+        # C code and `@[extern]` find an exported function by its symbol.
+        if target is None or target.id in self._known or effect.name == "export":
             return True
         if effect.pattern:
             # An instance that needs an unknown class acts only through that class's instances.
@@ -36,6 +39,16 @@ class Observer:
             return self._knows_any(own) if own else self._speaks_of(target.library_mentions)
         extends_a_dependency = any(name not in snapshot.by_name for name in effect.arguments)
         return extends_a_dependency or self._knows_any(self._named_by_code(effect))
+
+    @cached_property
+    def _local_parsers(self) -> dict[tuple[str, int | None], list[str]]:
+        """By command. `local elab` registers its code globally, for syntax that no importer has."""
+        constants = self._snapshot.constants.values()
+        return {
+            (c.module, c.command): [c.id]
+            for c in constants
+            if c.is_syntax and not (c.written or c.auxiliary)
+        }
 
     def _knows_any(self, identifiers: Iterable[str]) -> bool:
         return any(identifier in self._known for identifier in identifiers)
@@ -94,8 +107,11 @@ class Observer:
     def _named_by_code(self, effect: Effect) -> set[str]:
         """What a macro or the like calls, what any of that quotes, and what quoted theorems say."""
         snapshot = self._snapshot
-        called = (snapshot.constants.get(ref) for ref in reach(effect.shape.refs, self._calls))
+        given = (snapshot.constants[ref] for ref in effect.shape.refs)
+        code = [c.id for c in given if c.auxiliary or c.name == effect.target]
+        called = (snapshot.constants.get(ref) for ref in reach(code, self._calls))
         named = {ref for c in called if c for ref in [c.id, *snapshot.mentions(c)]}
+        named.update(effect.shape.refs)
         theorems = (snapshot.constants[ref] for ref in named if snapshot.constants[ref].is_proof)
         return named | {ref for theorem in theorems for ref in snapshot.mentions(theorem)}
 

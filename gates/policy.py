@@ -45,6 +45,10 @@ class Policy:
     def locked(self, snapshot: Snapshot) -> list[Constant]:
         """The declarations that are locked by name."""
         also_locked = {*self.also_locked, *(d.label for d in snapshot.sorried if self.proves)}
+        # An executable starts at `main`, and a default argument's tactic runs in the caller's file.
+        also_locked.update(d.label for d in snapshot.by_label.get("main", ()) if not d.is_proof)
+        spelled = {name for constant in snapshot.constants.values() for name in constant.unresolved}
+        also_locked.update(d.label for name in spelled for d in snapshot.named(name) if d.public)
         has_roots = bool(self.config.roots)
         return [
             constant

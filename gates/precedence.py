@@ -5,13 +5,12 @@ from collections.abc import Hashable, Iterator
 from itertools import pairwise
 
 from gates.effects import Pair, finding_about
-from lean_engine.attributes import acts_only_where_named
+from lean_engine.attributes import INITIALIZERS, acts_only_where_named
 from lean_engine.meaning import Comparison
 from lean_engine.snapshot import Effect, Module, Snapshot
 from state_schemas.history import Finding
 
 DECIDES = "and the order decides which of the two Lean uses"
-INITIALIZERS = ("init", "builtin_init")
 
 
 def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
@@ -19,7 +18,7 @@ def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
     target, words = snapshot.target_of(effect), effect.words
     if effect.rivalry:
         return words, *effect.rivalry
-    if effect.name in ("instance", "export"):
+    if effect.name in ("instance", "export_as"):
         return None
     if effect.name in INITIALIZERS:
         return INITIALIZERS

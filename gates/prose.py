@@ -14,14 +14,15 @@ from state_schemas.history import Finding
 
 def _survivors(change: Comparison, module: Module, commands: Iterable[int]) -> set[str]:
     """The modules in which what these commands hold lives on."""
-    homes = set()
-    for index in content_of(module, commands):
-        declared, text = module.declared_by[index], module.text_of(module.commands[index])
-        heirs = (change.heirs.get(d.id) for d in declared)
-        homes |= {heir.module for heir in heirs if heir}
-        if not declared:
-            homes |= {other.name for other in change.after.modules.values() if text in other.source}
-    return homes
+    content, news = content_of(module, commands), change.after.effects
+    heirs = (change.heirs.get(d.id) for index in content for d in module.declared_by[index])
+    nameless = [
+        e.shape
+        for e in module.effects
+        if e.command in content and not module.declared_by[e.command]
+    ]
+    places = change.alike(nameless, [new.shape for new in news]) if nameless else []
+    return {heir.module for heir in heirs if heir} | {news[p].module for ps in places for p in ps}
 
 
 def _lost_header(change: Comparison, renames: Renames, module: Module) -> Iterator[Finding]:

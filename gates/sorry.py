@@ -14,12 +14,24 @@ from lean_engine.trust import SORRY, resting_on, sorried_goals, sorry_sources
 from state_schemas.history import Finding
 
 
+def _old_goals(change: Comparison) -> dict[str, Counter[str]]:
+    """With the names in them as they are now."""
+    names = {change.before.constants[old].label: new.label for old, new in change.renamed.items()}
+    return {
+        owner: Counter(
+            "\n".join(names.get(line, line) for line in goal.split("\n"))
+            for goal in goals.elements()
+        )
+        for owner, goals in sorried_goals(change.before).items()
+    }
+
+
 def advanced(change: Comparison) -> list[Constant]:
     """The declarations that had more sorries of their own than they have now, or are gone."""
     new_goals = sorried_goals(change.after)
     return [
         change.before.constants[old]
-        for old, goals in sorried_goals(change.before).items()
+        for old, goals in _old_goals(change).items()
         if old not in change.successors
         or new_goals.get(change.successors[old].id, Counter()) < goals
     ]
@@ -59,7 +71,7 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         resting_on(before, sorry_sources(before)),
         resting_on(after, sorry_sources(after)),
     )
-    old_goals, new_goals = sorried_goals(before), sorried_goals(after)
+    old_goals, new_goals = _old_goals(change), sorried_goals(after)
     freed = _freed_to_rest_on_others(change, policy, rested, rests)
 
     def old_id(identifier: str) -> str:
@@ -82,7 +94,10 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         elif identifier in new_goals and not (
             old
             and new_goals[identifier] <= old_goals.get(old.id, Counter())
-            and before.statement(old) == after.statement(declaration)
+            and (
+                before.statement(old) == after.statement(declaration)
+                or change.same(old.type, declaration.type)
+            )
         ):
             message = "Its `sorry` now stands for another goal. Restore the proof around it."
         else:

@@ -23,6 +23,7 @@ ABOUT_THEIR_TARGET = HINTS | {
 }
 # These act only where their target is named, be it a theorem.
 ABOUT_ITS_NAME = {"deprecated", "inherit_doc", "elab_as_elim", "elab_without_expected_type"}
+INITIALIZERS = ("init", "builtin_init")
 
 
 def acts_only_where_named(effect: Effect, target: Constant) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from lean_engine.dependencies import Dependencies, NotBuilt
 from lean_engine.lake import Lake
 from lean_engine.snapshot import Snapshot, reach
 from lean_engine.source import header_of
+from lean_engine.targets import module_path
 
 MOST_NAMED = 50
 
@@ -30,15 +32,17 @@ class OtherTargets(BaseModel):
 def _imports(lake: Lake, path: str) -> list[str]:
     file = lake.folder / path
     words = header_of(file.read_text(errors="replace")) if file.is_file() else []
-    return [name for word, name in pairwise(words) if word in ("import", "all")]
+    return [module_path(name) for word, name in pairwise(words) if word in ("import", "all")]
 
 
 def _importers(lake: Lake, paths: Mapping[str, str], project: Collection[str]) -> set[str]:
-    users: dict[str, list[str]] = {}
+    """Names are compared as paths, since `«A»` is `A`."""
+    users = defaultdict(list)
     for module, path in paths.items():
         for imported in _imports(lake, path):
-            users.setdefault(imported, []).append(module)
-    return set(reach(project, users)).difference(project)
+            users[imported].append(module_path(module))
+    reached = set(reach(map(module_path, project), users))
+    return {module for module in paths if module_path(module) in reached}
 
 
 def compile_other_targets(

@@ -64,11 +64,13 @@ class Constant(BaseModel):
     library_uses: list[str]
     library_mentions: list[str]
     """The library's constants in its type."""
+    unresolved: list[str]
+    """For the tactic of a default argument, the names in it as they are spelled."""
     has_let: bool
     axioms: list[str]
     """The axioms that it reaches through libraries."""
     sorries: list[str]
-    """A digest of each goal that it leaves to `sorry`."""
+    """For each goal that it leaves to `sorry`, a digest and on further lines the names in it."""
     command: int | None = None
     line: int = 1
     written: bool = False

@@ -99,12 +99,14 @@ def unloggedInstances (env : Environment) (added : Array ConstantInfo) : Array A
 /-- Each name that an `export` adds counts as an attribute of the constant that it stands for. -/
 def newAliases (before after : Environment) : Array AttributeUse :=
   let (old, new) := (aliasExtension.getEntries before, aliasExtension.getEntries after)
-  (new.take (new.length - old.length)).toArray.map fun (name, target) => madeUpUse target `export (toString name)
+  (new.take (new.length - old.length)).toArray.map fun (name, target) => madeUpUse target `export_as (toString name)
 
 /-- A command that an elaborator ran, once macros such as `lemma` and `… in` are expanded. -/
 structure Primitive where
   stx : Syntax
   namespace_ : Name
+  /-- Those that it ran in turn, as `#guard_msgs` does. -/
+  nested : Array Syntax
 
 partial def primitivesOf (command : Elaborated) : Array Primitive :=
   command.trees.flatMap (below none)
@@ -116,8 +118,9 @@ where
     | .context inner tree => below (inner.mergeIntoOuter? context) tree
     | .node (.ofMacroExpansionInfo _) children => children.toArray.flatMap (below context)
     | .node (.ofCommandInfo { stx, .. }) children =>
-      if children.any isExpansion || stx.isOfKind choiceKind then children.toArray.flatMap (below context)
-      else #[{ stx, namespace_ := (context.map (·.currNamespace)).getD .anonymous }]
+      let inner := children.toArray.flatMap (below context)
+      if children.any isExpansion || stx.isOfKind choiceKind then inner
+      else #[{ stx, namespace_ := (context.map (·.currNamespace)).getD .anonymous, nested := inner.map (·.stx) }]
     | _ => #[]
 
 /-- The keys under which Lean files a term. -/
@@ -216,8 +219,10 @@ def commandEffect (readings : Readings) (primitive : Primitive) (changed : Array
     && (primitive.stx.find? (·.isOfKind ``Parser.Term.scoped)).isNone
   let place := if isTest || isPlaceless then "" else toString primitive.namespace_
   let verbatim := transparentKinds.contains primitive.stx.getKind
+  -- A local macro could expand to another test than it did.
+  let nested := primitive.nested.filter (!transparentKinds.contains ·.getKind)
   return {
-    wording := #[mkStrLit place] ++ (← readings.wording verbatim (withoutSilentProof primitive.stx))
+    wording := #[mkStrLit place] ++ (← (nested.push (withoutSilentProof primitive.stx)).flatMapM (readings.wording verbatim))
     facts := json% {
       kind: $(if isTest then "test" else "command"), name: $(toString primitive.stx.getKind),
       words: $keyword, changes: $(changed.map toString)} }

@@ -39,19 +39,21 @@ partial def axiomsOf (env : Environment) (cache : IO.Ref (Std.HashMap Name (List
   cache.modify (·.insert name found)
   return found
 
-/-- A fingerprint of each goal that was left to `sorry`, blind to the hypotheses around it. -/
-def sorryGoals (info : ConstantInfo) : IO (Array String) := do
+/-- A fingerprint of each goal that was left to `sorry`, blind to the hypotheses around it.
+The names of the project's constants follow it, one a line. -/
+def sorryGoals (info : ConstantInfo) (isOwn : Name → Bool) : IO (Array String) := do
   let goals ← IO.mkRef (#[] : Array String)
   let record := fun (e : Expr) => do
     -- A labelled sorry has the type `Name → goal`, and is applied to its source position.
     let type := e.appFn!.appArg!
     let goal := if type.isForall && type.bindingDomain!.isConstOf ``Name then type.bindingBody! else type
+    let own := goal.getUsedConstants.filter fun name => isOwn name && !(label name).isInternalDetail
     let blind := goal.replace fun
       | .bvar _ => some (.bvar 0)
       | .sort _ => some (.sort .zero)
-      | .const name _ => some (.const (label name) [])
+      | .const name _ => some (((own.idxOf? name).map mkRawNatLit).getD (.const (label name) []))
       | _ => none
-    goals.modify (·.push (toString blind.hash))
+    goals.modify (·.push ("\n".intercalate (toString blind.hash :: own.toList.map (toString <| label ·))))
   for term in #[info.type] ++ (valueOf info).toArray do
     term.forEachWhere (·.isAppOfArity ``sorryAx 2) record
   let found ← goals.get
@@ -77,6 +79,14 @@ def argumentNames (type : Expr) : MetaM (Array (Option String)) :=
   withReducible <| forallTelescopeReducing type fun bound _ => bound.mapM fun x => do
     let name ← x.fvarId!.getUserName
     return if name.hasMacroScopes || isPrivateName name then none else some (toString name)
+
+/-- The names in a default argument's tactic, which Lean resolves only where it runs. -/
+def namesInTactic (info : ConstantInfo) : IO (Array String) := do
+  let found ← IO.mkRef #[]
+  if let (.const ``Syntax _, some tactic) := (info.type, valueOf info) then
+    tactic.forEachWhere (·.isAppOfArity ``Syntax.ident 4) fun identifier =>
+      found.modify (· ++ (nameLiteral? (identifier.getArg! 2)).toArray.map toString)
+  found.get
 
 /-- The modules that `import module` shows to another file, and with `meta` those that it may run. -/
 partial def modulesGiven (env : Environment) (module : Name) : Array String :=
@@ -129,11 +139,12 @@ def inspect (request : Json) : IO Json := do
       unsafe_: $(info.isUnsafe), binders: $binders, conclusion: $conclusion,
       arguments: $(← try argumentNames info.type catch _ => pure #[]), is_abbreviation: $(isAbbreviation env info.name),
       is_proof: $isProof,
+      unresolved: $(← namesInTactic info),
       exact_type: $(toString (hash (info.type, info.levelParams))),
       type: $(bothJson (← typeShape info isOwn) (← plainTypeShape? info isOwn)), body: $(← bodyJson info),
       uses: $(uses.filterMap projectId), axioms: $(axioms.map toString),
       library_uses: $((uses.filter (projectId · |>.isNone)).map toString),
-      sorries: $(← if uses.contains ``sorryAx then sorryGoals info else pure #[])}
+      sorries: $(← if uses.contains ``sorryAx then sorryGoals info isOwn else pure #[])}
   -- Kept so that a later body can be compared with this one; proofs are irrelevant to that.
   saveConstants (← field String request "definitions") <| data.constants.map fun
     | .thmInfo info => .axiomInfo { toConstantVal := info.toConstantVal, isUnsafe := false }

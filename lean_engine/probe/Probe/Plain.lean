@@ -9,6 +9,13 @@ def isAbbreviation (env : Environment) (name : Name) : Bool :=
   (env.find? name).any (· matches .defnInfo { hints := .abbrev, .. })
     && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
 
+/-- Only a type's other name is as good as the type. `rw` and default arguments see through no other. -/
+def isTypeAlias (env : Environment) (name : Name) : Bool := Id.run do
+  let some (.defnInfo { type, value, .. }) := env.find? name | return false
+  let isMarked := value.find? fun e => e.isOptParam || e.isAutoParam || e.isOutParam || e.isSemiOutParam
+  isAbbreviation env name && getReducibilityStatusCore env name == .reducible && isMarked.isNone
+    && type.getForallBody.isSort && !type.getForallBody.isProp
+
 def isPrivateHelper (env : Environment) (name : Name) : Bool :=
   isPrivateName name && (env.find? name).any (· matches .defnInfo { safety := .safe, .. })
     && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)

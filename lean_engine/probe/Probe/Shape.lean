@@ -112,7 +112,7 @@ def bodyShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : 
 /-- The type with the project's abbreviations written out. -/
 def plainTypeShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
   let env ← getEnv
-  (← writtenOut? info.type fun name => isOwn name && isAbbreviation env name).mapM fun plain =>
+  (← writtenOut? info.type fun name => isOwn name && isTypeAlias env name).mapM fun plain =>
     shapeOf info isOwn (discard (visit plain))
 
 /-- The body with private helpers written out, unless the kernel can compare it with a later one. -/

@@ -73,6 +73,9 @@ partial def Readings.wording (readings : Readings) (verbatim : Bool) (stx : Synt
   | .ident _ _ name _ => return if name.isAnonymous then #[] else #[mkStrLit (toString (label name))]
   | _ =>
     let parts ← stx.getArgs.flatMapM (readings.wording verbatim)
+    -- Syntax of the project's own brings its elaborator into the lock, be that local.
+    let isOwnKind := !(`Lean).isPrefixOf stx.getKind && (readings.env.setExporting false).contains stx.getKind
+    let parts := if isOwnKind then parts.push (toExpr stx.getKind) else parts
     -- Indentation can be all that tells two trees apart.
     return if parts.size > 1 then #[mkAppN (mkStrLit "") parts] else parts
 
