@@ -138,7 +138,7 @@ class Effect(BaseModel):
     rivalry: list[str] = []
     """The keys under which an instance is filed. Only with equal keys does their order count."""
     premises: list[str] = []
-    """The classes of which an instance needs other instances."""
+    """The classes of which an instance needs other instances, and the type that it coerces."""
     changes: list[str] = []
     """The environment extensions that a command adds to, apart from its attributes."""
 

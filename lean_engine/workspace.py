@@ -282,7 +282,7 @@ class Workspace:
                     COMPARE_TIMEOUT,
                     op="compare",
                     module=module,
-                    names=[old.name for old in olds],
+                    names=[(old.name, comparison.namesakes[old.id].name) for old in olds],
                     survivors=survivors,
                     sealed={
                         old.name: comparison.sealed_helpers(old, comparison.namesakes[old.id])

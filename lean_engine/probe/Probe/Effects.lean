@@ -133,12 +133,13 @@ def patternOf (e : Expr) : MetaM (Array String) :=
     | .const name _ | .proj name _ _ => some (toString name)
     | _ => none
 
-/-- What the search for an instance fills in itself matches anything. -/
-def withOpenOutputs (goal : Expr) : MetaM Expr := do
+/-- What the search fills in itself matches anything. Also gives the sources of a coercion or lift. -/
+def withOpenOutputs (goal : Expr) : MetaM (Expr × Array Expr) := do
   forallTelescope (← inferType goal.getAppFn) fun parameters _ => do
-    let types ← parameters.mapM inferType
-    return mkAppN goal.getAppFn <| ← (goal.getAppArgs.zip types).mapM fun (argument, type) => do
+    let typed := goal.getAppArgs.zip (← parameters.mapM inferType)
+    let opened ← typed.mapM fun (argument, type) => do
       if type.isOutParam || type.isSemiOutParam then mkFreshExprMVar (← inferType argument) else pure argument
+    return (mkAppN goal.getAppFn opened, (typed.filter (·.2.isSemiOutParam)).map (·.1))
 
 /-- When an attribute acts. A part is empty where that is not known. -/
 structure Triggers where
@@ -154,9 +155,10 @@ def triggersOf (use : AttributeUse) : MetaM Triggers := do
     -- Which of two proofs is found makes no difference.
     let isMoot := (← isProp goal) && !hasOutParams (← getEnv) goal.getAppFn.constName
     let premises ← forallTelescope type fun bound _ => bound.filterMapM fun x => do isClass? (← inferType x)
-    return { pattern := ← patternOf (← withOpenOutputs goal)
+    let (pattern, sources) ← withOpenOutputs goal
+    return { pattern := ← patternOf pattern
              rivalry := ← if isMoot then pure #[] else keysOf goal
-             premises := premises.map toString }
+             premises := premises.map toString ++ (← sources.flatMapM patternOf) }
   let (bound, _, claim) ← forallMetaTelescope type
   let claim := claim.consumeMData
   if use.name == `default_instance then return { rivalry := #[toString claim.getAppFn.constName] }

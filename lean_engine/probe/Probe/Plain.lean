@@ -1,13 +1,16 @@
-import Probe.Basic
+import Probe.Runtime
 
 /-! Terms with the project's helpers written out, for those that the kernel is not asked to compare. -/
 
 namespace Probe
 open Lean Meta
 
-def isAbbreviation (env : Environment) (name : Name) : Bool :=
-  (env.find? name).any (· matches .defnInfo { hints := .abbrev, .. })
+def isWrittenDefinition (env : Environment) (name : Name) : Bool :=
+  (env.find? name).any (· matches .defnInfo { safety := .safe, .. })
     && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
+
+def isAbbreviation (env : Environment) (name : Name) : Bool :=
+  isWrittenDefinition env name && (env.find? name).any (·.hints.isAbbrev)
 
 /-- Only a type's other name is as good as the type. `rw` and default arguments see through no other. -/
 def isTypeAlias (env : Environment) (name : Name) : Bool := Id.run do
@@ -17,16 +20,8 @@ def isTypeAlias (env : Environment) (name : Name) : Bool := Id.run do
     && type.getForallBody.isSort && !type.getForallBody.isProp
 
 def isPrivateHelper (env : Environment) (name : Name) : Bool :=
-  isPrivateName name && (env.find? name).any (· matches .defnInfo { safety := .safe, .. })
-    && !(env.isProjectionFn name || isAuxRecursor env name || (label name).isInternalDetail)
-
-/-- Whether evaluating the term can itself panic or print, as opposed to calling it later. -/
-partial def actsAtOnce (env : Environment) : Expr → Bool
-  | .const name _ => hasNeverExtractAttribute env name || (toString name).contains '!'
-  | .app function argument => actsAtOnce env function || actsAtOnce env argument
-  | .letE _ _ value body _ => actsAtOnce env value || actsAtOnce env body
-  | .mdata _ inner | .proj _ _ inner => actsAtOnce env inner
-  | _ => false
+  isPrivateName name && isWrittenDefinition env name && !runsOtherCode env name
+    && getReducibilityStatusCore env name != .irreducible
 
 /-- `macro` takes the `raw` of its whole body, where `macro_rules` takes that of the result. -/
 partial def withRawInside (function action : Expr) : Option Expr :=
@@ -42,8 +37,11 @@ partial def withRawInside (function action : Expr) : Option Expr :=
 def mostUnfoldings := 64
 
 /-- Nothing if there is nothing to write out, or too much. -/
-def writtenOut? (term : Expr) (unfolds : Name → Bool) (isMacro := false) : MetaM (Option Expr) := do
-  unless isMacro || term.getUsedConstants.any unfolds do return none
+def writtenOut? (term : Expr) (isOwn unfolds : Name → Bool) (withLets : Bool) : MetaM (Option Expr) := do
+  let unfolds := fun name => isOwn name && unfolds name
+  -- A function that `let` names may be a join point, whose copies would multiply.
+  let isInlined := fun (e : Expr) => withLets && e.isLet && !e.letValue!.isLambda
+  if (term.find? fun e => isInlined e || e.constName?.any unfolds).isNone then return none
   let env ← getEnv
   let count ← IO.mkRef 0
   let post := fun (e : Expr) => return .done <| Option.getD (dflt := e) do
@@ -51,11 +49,10 @@ def writtenOut? (term : Expr) (unfolds : Name → Bool) (isMacro := false) : Met
     guard (function.eta.isAppOf ``TSyntax.raw)
     withRawInside function.eta action
   let plain ← Core.transform term (post := post) fun e => do
-    if let .letE _ _ value body _ := e then
-      if isMacro && !actsAtOnce env value then return .visit (body.instantiate1 value)
+    if isInlined e && !actsTooEarly env isOwn e then return .visit (e.letBody!.instantiate1 e.letValue!)
     let .const name levels := e.getAppFn | return .continue
-    -- An argument is evaluated even if the body would not get to it.
-    if !unfolds name || e.getAppArgs.any (actsAtOnce env) then return .continue
+    if !unfolds name then return .continue
+    if actsTooEarly env isOwn e then return .done e
     if (← count.modifyGet fun n => (n, n + 1)) > mostUnfoldings then return .done e
     return .visit (((← getConstInfo name).instantiateValueLevelParams! levels).beta e.getAppArgs)
   return if (← count.get) > mostUnfoldings then none else some plain

@@ -21,35 +21,44 @@ def quotedNode? (e : Expr) : Option (Name × Array Expr) := do
   guard (builder.startsWith "node")
   return (← e.getAppArgs[1]?.bind nameLiteral?, e.getAppArgs.extract 2)
 
-/-- The spellings of the identifiers that stand in one of these places: a kind, and a child of it. -/
-partial def spellingsAt (places : List (Name × Nat)) (term : Expr) : IO (Array Name) := do
+open Parser.Term in
+/-- The identifiers that a node lists, as a binder does. -/
+partial def spellingsIn (e : Expr) : Array Name :=
+  match quotedNode? e with
+  | some (`null, children) => children.flatMap spellingsIn
+  | some (``explicitBinder, children) | some (``implicitBinder, children) => (children.extract 1 2).flatMap spellingsIn
+  | _ => (quotedIdentifier? e).toArray.map (·.spelling)
+
+/-- Those in one child of a node, if `places` has the node's kind. -/
+def spellingsAt (places : List (Name × Nat)) (e : Expr) : Array Name :=
+  Option.getD (dflt := #[]) do
+    let (kind, children) ← quotedNode? e
+    spellingsIn (← children[← places.lookup kind]?)
+
+open Parser.Term in
+/-- Under its binder an identifier is a variable, whatever constant has the same name. -/
+partial def withBindersUnresolved (term : Expr) (bound : Array Name := #[]) : Expr :=
+  term.replace fun e =>
+    let more := (spellingsAt [(``basicFun, 0), (``«forall», 1)] e).filter (!bound.contains ·)
+    if !more.isEmpty then some (withBindersUnresolved e (bound ++ more))
+    else if (quotedIdentifier? e).any (bound.contains ·.spelling) then
+      some (.app e.appFn! (.app (.const ``List.nil [.zero]) (.const ``Syntax.Preresolved [])))
+    else none
+
+open Parser.Term in
+/-- Identifiers that count as they are spelled: fields, named arguments and the like. -/
+def fieldsQuotedIn (term : Expr) : IO (Array Name) := do
+  let places := [(``structInstLVal, 0), (``namedArgument, 1), (``dotIdent, 1), (``proj, 2)]
   let found ← IO.mkRef #[]
-  term.forEachWhere (quotedNode? · |>.isSome) fun e => do
-    let some (kind, children) := quotedNode? e | return
-    found.modify (· ++ ((places.lookup kind).bind (children[·]?)).toArray.flatMap listed)
+  term.forEachWhere (quotedNode? · |>.isSome) fun e => found.modify (· ++ spellingsAt places e)
   found.get
-where
-  listed (e : Expr) : Array Name := match quotedNode? e with
-    | some (`null, children) => children.flatMap listed
-    | _ => (quotedIdentifier? e).toArray.map (·.spelling)
-
-open Parser.Term in
-/-- Here an identifier is a new variable, whatever constant has the same name. -/
-def bindingPlaces : List (Name × Nat) :=
-  [(``basicFun, 0), (``explicitBinder, 1), (``implicitBinder, 1), (``letId, 0), (``Lean.binderIdent, 0),
-    (``Parser.Tactic.intro, 1)]
-
-open Parser.Term in
-/-- Here an identifier counts as it is spelled. -/
-def fieldPlaces : List (Name × Nat) :=
-  [(``structInstLVal, 0), (``namedArgument, 1), (``dotIdent, 1), (``proj, 2)]
 
 /-- What decides its meaning. -/
-def QuotedIdentifier.parts (quoted : QuotedIdentifier) (bound fields : Array Name) : List Expr :=
+def QuotedIdentifier.parts (quoted : QuotedIdentifier) (fields : Array Name) : List Expr :=
   let spelling := mkStrLit (toString quoted.spelling)
   let constants := quoted.resolutions.filter (·.isAppOf ``Syntax.Preresolved.decl)
   -- The nameless identifier in each bracket lists all namespaces that happened to be open.
-  if quoted.spelling.isAnonymous || bound.contains quoted.spelling then [spelling]
+  if quoted.spelling.isAnonymous then [spelling]
   else if constants.isEmpty || fields.contains quoted.spelling then spelling :: quoted.resolutions
   else constants
 

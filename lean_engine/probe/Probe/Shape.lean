@@ -12,7 +12,6 @@ structure Shape where
   isOwn : Name → Bool
   /-- In a body, a `have` of a proof is part of the proofs that use it. -/
   isBody : Bool := false
-  quotedBinders : Array Name := #[]
   quotedFields : Array Name := #[]
   text : String := ""
   /-- The constants that `text` refers to by position. -/
@@ -54,7 +53,7 @@ partial def visit (e : Expr) (depth : Nat := 0) : ShapeM Nat := do
   let id ← if ← isErased e then node "_"
     else if let some name := nameLiteral? e then quotedName name
     else if let some quoted := quotedIdentifier? e then
-      node s!"G{← (quoted.parts (← get).quotedBinders (← get).quotedFields).mapM (visit · depth)}"
+      node s!"G{← (quoted.parts (← get).quotedFields).mapM (visit · depth)}"
     else if let some placeless := withoutPlace? e then visit placeless depth
     else match e with
     | .mdata data inner =>
@@ -86,11 +85,10 @@ where
     node s!"{head} {← visit (body.instantiate1 bound) (depth + 1)}"
 
 def visitBody (body : Expr) : ShapeM Unit := do
-  if (body.find? (·.isConstOf ``addMacroScope)).isSome then
-    let (quotedBinders, quotedFields) := (← spellingsAt bindingPlaces body, ← spellingsAt fieldPlaces body)
-    modify ({ · with quotedBinders, quotedFields })
-  modify ({ · with isBody := true })
-  discard (visit body)
+  let quotes := (body.find? (·.isConstOf ``addMacroScope)).isSome
+  let quotedFields ← if quotes then fieldsQuotedIn body else pure #[]
+  modify ({ · with isBody := true, quotedFields })
+  discard (visit (if quotes then withBindersUnresolved body else body))
 
 def shapeOf (info : ConstantInfo) (isOwn : Name → Bool) (terms : ShapeM Unit) : MetaM Shape := do
   -- Other constants pass universes to a definition by position, so only a theorem may reorder them.
@@ -112,7 +110,7 @@ def bodyShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : 
 /-- The type with the project's abbreviations written out. -/
 def plainTypeShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
   let env ← getEnv
-  (← writtenOut? info.type fun name => isOwn name && isTypeAlias env name).mapM fun plain =>
+  (← writtenOut? info.type isOwn (isTypeAlias env) (withLets := false)).mapM fun plain =>
     shapeOf info isOwn (discard (visit plain))
 
 /-- The body with private helpers written out, unless the kernel can compare it with a later one. -/
@@ -123,8 +121,8 @@ def plainBodyShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Optio
     | .defnInfo { value, safety, name, .. } =>
       if safety == .safe && !(label name).isInternal && !name.hasMacroScopes then return none else pure value
     | _ => return none
-  let unfolds := fun name => isOwn name && isPrivateHelper env name
-  (← writtenOut? value unfolds (isMacro := info.type.isConstOf ``Macro)).mapM fun plain =>
+  if ← isErased value then return none
+  (← writtenOut? value isOwn (isPrivateHelper env) (withLets := true)).mapM fun plain =>
     shapeOf info isOwn (visitBody plain)
 
 end Probe
