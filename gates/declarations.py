@@ -6,7 +6,8 @@ from itertools import zip_longest
 from gates.lock import Lock
 from gates.policy import Policy, finding_at, remedy
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.module import Constant
+from lean_engine.snapshot import Snapshot
 from state_schemas.history import Finding
 
 # Users lose nothing when a declaration gains one of these.

@@ -8,7 +8,8 @@ from gates.lock import Lock, changed_without_leave
 from gates.policy import Policy, finding_at, finding_in, remedy
 from lean_engine.attributes import INITIALIZERS, acts_only_where_named
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Effect, Snapshot
+from lean_engine.module import Effect
+from lean_engine.snapshot import Snapshot
 from state_schemas.history import Finding
 
 

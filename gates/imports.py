@@ -9,7 +9,8 @@ from gates.effects import Pair, finding_about
 from gates.lock import Lock
 from gates.policy import Policy, finding_at, remedy
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant, Effect, Module, Snapshot
+from lean_engine.module import Constant, Effect, Module
+from lean_engine.snapshot import Snapshot
 from state_schemas.history import Finding
 
 META = "meta "

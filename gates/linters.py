@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from gates.options import newly_set
 from gates.policy import Policy, finding_at, remedy
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.module import Constant
+from lean_engine.snapshot import Snapshot
 from lean_engine.trust import matches
 from state_schemas.history import Finding
 

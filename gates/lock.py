@@ -6,7 +6,8 @@ from gates.observer import Observer
 from gates.policy import Policy
 from lean_engine.attributes import HINTS, is_shown_by_traits
 from lean_engine.meaning import Cause, Comparison
-from lean_engine.snapshot import Effect, Snapshot
+from lean_engine.module import Effect
+from lean_engine.snapshot import Snapshot
 from lean_engine.trust import matches
 
 

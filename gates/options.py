@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Command, Constant, Module
+from lean_engine.module import Command, Constant, Module
 from state_schemas.history import Finding
 
 SET_OPTION = "Lean.Parser.Command.set_option"

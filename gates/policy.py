@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gates.baseline import Baseline
-from lean_engine.snapshot import Constant, Module, Snapshot
+from lean_engine.module import Constant, Module
+from lean_engine.snapshot import Snapshot
 from lean_engine.trust import matches
 from state_schemas.config import Config
 from state_schemas.errors import SetupError

@@ -6,8 +6,8 @@ from gates.effects import Pair, finding_about
 from gates.policy import Policy, finding_at, finding_in, remedy
 from gates.renames import Renames
 from lean_engine.meaning import Comparison
+from lean_engine.module import Constant, Module
 from lean_engine.prose import MODULE_DOC, content_of, heading_level, licence_header, section_under
-from lean_engine.snapshot import Constant, Module
 from lean_engine.trust import matches
 from state_schemas.history import Finding
 

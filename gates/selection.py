@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.module import Constant
+from lean_engine.snapshot import Snapshot
 from lean_engine.trust import matches
 from state_schemas.rules import Rule, Selector
 

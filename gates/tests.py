@@ -8,7 +8,8 @@ from gates.policy import Policy, finding_in, remedy
 from gates.renames import Renames
 from lean_engine.assertions import find_assertions
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Command, Module, Shape, Snapshot
+from lean_engine.module import Command, Module, Shape
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens
 from state_schemas.history import Finding
 

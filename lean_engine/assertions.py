@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-from lean_engine.snapshot import Command, Module, Snapshot
+from lean_engine.module import Command, Module
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens
 
 # Those of Lean, Batteries and Mathlib. They also occur in `conv` and in a macro's body.

@@ -1,6 +1,6 @@
 """The attributes that are known to stay near their target. Any other may act anywhere."""
 
-from lean_engine.snapshot import Constant, Effect
+from lean_engine.module import Constant, Effect
 
 # Lean applies these itself, and a declaration's traits show the result.
 SHOWN_BY_TRAITS = {"defeq", "backward_defeq", "expose", "no_expose"}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from lean_engine.snapshot import Message
+from lean_engine.module import Message
 from lean_engine.targets import Targets, module_path
 from lean_engine.toolchain import Toolchain, parse_variables
 from state_schemas.errors import SetupError

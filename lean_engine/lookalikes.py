@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.module import Constant
+from lean_engine.snapshot import Snapshot
 
 
 def _can_merge(constant: Constant) -> bool:

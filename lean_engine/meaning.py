@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lean_engine.lookalikes import lookalikes
-from lean_engine.snapshot import Constant, Module, Shape, Snapshot, reach
+from lean_engine.module import Constant, Module, Shape
+from lean_engine.snapshot import Snapshot, reach
 
+IRREDUCIBLE = "[irreducible]"
 Key = Callable[[Snapshot, Constant], Hashable]
 
 
@@ -192,15 +194,16 @@ class Comparison:
                 found += [snapshot.constants[ref] for ref in sorted(fresh)]
             return found
 
-        known = {
-            self.counterparts[c.id].id for c in below(self.before, old) if c.id in self.counterparts
-        }
+        olds = below(self.before, old)
+        known = {self.counterparts[c.id].id for c in olds if c.id in self.counterparts}
+        replaced = [old, *(c for c in olds if c.id not in self.counterparts)]
+        was_sealed = any(IRREDUCIBLE in constant.traits for constant in replaced)
         is_type_alias = old.is_abbreviation and old.conclusion == "Sort"
         return [
             helper.name
             for helper in below(self.after, new)
             if helper.id not in known and helper.kind == "def" and not helper.is_proof
-            if ("[irreducible]" in helper.traits and "[irreducible]" not in old.traits)
+            if (IRREDUCIBLE in helper.traits and not was_sealed)
             or ("exposed" in old.traits and "exposed" not in helper.traits)
             or (is_type_alias and helper.written and not helper.is_abbreviation)
         ]

@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from lean_engine.snapshot import Module, Snapshot
+from lean_engine.module import Module
+from lean_engine.snapshot import Snapshot
 from state_schemas.files import digest, write_atomically
 
 

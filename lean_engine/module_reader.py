@@ -5,7 +5,7 @@ from bisect import bisect_left
 from typing import Any
 
 from lean_engine.attributes import SHOWN_BY_TRAITS
-from lean_engine.snapshot import Command, Constant, Effect, Message, Module, Shape
+from lean_engine.module import Command, Constant, Effect, Message, Module, Shape
 from lean_engine.source import character_offsets, measure
 from state_schemas.files import digest
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lean_engine.snapshot import Module
+from lean_engine.module import Module
 from lean_engine.source import line_of, measure
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lean_engine.documents import Spellings, passages
+from lean_engine.module import Constant
 from lean_engine.scopes import namespaces_named
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens, comments
 
 # On tokens that are joined by spaces.

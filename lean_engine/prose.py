@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from lean_engine.snapshot import Module
+from lean_engine.module import Module
 from lean_engine.source import Token, comments
 
 MODULE_DOC = "Lean.Parser.Command.moduleDoc"

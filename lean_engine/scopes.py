@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate
 
+from lean_engine.module import Module
 from lean_engine.prose import ENDS_A_SCOPE, OPENS_A_SCOPE
-from lean_engine.snapshot import Module, Snapshot
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens, line_start
 
 SCOPE_WORDS = ("namespace", "section", "end")

@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from itertools import chain
 
 from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Constant, Snapshot, reach
+from lean_engine.module import Constant
+from lean_engine.snapshot import Snapshot, reach
 
 SORRY = "sorryAx"
 

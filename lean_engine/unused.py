@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from lean_engine.attributes import HINTS, SHOWN_BY_TRAITS
 from lean_engine.husks.layout import Layout
+from lean_engine.module import Command, Constant, Module
 from lean_engine.scopes import Namespaces, scopes_of, with_parents
-from lean_engine.snapshot import Command, Constant, Module, Snapshot, reach
+from lean_engine.snapshot import Snapshot, reach
 from lean_engine.source import scan
 
 PLAIN_KINDS = ("theorem", "def", "inductive", "opaque")

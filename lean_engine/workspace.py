@@ -15,12 +15,13 @@ from lean_engine import source as lean_source
 from lean_engine.dependencies import Dependencies, NotBuilt
 from lean_engine.lake import Lake, Trace
 from lean_engine.meaning import Comparison
+from lean_engine.module import Message, Module
 from lean_engine.module_cache import ModuleCache, surroundings
 from lean_engine.module_reader import read_module
 from lean_engine.other_targets import OtherTargets, compile_other_targets
 from lean_engine.probe_process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
 from lean_engine.resources import allotted_memory
-from lean_engine.snapshot import Message, Module, Snapshot
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import declaration_above, header_of
 from state_schemas.config import Config
 from state_schemas.files import digest

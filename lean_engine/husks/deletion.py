@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from lean_engine.husks.headings import bare_banners, remove_bare_headings
 from lean_engine.husks.layout import Layout, Span
 from lean_engine.husks.variables import trimmed_variables
+from lean_engine.module import Module
 from lean_engine.patches import Patch, replacing
 from lean_engine.prose import MODULE_DOC
 from lean_engine.scopes import Namespaces, scopes_of
-from lean_engine.snapshot import Module
 
 
 def deletions(

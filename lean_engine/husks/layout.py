@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
+from lean_engine.module import Module
 from lean_engine.prose import ENDS_A_SCOPE, OPENS_A_SCOPE, licence_header
 from lean_engine.remarks import column_of, end_with_comments, start_with_comments
-from lean_engine.snapshot import Module
 from lean_engine.source import Token, code_tokens, comments, line_end, line_start
 
 Span = tuple[int, int]

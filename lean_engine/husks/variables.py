@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lean_engine.husks.layout import Layout
+from lean_engine.module import Module
 from lean_engine.scopes import scopes_of
-from lean_engine.snapshot import Module, reach
+from lean_engine.snapshot import reach
 from lean_engine.source import OPENING, code_tokens, comments, outermost
 from lean_engine.unused import words_in
 

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from lean_engine.module import Constant
 from lean_engine.proving.cascade import LIBRARY_SEARCH, STAGES, Goal, call
 from lean_engine.proving.refutation import refutations
 from lean_engine.search.outline import Step
 from lean_engine.search.session import Elaborated, Session
 from lean_engine.search.syntax import MAX_COLUMNS, one_line, split_commas, wrapped
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens, line_end, line_start
 from lean_engine.trust import SORRY
 

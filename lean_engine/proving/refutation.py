@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice, product
 
+from lean_engine.module import Binder, Constant
 from lean_engine.proving.cascade import call
-from lean_engine.snapshot import Binder, Constant
 
 SMALL_VALUES = {
     "Nat": ["0", "1", "2", "3"],

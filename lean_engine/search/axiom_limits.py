@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from lean_engine.module import Constant, Module
 from lean_engine.pins import Pin
-from lean_engine.snapshot import Constant, Module, Snapshot, reach
+from lean_engine.snapshot import Snapshot, reach
 from lean_engine.trust import matches
 
 Place = tuple[str, int | None]

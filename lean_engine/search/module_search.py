@@ -9,13 +9,13 @@ from pathlib import Path
 import structlog
 from pydantic import BaseModel
 
+from lean_engine.module import Command, Module
 from lean_engine.probe_process import Probe, ProbeFailed
 from lean_engine.search.bounds import Bounds
 from lean_engine.search.proof_search import ProofSearch, Version
 from lean_engine.search.session import Session
 from lean_engine.search.trials import Notes, coarse
 from lean_engine.search.twins import citing
-from lean_engine.snapshot import Command, Module
 from lean_engine.source import code_tokens, line_start, measure
 from state_schemas.files import digest, write_atomically
 

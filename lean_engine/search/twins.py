@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
+from lean_engine.module import Module
 from lean_engine.search.syntax import MAX_COLUMNS
-from lean_engine.snapshot import Module, Snapshot
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens, comments, line_start, outermost
 
 

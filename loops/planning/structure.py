@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.module import Constant
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import code_tokens, measure
 from loops.planning.task import Task
 from state_schemas.files import digest

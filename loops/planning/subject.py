@@ -8,7 +8,8 @@ from gates.selection import selected
 from gates.violations import Violation, violations
 from lean_engine.assertions import find_assertions
 from lean_engine.documents import Spellings
-from lean_engine.snapshot import Constant, Module, Snapshot
+from lean_engine.module import Constant, Module
+from lean_engine.snapshot import Snapshot
 from lean_engine.source import measure
 from lean_engine.unused import Unused, find_unused
 from loops.project import Project

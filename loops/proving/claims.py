@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from lean_engine.snapshot import Constant
+from lean_engine.module import Constant
 from lean_engine.trust import SORRY, axiom_sources, matches, resting_on, sorry_sources
 from loops.planning.subject import Subject
 from state_schemas.history import ProofAttempt, Row

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from lean_engine.module import Constant
 from lean_engine.proving.cascade import STAGES
-from lean_engine.snapshot import Constant, Snapshot
+from lean_engine.snapshot import Snapshot
 from lean_engine.trust import suspect_names
 from loops.planning.subject import Subject
 from loops.planning.task import Task

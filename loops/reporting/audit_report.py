@@ -3,7 +3,7 @@
 from typing import Any
 
 from gates.violations import selects_nothing
-from lean_engine.snapshot import Constant
+from lean_engine.module import Constant
 from lean_engine.trust import axiom_sources
 from loops.planning.structure import duplicate_groups
 from loops.planning.subject import Subject

@@ -5,11 +5,11 @@ import contextlib
 from pydantic import BaseModel
 
 from gates.heartbeats import headroom
+from lean_engine.module import Constant, Module
 from lean_engine.patches import Misfit, patched, replacing
 from lean_engine.probe_process import ProbeFailed
 from lean_engine.search.module_search import whole_text
 from lean_engine.search.session import Elaborated, Session
-from lean_engine.snapshot import Constant, Module
 from lean_engine.source import measure
 from lean_engine.trust import suspect_names
 from loops.workers.worker import Job

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import structlog
 
+from lean_engine.module import Constant, Module
 from lean_engine.patches import Patch, replacing
 from lean_engine.probe_process import ProbeFailed
 from lean_engine.proving.prover import Prover, canary_closes, definitions_in
 from lean_engine.search.module_search import whole_text
 from lean_engine.search.session import Session
-from lean_engine.snapshot import Constant, Module
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
 from loops.workers.worker import Job, Report

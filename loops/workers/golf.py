@@ -9,6 +9,7 @@ import structlog
 
 from gates.heartbeats import headroom
 from lean_engine.husks.deletion import deletions
+from lean_engine.module import Module
 from lean_engine.patches import Patch, replacing
 from lean_engine.pins import find_pins
 from lean_engine.probe_process import ProbeFailed
@@ -19,7 +20,6 @@ from lean_engine.search.bounds import Bounds
 from lean_engine.search.module_search import ModuleSearch, searchable
 from lean_engine.search.proof_search import Version
 from lean_engine.search.twins import earlier_twins
-from lean_engine.snapshot import Module
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
 from state_schemas.files import digest, write_atomically

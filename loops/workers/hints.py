@@ -6,11 +6,11 @@ import re
 from pydantic import BaseModel
 
 from agent_clients.caller import Unusable
+from lean_engine.module import Constant
 from lean_engine.proving.cascade import with_hints
 from lean_engine.proving.prover import Prover
 from lean_engine.search.outline import Step
 from lean_engine.search.session import Elaborated
-from lean_engine.snapshot import Constant
 from loops.planning.anchors import NAME
 from loops.workers.cascade import Cascade
 from state_schemas.config import HintModel

@@ -1,4 +1,4 @@
-import Probe.Wording
+import Probe.Triggers
 
 /-! All that a command leaves to importers besides constants. Only what is harmless is listed. -/
 
@@ -37,40 +37,6 @@ def byProductsOfTypes : List String :=
     "Lean.Meta.simpExtension", "Lean.Meta.Grind.grindExt", "Lean.Elab.Term.elabAsElim",
     "Lean.Linter.deprecatedAttr"]
 
-structure AttributeUse where
-  target : Name
-  name : Name
-  stx : Syntax
-  /-- Empty if it is global. -/
-  scope : String
-  /-- The environments before and after, unless Lean registered it behind the attribute's back. -/
-  span : Option (Environment × Environment)
-
-def AttributeUse.words (use : AttributeUse) : String :=
-  use.scope ++ if use.stx.isMissing then toString use.name else wordsOf use.stx
-
-initialize attributeLog : EnvExtension (Array AttributeUse) ←
-  registerEnvExtension (pure #[]) (asyncMode := .local)
-
-def attributesUsed (env : Environment) : Array AttributeUse := attributeLog.getState env
-
-/-- Empties the log, and makes each attribute that is not in `logged` write its uses to it. -/
-def logAttributes (env : Environment) (logged : Option Environment) : Environment :=
-  let env := attributeLog.setState env #[]
-  let known := (logged.map (attributeExtension.getState · |>.map)).getD {}
-  if known.size == (attributeExtension.getState env).map.size then env else
-  attributeExtension.modifyState env fun state => { state with
-    map := state.map.map fun name impl => if known.contains name then impl else { impl with
-      add := fun target stx kind => do
-        let before ← getEnv
-        impl.add target stx kind
-        let scope ← match kind with
-          | .global => pure ""
-          | .local => pure "local "
-          | .scoped => do pure s!"scoped[{← getCurrNamespace}] "
-        modifyEnv fun after =>
-          attributeLog.modifyState after (·.push { target, name, stx, scope, span := (before, after) }) } }
-
 /-- The environment extensions that hand importers something new, and that no attribute explains. -/
 unsafe def extensionsChanged (before after : Environment) (harmless : List String) : IO (Array Name) := do
   (← persistentEnvExtensionsRef.get).filterMapM fun extension => do
@@ -81,25 +47,6 @@ unsafe def extensionsChanged (before after : Environment) (harmless : List Strin
     if harmless.any (String.isPrefixOf · (toString (label extension.name))) then return none
     let explained := (attributesUsed after).any (·.span.any differs.uncurry)
     return if explained || entries before == entries after then none else some extension.name
-
-def madeUpUse (target name : Name) (argument : String) (scope := "") : AttributeUse :=
-  { target, name, scope, span := none, stx := mkNullNode #[mkAtom (toString name), mkAtom argument] }
-
-/-- An instance with its priority as a number, however that was written. -/
-def instanceUse? (env : Environment) (target : Name) (scope := "") : Option AttributeUse :=
-  ((instanceExtension.getState env).instanceNames.find? target).map fun entry =>
-    madeUpUse target `instance (toString entry.priority) scope
-
-/-- Instances that Lean registers directly: a class's parents, and those derived for a definition. -/
-def unloggedInstances (env : Environment) (added : Array ConstantInfo) : Array AttributeUse :=
-  ((added.map (·.name)).qsort Name.lt).filterMap fun target => do
-    guard !((attributesUsed env).any fun use => (use.target, use.name) == (target, `instance))
-    instanceUse? env target
-
-/-- Each name that an `export` adds counts as an attribute of the constant that it stands for. -/
-def newAliases (before after : Environment) : Array AttributeUse :=
-  let (old, new) := (aliasExtension.getEntries before, aliasExtension.getEntries after)
-  (new.take (new.length - old.length)).toArray.map fun (name, target) => madeUpUse target `export_as (toString name)
 
 /-- A command that an elaborator ran, once macros such as `lemma` and `… in` are expanded. -/
 structure Primitive where
@@ -122,65 +69,6 @@ where
       if children.any isExpansion || stx.isOfKind choiceKind then inner
       else #[{ stx, namespace_ := (context.map (·.currNamespace)).getD .anonymous, nested := inner.map (·.stx) }]
     | _ => #[]
-
-/-- The keys under which Lean files a term. -/
-def keysOf (e : Expr) : MetaM (Array String) :=
-  return (← DiscrTree.mkPath e).map fun key => toString (repr key)
-
-/-- The constants that a term must have in order to match this one. -/
-def patternOf (e : Expr) : MetaM (Array String) :=
-  return (← DiscrTree.mkPath e).filterMap fun
-    | .const name _ | .proj name _ _ => some (toString name)
-    | _ => none
-
-/-- What the search fills in itself matches anything. Also gives the sources of a coercion or lift. -/
-def withOpenOutputs (goal : Expr) : MetaM (Expr × Array Expr) := do
-  forallTelescope (← inferType goal.getAppFn) fun parameters _ => do
-    let typed := goal.getAppArgs.zip (← parameters.mapM inferType)
-    let opened ← typed.mapM fun (argument, type) => do
-      if type.isOutParam || type.isSemiOutParam then mkFreshExprMVar (← inferType argument) else pure argument
-    return (mkAppN goal.getAppFn opened, (typed.filter (·.2.isSemiOutParam)).map (·.1))
-
-/-- When an attribute acts. A part is empty where that is not known. -/
-structure Triggers where
-  pattern : Array String := #[]
-  rivalry : Array String := #[]
-  premises : Array String := #[]
-  deriving ToJson
-
-def triggersOf (use : AttributeUse) : MetaM Triggers := do
-  let type := (← getConstInfo use.target).type
-  if use.name == `instance then
-    let goal ← whnfR (← forallMetaTelescopeReducing type).2.2
-    -- Which of two proofs is found makes no difference.
-    let isMoot := (← isProp goal) && !hasOutParams (← getEnv) goal.getAppFn.constName
-    let premises ← forallTelescope type fun bound _ => bound.filterMapM fun x => do isClass? (← inferType x)
-    let (pattern, sources) ← withOpenOutputs goal
-    return { pattern := ← patternOf pattern
-             rivalry := ← if isMoot then pure #[] else keysOf goal
-             premises := premises.map toString ++ (← sources.flatMapM patternOf) }
-  let (bound, _, claim) ← forallMetaTelescope type
-  let claim := claim.consumeMData
-  if use.name == `default_instance then return { rivalry := #[toString claim.getAppFn.constName] }
-  let subject ← match use.name with
-    | `ext => pure (claim.eq?.map (·.1))
-    | `cases_eliminator | `induction_eliminator => bound.back?.mapM inferType
-    | _ => pure none
-  if let some subject := subject then return { pattern := ← patternOf subject, rivalry := ← keysOf subject }
-  let words := wordsOf use.stx
-  if (use.name == `simp || words == "grind =") && (← isProp type) then
-    if let some (left, right) := claim.eq?.map (·.2) <|> claim.iff? then
-      return { pattern := ← patternOf (if words.contains '←' then right else left) }
-    -- Any other claim is rewritten to `True`, and each half of a conjunction on its own.
-    if use.name == `simp && !(← whnfR claim).isAppOf ``And then return { pattern := ← patternOf claim }
-  return {}
-
-/-- Instances that compete for the same goals, in their order, where the project has some of them. -/
-def rivalInstances (env : Environment) (isOwn : Name → Bool) : Array (Array String) :=
-  let groups := (instanceExtension.getState env).discrTree.foldValues (init := ({} : Std.HashMap _ _))
-    fun groups entry => groups.alter (entry.keys, entry.priority) fun names =>
-      some (names.getD #[] ++ entry.globalName?.toArray)
-  groups.valuesArray.filter (fun names => names.any isOwn && !names.all isOwn) |>.map (·.map toString)
 
 structure Effect where
   wording : Array Expr
@@ -208,7 +96,8 @@ def attributeEffect (readings : Readings) (use : AttributeUse) : IO Effect := do
 
 /-- Under a `#guard_msgs` that expects silence, a theorem or example is tested by its statement. -/
 def withoutSilentProof (stx : Syntax) : Syntax :=
-  if !stx.isOfKind ``guardMsgsCmd || !stx[0].isNone then stx else stx.rewriteBottomUp fun part =>
+  let expectsFailure := ((wordsOf stx[2]).splitOn " ").any (["error", "all"].contains ·)
+  if !stx.isOfKind ``guardMsgsCmd || !stx[0].isNone || expectsFailure then stx else stx.rewriteBottomUp fun part =>
     let hasProof := [``Parser.Command.theorem, ``Parser.Command.example].contains part.getKind
     if hasProof then part.setArgs part.getArgs.pop else part
 

@@ -84,10 +84,10 @@ where
     modify fun s => { s with seen := s.seen.insert bound id }
     node s!"{head} {← visit (body.instantiate1 bound) (depth + 1)}"
 
-def visitBody (body : Expr) : ShapeM Unit := do
+def visitBody (info : ConstantInfo) (body : Expr) : ShapeM Unit := do
   let quotes := (body.find? (·.isConstOf ``addMacroScope)).isSome
   let quotedFields ← if quotes then fieldsQuotedIn body else pure #[]
-  modify ({ · with isBody := true, quotedFields })
+  modify ({ · with isBody := info.name.getPrefix != `_effect, quotedFields })
   discard (visit (if quotes then withBindersUnresolved body else body))
 
 def shapeOf (info : ConstantInfo) (isOwn : Name → Bool) (terms : ShapeM Unit) : MetaM Shape := do
@@ -102,15 +102,16 @@ def typeShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : 
 def bodyShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : MetaM Shape :=
   shapeOf info isOwn do
     match info with
-    | .defnInfo { value, .. } | .opaqueInfo { value, .. } => visitBody value
+    | .defnInfo { value, .. } | .opaqueInfo { value, .. } => visitBody info value
     | .inductInfo info =>
       discard (node s!"I{info.numParams} {← info.ctors.mapM constantIndex}")
     | _ => pure ()
 
-/-- The type with the project's abbreviations written out. -/
+/-- The type with the project's other names for types written out, and in a test its helpers. -/
 def plainTypeShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
   let env ← getEnv
-  (← writtenOut? info.type isOwn (isTypeAlias env) (withLets := false)).mapM fun plain =>
+  let unfolds := fun name => isTypeAlias env name || (info.name.getPrefix == `_example && isPrivateHelper env name)
+  (← writtenOut? info.type isOwn unfolds (withLets := false)).mapM fun plain =>
     shapeOf info isOwn (discard (visit plain))
 
 /-- The body with private helpers written out, unless the kernel can compare it with a later one. -/
@@ -123,6 +124,6 @@ def plainBodyShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Optio
     | _ => return none
   if ← isErased value then return none
   (← writtenOut? value isOwn (isPrivateHelper env) (withLets := true)).mapM fun plain =>
-    shapeOf info isOwn (visitBody plain)
+    shapeOf info isOwn (visitBody info plain)
 
 end Probe
