@@ -89,7 +89,8 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
     lost = [
         (module, index, text) for module in olds for index, text in _module_docs(module).items()
     ]
-    # Each takes its own file's copy first, so that a heading which many files have is told apart.
+    lost.sort(key=lambda entry: _may_go(change, *entry[:2]))
+    # Among equal headings, those that must stay choose first, and from their own file.
     for stays in (True, False):
         for module, index, text in list(lost):
             kept = (f for f in free if (f[0] == module.name) == stays and renames.keep(text, f[1]))

@@ -10,7 +10,7 @@ from loops.landing.measuring import measure_from
 from loops.landing.merger import Conflict
 from loops.ledger import Ledger
 from loops.planning.subject import Subject
-from loops.planning.task import Task
+from loops.planning.task import Task, grants_of
 from loops.reporting.cycle_records import commit_message, measurements
 from loops.workers import bench
 from state_schemas.files import write_atomically
@@ -92,12 +92,8 @@ class Candidate:
 
     def _findings(self, tasks: list[Task]) -> list[Finding]:
         run, subject = self._run, self._run.tip.subject
-        policy = subject.policy.relaxed(
-            [name for task in tasks for name in task.may_change],
-            [identifier for task in tasks for identifier in task.waive],
-            may_decompose=any(task.may_decompose for task in tasks),
-            may_reword=[name for task in tasks for name in task.may_reword],
-        )
+        may_decompose = any(task.may_decompose for task in tasks)
+        policy = subject.policy.relaxed(**grants_of(tasks), may_decompose=may_decompose)
         judgement = run.tip.gatehouse.judge(subject.snapshot, self.tree, policy)
         self.change: Comparison = judgement.change
         self._ledger.row.evidence += judgement.evidence
@@ -106,15 +102,13 @@ class Candidate:
     def land(self, subject: Subject, tasks: list[Task]) -> None:
         """The row that will be true is journalled first, and the ref moves by compare-and-swap."""
         run, row = self._run, self._ledger.row
-        commit = run.branch.commit(self.tree, [self.start], commit_message(row, self.change))
+        commit = run.branch.commit_edit(self.tree, self.start, commit_message(row, self.change))
         target = next((name for task in tasks for name in task.declarations), "")
         outcome = {
             "outcome": "landed",
             "commit": commit,
             "violations_after": subject.violations_by_rule,
-            "may_change": [name for task in tasks for name in task.may_change],
-            "may_reword": [name for task in tasks for name in task.may_reword],
-            "waive": [identifier for task in tasks for identifier in task.waive],
+            **grants_of(tasks),
         }
         landed = row.model_copy(update=outcome | measurements(row, self.change, target))
         run.history.journal(landed)

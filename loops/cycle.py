@@ -92,11 +92,15 @@ class Cycle:
 
     def gate_and_sift(self, worker: PatchingWorker) -> None:
         """Gates one subset of a batch after another, until only its culprits are left out."""
+        start = self.candidate.start
         while True:
             has_more = worker.learn(*self.faults_of_subset())
             self.report = worker.report()
             if not has_more:
                 break
+            # Its next subset would be written over the files as they were, purged text included.
+            if self.candidate.start != start:
+                raise Conflict("The branch moved while the edits at fault were being sought.")
             self.repair(worker)
         if self.candidate.is_empty:
             self.findings = worker.rejections or self.findings

@@ -164,6 +164,21 @@ def test_a_fault_that_no_edit_causes_bans_nothing(make_project, tmp_path):
     assert not bans(project) and set(project.tasks().values()) == {"open"}
 
 
+def test_text_that_is_purged_during_the_search_does_not_come_back(make_project):
+    source = "".join(padded(name, number) + "\n\n" for number, name in enumerate("abcd"))
+    project = make_project(
+        {"Lib.lean": "import Lib.A\n" + pin("Lib/A.lean", padded("d", 3)), "Lib/A.lean": source}
+    )
+    project.commit({"Lib/A.lean": "-- An unpublished remark.\n\n\n" + source})
+    purge = f"__import__('os').system('git -C {project.folder} reset -q --hard {project.git('rev-parse', 'HEAD^')}')"
+    then = f"learn = self.learn; self.learn = lambda *given: (learn(*given), {purge})[0]"
+
+    compress_by_decide(project, then=then)
+
+    assert "unpublished" not in project.git("log", "--patch", "wip/main")
+    assert project.on_wip("Lib/A.lean").count("by decide") == 3
+
+
 def test_the_time_limit_ends_the_search_and_bans_nothing_on_suspicion(make_project):
     theorems = [padded(f"t{number}", number) for number in range(8)]
     project = make_project({"Lib.lean": "".join(theorems) + pin("Lib.lean", "8 := by\n  have")})

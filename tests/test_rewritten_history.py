@@ -148,6 +148,23 @@ def test_lost_commits_on_the_remotes_wip_branch_stop_the_run_until_it_is_deleted
     assert (project.pushed_leaks(), project.shortened()) == (False, "a")
 
 
+def test_a_fresh_clone_does_not_build_on_what_the_base_lost(project, tmp_path):
+    project.add_secret()
+    project.git("push", "--quiet", "origin", "main")
+    project.land("a", "--push")
+    project.purge()
+    project.git("push", "--quiet", "--force", "origin", "main")
+    project.git(
+        "clone", "--quiet", "--no-local", str(project.origin.folder), str(tmp_path / "clone")
+    )
+    clone, pushed = Case(tmp_path / "clone", project.scratch), project.origin.git("for-each-ref")
+
+    assert "still has commits" in clone.catch_up("--push", expect=2).stderr
+
+    assert project.origin.git("for-each-ref") == pushed
+    assert clone.git("branch", "--list", "wip/*") == ""
+
+
 def test_a_stale_local_base_brings_back_nothing_that_the_remotes_lost(project):
     clean = project.git("rev-parse", "main")
     project.add_secret()
@@ -310,6 +327,11 @@ def test_a_branch_with_no_record_of_its_base_is_protected_by_reflogs_or_stopped(
     assert (project.leaks(), project.shortened()) == (False, "a")
 
     project.git("reset", "--quiet", "--hard", "HEAD~1")
+    # The first release wrote no trailer for the base.
+    message = re.sub(r"Leanloop-Base: .*", "", project.git("log", "-1", "--format=%B", "wip/main"))
+    older = project.git("commit-tree", "wip/main^{tree}", "-p", "wip/main^", "-m", message)
+    for ref in ("heads/wip/main", "leanloop/wip/main/tip", "leanloop/wip/main/followed"):
+        project.git("update-ref", f"refs/{ref}", older)
     project.git("reflog", "expire", "--expire=now", "--all")
     forget()
     project.follow_advice(project.catch_up("--push", expect=2).stderr)

@@ -91,6 +91,12 @@ class Branch:
         options = [word for parent in parents for word in ("-p", parent)]
         return self._author("commit-tree", tree, *options, stdin=message.replace("\0", ""))
 
+    def commit_edit(self, tree: str, parent: str, message: str) -> str:
+        """One more trailer tells a fresh clone which commits the base had at the time."""
+        below = self.base_commit and self.git.optional("merge-base", parent, self.base_commit)
+        trailer = f"Leanloop-Base: {self.base} {below}\n" if below else ""
+        return self.commit(tree, [parent], message + trailer)
+
     def pin(self, cycle: str, commit: str) -> None:
         self.git("update-ref", self.ref(f"candidates/{cycle}"), commit)
 

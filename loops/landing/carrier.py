@@ -13,7 +13,7 @@ from loops.landing.merger import Conflict, Merger
 from loops.planning.anchors import task_from
 from loops.planning.checklist import Checklist
 from loops.planning.subject import Subject
-from loops.planning.task import Task
+from loops.planning.task import Grants, grants_of
 from loops.reporting.cycle_records import commit_message, measurements, statement_changes
 from state_schemas.history import Row
 from state_schemas.processes import raise_if_stopped
@@ -50,7 +50,7 @@ class Carrier:
         after = subject_after(before, edit.objective, judgement.change.after)
         row = self._row(edit, judgement, before, after)
         message = commit_message(row, judgement.change)
-        row.commit = self._merger.branch.commit(tree, [self.commit], message)
+        row.commit = self._merger.branch.commit_edit(tree, self.commit, message)
         self.commit, self.subject = row.commit, after
         return edit.fate(carried=row)
 
@@ -76,17 +76,13 @@ class Carrier:
 def _policy(edit: Edit, before: Subject) -> Policy:
     """With what its tasks granted when it landed. An older row leaves that to the checklist."""
     row, history = edit.row, edit.history
-    tasks = [Task("", may_change=tuple(row.may_change), waive=tuple(row.waive))]
-    if not (row.may_change or row.waive):
+    grants = Grants(may_change=row.may_change, may_reword=row.may_reword, waive=row.waive)
+    if not any(grants.values()):
         found = {task.text: task for task in edit.objective.audit(before, history.standing)}
-        tasks = [
-            task_from(item, before.snapshot, found.get(item.text))
-            for item in Checklist(history.state.checklist).items()
-            if item.text in row.tasks
+        items = [
+            item for item in Checklist(history.state.checklist).items() if item.text in row.tasks
         ]
-    return before.policy.relaxed(
-        [name for task in tasks for name in task.may_change],
-        [identifier for task in tasks for identifier in task.waive],
-        may_decompose=bool(row.decomposed),
-        may_reword=[*row.may_reword, *(name for task in tasks for name in task.may_reword)],
-    )
+        grants = grants_of(
+            [task_from(item, before.snapshot, found.get(item.text)) for item in items]
+        )
+    return before.policy.relaxed(**grants, may_decompose=bool(row.decomposed))

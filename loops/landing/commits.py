@@ -9,7 +9,8 @@ from loops.git import Commits, Git
 MERGE = re.compile(r"Merge (\S+) into \S+")
 BRIDGE = re.compile(r"Record that \S+ has [0-9a-f]+")
 TRAILERS = [
-    f"%(trailers:key=Leanloop-{key},valueonly,separator=%x20)" for key in ("Cycle", "Worker")
+    f"%(trailers:key=Leanloop-{key},valueonly,separator=%x20)"
+    for key in ("Cycle", "Worker", "Base")
 ]
 MOST_NAMED = 5
 
@@ -23,6 +24,8 @@ class Commit:
     cycle: int | None
     """That of a landed edit."""
     worker: str
+    base: list[str]
+    """The base's name, and its newest commit below this edit."""
     subject: str
 
     @property
@@ -56,8 +59,15 @@ def log(git: Git, tips: Commits, without: Commits, *options: str) -> list[Commit
     lines = git.walk(tips, without, "--topo-order", "--reverse", layout, *options)
     entries = (line.split("\0") for line in lines if "\0" in line)
     return [
-        Commit(commit, parents.split(), int(cycle) if cycle.isdecimal() else None, worker, subject)
-        for commit, parents, cycle, worker, subject in entries
+        Commit(
+            commit,
+            parents.split(),
+            int(cycle) if cycle.isdecimal() else None,
+            worker,
+            base.split(),
+            subject,
+        )
+        for commit, parents, cycle, worker, base, subject in entries
     ]
 
 

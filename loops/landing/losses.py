@@ -86,7 +86,7 @@ class Losses:
         base_hints = self._hints(remote.tracking_ref(branch.base))
         wip_hints = set(filter(None, [git.commit_of(remote.tracking_ref(branch.name))]))
         if watched.remote_base.place is None:
-            base_hints |= unrecorded.merged_from(branch, remote.base_name)
+            base_hints |= unrecorded.taken_from(branch, remote.base_name)
         remote.fetch()
         self._look_here()
         if self._stays(watched.remote_base, digest(remote.url, branch.base), base_hints):
@@ -135,7 +135,7 @@ class Losses:
         if ref := branch.base_ref:
             hints = self._hints(ref)
             if base.place is None:
-                hints |= unrecorded.merged_from(branch, branch.base)
+                hints |= unrecorded.taken_from(branch, branch.base)
             if base.place != ref:
                 base.place, base.now = ref, None
             self._look_at_base(base, self._git.commit_of(ref), None, hints)

@@ -8,10 +8,11 @@ from loops.landing.commits import abbreviated, log
 from state_schemas.errors import SetupError
 
 
-def merged_from(branch: Branch, source: str) -> set[str]:
-    """The commits that the loop's merges took from the branch of that name."""
-    merges = log(branch.git, [branch.owned_tip], [branch.base_commit], "--merges")
-    return {merge.parents[1] for merge in merges if merge.merged_source == source}
+def taken_from(branch: Branch, source: str) -> set[str]:
+    """The commits that the branch of that name had, by the loop's own merges and edits."""
+    commits = log(branch.git, [branch.starting_point()], [branch.base_commit])
+    merged = {commit.parents[1] for commit in commits if commit.merged_source == source}
+    return merged | {commit.base[-1] for commit in commits if commit.base[:-1] == [source]}
 
 
 def require_known_start(

@@ -1,7 +1,8 @@
 """One thing to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 Kind = Literal["unused", "search", "cascade", "hints", "edit"]
 """An `edit` takes the worker that the user chose. The rest take a built-in one."""
@@ -50,3 +51,19 @@ class Task:
     @property
     def is_free(self) -> bool:
         return self.kind not in ("edit", "hints")
+
+
+class Grants(TypedDict):
+    """What some tasks unlock between them."""
+
+    may_change: list[str]
+    may_reword: list[str]
+    waive: list[str]
+
+
+def grants_of(tasks: Sequence[Task]) -> Grants:
+    return Grants(
+        may_change=[name for task in tasks for name in task.may_change],
+        may_reword=[name for task in tasks for name in task.may_reword],
+        waive=[identifier for task in tasks for identifier in task.waive],
+    )
