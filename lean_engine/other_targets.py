@@ -1,6 +1,7 @@
 """Tests, executables and the like: modules outside the build that an edit can still break."""
 
 import contextlib
+import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -16,6 +17,7 @@ from lean_engine.source import header_of
 from lean_engine.targets import module_path
 
 MOST_NAMED = 50
+IMPORT_LINE = re.compile(r"^(?:public |meta )*import (?:all )?(\S+) *\r?\n", re.MULTILINE)
 
 
 class OtherTargets(BaseModel):
@@ -70,6 +72,13 @@ def compile_other_targets(
         broken=sorted(ready.difference(jobs)),
         unbuilt=sorted(wanted - ready),
         seconds=time.monotonic() - started,
+    )
+
+
+def without_imports_of(snapshot: Snapshot, source: bytes) -> str:
+    """What must stay of another target's module, which may follow a module that was renamed."""
+    return IMPORT_LINE.sub(
+        lambda line: "" if line[1] in snapshot.modules else line[0], source.decode(errors="replace")
     )
 
 

@@ -8,11 +8,11 @@ import structlog
 
 from gates import run_gates
 from gates.policy import Policy
-from gates.scope import is_safe_to_build, tampering_findings
+from gates.scope import changed_paths, is_safe_to_build, tampering_findings
 from lean_engine.dependencies import MANIFEST, Dependencies
 from lean_engine.lake import LONGEST_BUILD, Lake
 from lean_engine.meaning import Comparison
-from lean_engine.other_targets import OtherTargets
+from lean_engine.other_targets import OtherTargets, without_imports_of
 from lean_engine.snapshot import Snapshot
 from lean_engine.toolchain import find_toolchain
 from lean_engine.workspace import Workspace
@@ -119,6 +119,18 @@ class Gatehouse:
         """Of a tree that is known to build."""
         return self.workspace.other_targets(snapshot, lambda: self.build(snapshot))
 
+    def _reimporting(
+        self, before: Snapshot, after: Snapshot, others: OtherTargets
+    ) -> frozenset[str]:
+        def rest(snapshot: Snapshot, path: str) -> str:
+            source = self.worktree.git.read(snapshot.tree, self._project.prefix + path)
+            return without_imports_of(snapshot, source or b"")
+
+        changed = set(changed_paths(before, after)).intersection(
+            others.compiled.values(), after.files
+        )
+        return frozenset(path for path in changed if rest(before, path) == rest(after, path))
+
     def _examine(self, before: Snapshot, bare: Snapshot, policy: Policy) -> Snapshot:
         workspace, others = self.workspace, self.other_targets(before)
         workspace.lake.timeout = (
@@ -130,6 +142,7 @@ class Gatehouse:
             if not built.built:
                 return built
             after = workspace.with_equal_bodies(before, built, lambda: self.build(built))
+            after = replace(after, reimporting=self._reimporting(before, after, others))
             return workspace.with_errors_elsewhere(others, after, lambda: self.build(built))
         finally:
             workspace.lake.timeout = LONGEST_BUILD

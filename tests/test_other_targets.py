@@ -45,6 +45,11 @@ def test_modules_of_other_targets_must_still_compile(make_project):
     ]
 
     project.git("checkout", "Lib.lean")
+    uses = "test files/Tests/Uses.lean"
+    project.write({uses: FILES[uses].replace("Tests.Common", "Lib")})
+    assert f"[scope] {uses}" in project.leanloop("check", "--base", "HEAD", expect=1).stdout
+
+    project.git("checkout", ".")
     project.commit({"leanloop.toml": 'roots = ["goal"]\ntargets = ["Lib"]'})
     project.write({"Lib.lean": "theorem goal : True := trivial\n"})
     assert "must still compile" not in project.leanloop("check", "--base", "HEAD").stderr
