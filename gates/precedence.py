@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from gates.effects import Pair, finding_about
 from lean_engine.attributes import INITIALIZERS, acts_only_where_named
@@ -37,7 +37,7 @@ def _ranks(snapshot: Snapshot, module: str) -> dict[str, int]:
 
 
 def _swaps(
-    change: Comparison, rivals: list[Pair], was: dict[str, int], now: dict[str, int]
+    rivals: list[Pair], was: dict[str, int], now: dict[str, int]
 ) -> Iterator[tuple[Effect, Effect]]:
     """Each new effect that no longer comes after one that it did, with that one."""
     # The last registration of an instance is the one that counts.
@@ -52,24 +52,22 @@ def _swaps(
             yield later, earlier
 
 
+def _goes_before(top: Module | None) -> dict[tuple[str | None, str], bool]:
+    groups = top.rivals if top else []
+    return {
+        (a, b): i < j for group in groups for (i, a), (j, b) in permutations(enumerate(group), 2)
+    }
+
+
 def _against_dependencies(change: Comparison, pairs: list[Pair], top: Module) -> Iterator[Finding]:
     """The order of the imports decides between the project's instance and a dependency's."""
-    later = change.after.modules.get(top.name)
-    now = {name: group for group in (later.rivals if later else ()) for name in group}
-    was = {name: group for group in top.rivals for name in group}
-    for old, new in ((old, new) for old, news in pairs for new in news[:1] if old.rivalry):
-        if old.target in was and new.target in now:
-            earlier, group = was[old.target], now[new.target]
-            for other in (
-                name for name in earlier if name in group and name not in change.before.by_name
-            ):
-                if (earlier.index(other) < earlier.index(old.target)) != (
-                    group.index(other) < group.index(new.target)
-                ):
-                    fault = f"has changed places with `{other}`, {DECIDES}"
-                    yield finding_about(
-                        change.after, new, fault, "Restore the order of the imports"
-                    )
+    now = _goes_before(change.after.modules.get(top.name))
+    instances = {old.target: news[0] for old, news in pairs if news and old.name == "instance"}
+    for (own, other), was in _goes_before(top).items():
+        new = instances.get(own)
+        if new and other not in change.before.by_name and now.get((new.target, other), was) != was:
+            fault = f"has changed places with `{other}`, {DECIDES}"
+            yield finding_about(change.after, new, fault, "Restore the order of the imports")
 
 
 def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
@@ -80,14 +78,15 @@ def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
     for pair in pairs:
         if contest := _contest(before, pair.old):
             contests[contest].append(pair)
+    contested = [rivals for rivals in contests.values() if len(rivals) > 1]
     imported = {i.module for module in before.modules.values() for i in module.imports}
-    for module in before.modules.values():
+    for module in before.modules.values() if contested else ():
         later = change.later_module(module)
         if later is None or (module.name in imported and module.gives is None):
             continue
         was, now = _ranks(before, module.name), _ranks(after, later.name)
-        for rivals in (rivals for rivals in contests.values() if len(rivals) > 1):
-            for loser, winner in _swaps(change, rivals, was, now):
+        for rivals in contested:
+            for loser, winner in _swaps(rivals, was, now):
                 home = after.modules[winner.module]
                 rival = f"`{home.headline(winner.command)}` in {home.path}"
                 fault = f"no longer comes after {rival}, {DECIDES}"

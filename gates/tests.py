@@ -1,7 +1,7 @@
 """Every `example`, `#guard`, `#guard_msgs` and other `#` command still tests what it tested."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gates.lock import changed_without_leave
 from gates.policy import Policy, finding_in, remedy
@@ -21,10 +21,10 @@ class Test:
     module: Module
     index: int
     statement: Shape
-    asserts: bool
+    asserts: bool = False
     """Its proof has assertions, which test the state that the steps before them made."""
     value: Shape | None = None
-    """Of an example that is data. None if it is still left to `sorry`."""
+    """Of an example. That of a proof is always the same."""
 
     @property
     def command(self) -> Command:
@@ -49,15 +49,20 @@ class Test:
 def _tests(snapshot: Snapshot) -> list[Test]:
     asserted = find_assertions(snapshot)
 
-    def test(name: str, index: int, statement: Shape, value: Shape | None = None) -> Test:
-        words = asserted[name].get(index, set()) - {"guard_msgs"}
-        return Test(snapshot.modules[name], index, statement, bool(words), value)
-
-    return [test(e.module, e.command, e.shape) for e in snapshot.effects if e.kind == "test"] + [
-        test(d.module, d.command, d.type, None if d.sorries else d.body)
-        for d in snapshot.declarations
-        if d.kind == "example" and d.command is not None
+    tests = [
+        Test(snapshot.modules[e.module], e.command, e.shape)
+        for e in snapshot.effects
+        if e.kind == "test"
     ]
+    for example in snapshot.declarations:
+        if example.kind == "example" and example.command is not None:
+            test = Test(snapshot.modules[example.module], example.command, example.type)
+            words = asserted[example.module].get(example.command, set()) - {"guard_msgs"}
+            # What is left to `sorry` is a claim, whose proof or value is still to be written.
+            tests.append(
+                test if example.sorries else replace(test, asserts=bool(words), value=example.body)
+            )
+    return tests
 
 
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
