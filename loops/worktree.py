@@ -41,9 +41,9 @@ class Worktree:
     def _initialize(self, git_folder: Path) -> None:
         (git_folder / "config").unlink(missing_ok=True)
         hashing = self._project.git("rev-parse", "--show-object-format")
-        Git(self.root)(
-            "init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", git_folder
-        )
+        # With no template, none of the user's hooks or settings are copied in.
+        git = Git(self.root).with_environment(GIT_TEMPLATE_DIR="")
+        git("init", "--quiet", "--bare", f"--object-format={hashing}", git_folder)
         with (git_folder / "config").open("a") as config:
             config.write(SETTINGS)
         (git_folder / "info").mkdir(exist_ok=True)
