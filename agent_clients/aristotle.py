@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import aristotlelib as sdk
 
 from agent_clients.caller import Outage
-from state_schemas.errors import SetupError
-from state_schemas.secrets import redacted
+from plumbing.errors import SetupError
+from plumbing.secrets import redacted
 
 Result = TypeVar("Result")
 RUNNING = (sdk.TaskStatus.UNKNOWN, sdk.TaskStatus.QUEUED, sdk.TaskStatus.IN_PROGRESS)

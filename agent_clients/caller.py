@@ -18,11 +18,11 @@ from pydantic import BaseModel
 from agent_clients import client_for
 from agent_clients.client import Access, Client, Reply, Request
 from agent_clients.prices import priced_by_model
+from plumbing.errors import SetupError
+from plumbing.processes import raise_if_stopped, sleep
+from plumbing.secrets import redacted
 from state_schemas.config import Role
-from state_schemas.errors import SetupError
 from state_schemas.history import Usage
-from state_schemas.processes import raise_if_stopped, sleep
-from state_schemas.secrets import redacted
 
 Answer = TypeVar("Answer", bound=BaseModel)
 

@@ -8,10 +8,10 @@ from typing import Any
 from agent_clients.anthropic_usage import DEFAULT_MODEL, usage_from
 from agent_clients.client import Failure, Reply, Request, failure_for, json_lines
 from agent_clients.command_line import environment_with, missing, run_agent
+from plumbing.processes import run
+from plumbing.secrets import SECRET_NAME
 from state_schemas.config import Role
 from state_schemas.history import Usage
-from state_schemas.processes import run
-from state_schemas.secrets import SECRET_NAME
 
 REMEDY = "Run `claude` and log in, or set ANTHROPIC_API_KEY."
 STATUS_OF_ERROR = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}

@@ -12,10 +12,10 @@ from typing import Any
 
 from agent_clients.client import Failure, Reply, Request, failure_for, json_lines, strict
 from agent_clients.command_line import environment_with, missing, run_agent
+from plumbing.processes import run
+from plumbing.secrets import SECRET_NAME
 from state_schemas.config import Role
 from state_schemas.history import Usage
-from state_schemas.processes import run
-from state_schemas.secrets import SECRET_NAME
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 REMEDY = "Run `codex login`, or set CODEX_API_KEY."

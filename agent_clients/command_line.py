@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Collection, Sequence
 
 from agent_clients.client import Request
-from state_schemas.processes import Finished, run_until_stopped
-from state_schemas.secrets import SECRET_NAME
+from plumbing.processes import Finished, run_until_stopped
+from plumbing.secrets import SECRET_NAME
 
 GIT_ACCESS = ("SSH_AUTH_SOCK", "SSH_ASKPASS", "GIT_ASKPASS", "GIT_SSH_COMMAND", "GIT_CONFIG_COUNT")
 

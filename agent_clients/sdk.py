@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 from agent_clients.client import Failure, Reply, Request
+from plumbing.processes import POLL_SECONDS, stop_requested
 from state_schemas.config import Role
-from state_schemas.processes import POLL_SECONDS, stop_requested
 
 MAX_OUTPUT_TOKENS = 32000
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from gates import axioms, compiles, heartbeats, prose, rules, scope, size, sorry, statements, tests
 from gates.policy import Policy
-from lean_engine.meaning import Comparison
+from lean_engine.snapshot.comparison import Comparison
 from state_schemas.history import Finding
 
 Gate = Callable[[Comparison, Policy], Iterable[Finding]]

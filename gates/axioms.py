@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from gates.options import newly_set
 from gates.policy import Policy, finding_at
-from lean_engine.meaning import Comparison
-from lean_engine.trust import axiom_sources, matches, resting_on
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.trust import axiom_sources, matches, resting_on
 from state_schemas.history import Finding
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from lean_engine.snapshot import Snapshot, reach
+from lean_engine.snapshot.snapshot import Snapshot, reach
 
 # One `grind` costs a few hundred, so without a floor a tiny module could use none.
 FLOOR = 1000

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from gates.linters import silenced_linters
 from gates.policy import Policy
 from gates.scope import is_allowed, steers_the_build
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant, Message, Module
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant, Message, Module
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 EXIT = "Lean.Parser.Command.exit"

@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 from gates.lock import Lock
 from gates.policy import Policy, finding_at, remedy
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 # Users lose nothing when a declaration gains one of these.

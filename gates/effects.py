@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from gates.lock import Lock, changed_without_leave
 from gates.policy import Policy, finding_at, finding_in, remedy
-from lean_engine.attributes import INITIALIZERS, acts_only_where_named
-from lean_engine.meaning import Comparison
-from lean_engine.module import Effect
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.attributes import INITIALIZERS, acts_only_where_named
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Effect
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 

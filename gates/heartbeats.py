@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from gates.baseline import Baseline, limit
 from gates.options import Setting, newly_set
 from gates.policy import Policy
-from lean_engine.meaning import Comparison
-from lean_engine.module import Module
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Module
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 LEANS_LIMITS = {

@@ -8,9 +8,9 @@ from itertools import combinations
 from gates.effects import Pair, finding_about
 from gates.lock import Lock
 from gates.policy import Policy, finding_at, remedy
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant, Effect, Module
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant, Effect, Module
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 META = "meta "
@@ -53,7 +53,7 @@ def _views(change: Comparison, top: Module) -> Iterator[View]:
 
     for public_only in (False, True) if top.is_module else (False,):
         was, now = (
-            s.imported_by(top.name, public_only=public_only) for s in (change.before, change.after)
+            s.imports_of(top.name, public_only=public_only) for s in (change.before, change.after)
         )
         yield View(f"`import {top.name}`{' in a `module`' * public_only}", was, now)
     yield View(

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from gates.options import newly_set
 from gates.policy import Policy, finding_at, remedy
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant
-from lean_engine.snapshot import Snapshot
-from lean_engine.trust import matches
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import matches
 from state_schemas.history import Finding
 
 ABOUT_WARNINGS = re.compile(r"(^|\.)(linter|warn\w*)(\.|$)", re.IGNORECASE)

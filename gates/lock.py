@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from gates.observer import Observer
 from gates.policy import Policy
-from lean_engine.attributes import HINTS, is_shown_by_traits
-from lean_engine.meaning import Cause, Comparison
-from lean_engine.module import Effect
-from lean_engine.snapshot import Snapshot
-from lean_engine.trust import matches
+from lean_engine.snapshot.attributes import HINTS, is_shown_by_traits
+from lean_engine.snapshot.comparison import Cause, Comparison
+from lean_engine.snapshot.module import Effect
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import matches
 
 
 class Lock:

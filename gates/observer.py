@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from lean_engine.attributes import acts_only_where_named
-from lean_engine.module import Effect
-from lean_engine.snapshot import Snapshot, reach
+from lean_engine.snapshot.attributes import acts_only_where_named
+from lean_engine.snapshot.module import Effect
+from lean_engine.snapshot.snapshot import Snapshot, reach
 
 
 class Observer:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lean_engine.meaning import Comparison
-from lean_engine.module import Command, Constant, Module
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Command, Constant, Module
 from state_schemas.history import Finding
 
 SET_OPTION = "Lean.Parser.Command.set_option"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gates.baseline import Baseline
-from lean_engine.module import Constant, Module
-from lean_engine.snapshot import Snapshot
-from lean_engine.trust import matches
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import matches
+from plumbing.errors import SetupError
 from state_schemas.config import Config
-from state_schemas.errors import SetupError
 from state_schemas.history import Finding
 from state_schemas.rules import Rule
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator
 from itertools import pairwise, permutations
 
 from gates.effects import Pair, finding_about
-from lean_engine.attributes import INITIALIZERS, acts_only_where_named
-from lean_engine.meaning import Comparison
-from lean_engine.module import Effect, Module
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.attributes import INITIALIZERS, acts_only_where_named
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Effect, Module
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 DECIDES = "and the order decides which of the two Lean uses"

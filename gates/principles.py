@@ -9,8 +9,8 @@ from importlib.resources import files
 from markdown_it import MarkdownIt
 from pydantic import ValidationError
 
+from plumbing.errors import SetupError, explain
 from state_schemas.config import PRINCIPLES_FILE
-from state_schemas.errors import SetupError, explain
 from state_schemas.rules import Disabled, Rule
 
 DEFAULT_PRINCIPLES = files("gates").joinpath("default_principles.md").read_text("utf-8")

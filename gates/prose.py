@@ -5,10 +5,16 @@ from collections.abc import Iterable, Iterator
 from gates.effects import Pair, finding_about
 from gates.policy import Policy, finding_at, finding_in, remedy
 from gates.renames import Renames
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant, Module
-from lean_engine.prose import MODULE_DOC, content_of, heading_level, licence_header, section_under
-from lean_engine.trust import matches
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.prose import (
+    MODULE_DOC,
+    content_of,
+    heading_level,
+    licence_header,
+    section_under,
+)
+from lean_engine.snapshot.trust import matches
 from state_schemas.history import Finding
 
 

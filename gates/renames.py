@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from lean_engine.meaning import Comparison
-from lean_engine.source import NAME_PART
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.syntax.source import NAME_PART
 
 WORD = re.compile(rf"{NAME_PART}(?:\.{NAME_PART})*|\S")
 

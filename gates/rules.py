@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from gates.policy import Policy, finding_at
 from gates.selection import picks, selected
 from gates.violations import Violation, violations
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant
 from state_schemas.history import Finding
 from state_schemas.rules import Rule
 

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterator
 
 from gates.policy import Policy
-from lean_engine.meaning import Comparison
-from lean_engine.snapshot import Snapshot
-from lean_engine.trust import matches
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import matches
 from state_schemas.config import CONFIG_FILE, PRINCIPLES_FILE, Config
 from state_schemas.history import Finding
 

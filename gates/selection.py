@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from lean_engine.module import Constant
-from lean_engine.snapshot import Snapshot
-from lean_engine.trust import matches
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import matches
 from state_schemas.rules import Rule, Selector
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gates.policy import Policy
 from gates.scope import changed_paths
-from lean_engine.meaning import Comparison
+from lean_engine.snapshot.comparison import Comparison
 from state_schemas.history import Finding
 
 

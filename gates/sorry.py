@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from gates.policy import Policy, finding_at
 from gates.scope import changed_paths
-from lean_engine.meaning import Comparison
-from lean_engine.module import Constant
-from lean_engine.trust import SORRY, resting_on, sorried_goals, sorry_sources
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.trust import SORRY, resting_on, sorried_goals, sorry_sources
 from state_schemas.history import Finding
 
 

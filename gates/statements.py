@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gates import declarations, effects, imports, precedence, prose
 from gates.lock import Lock
 from gates.policy import Policy
-from lean_engine.meaning import Comparison
+from lean_engine.snapshot.comparison import Comparison
 from state_schemas.history import Finding
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from gates.lock import changed_without_leave
 from gates.policy import Policy, finding_in, remedy
 from gates.renames import Renames
-from lean_engine.assertions import find_assertions
-from lean_engine.meaning import Comparison
-from lean_engine.module import Command, Module, Shape
-from lean_engine.snapshot import Snapshot
-from lean_engine.source import code_tokens
+from lean_engine.snapshot.assertions import find_assertions
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Command, Module, Shape
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.syntax.source import code_tokens
 from state_schemas.history import Finding
 
 

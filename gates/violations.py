@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gates.selection import evidence_for, is_named, selected
-from lean_engine.module import Constant, Module
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 from state_schemas.rules import Rule
 

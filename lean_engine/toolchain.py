@@ -12,8 +12,8 @@ import platformdirs
 import structlog
 from flufl.lock import Lock
 
-from state_schemas.errors import SetupError
-from state_schemas.processes import run
+from plumbing.errors import SetupError
+from plumbing.processes import run
 
 # Lean runs the project's code, so it gets these variables and no others: no keys, no tokens.
 INHERITED = re.compile(

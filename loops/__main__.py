@@ -1,3 +1,3 @@
-from loops.cli import main
+from loops.cli.app import main
 
 main()

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from loops.planning.analysis import Analysis
 from loops.planning.audit import find_savings, find_violations
-from loops.planning.subject import Subject
 from loops.planning.task import Task
 from loops.proving.tasks import find_sorries
-from loops.state_folder import known_objective
+from loops.state.folder import known_objective
 from state_schemas.history import Row
 
 
@@ -16,7 +16,7 @@ class Objective:
     name: str
     goal: str
     must_shrink: bool
-    audit: Callable[[Subject, Sequence[Row]], list[Task]]
+    audit: Callable[[Analysis, Sequence[Row]], list[Task]]
     proves: bool = False
 
 
@@ -25,13 +25,13 @@ COMPRESS = Objective(
     goal="Make it shorter: its lines of code and its tokens must both fall. "
     "Deleting comments, joining lines and moving code earn nothing.",
     must_shrink=True,
-    audit=lambda subject, _: find_savings(subject),
+    audit=lambda analysis, _: find_savings(analysis),
 )
 REFACTOR = Objective(
     name="refactor",
     goal="Carry out a reviewer's request. The project may grow.",
     must_shrink=False,
-    audit=lambda subject, _: find_violations(subject),
+    audit=lambda analysis, _: find_violations(analysis),
 )
 PROVE = Objective(
     name="prove",

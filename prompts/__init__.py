@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jinja2
 
-from state_schemas.errors import SetupError
+from plumbing.errors import SetupError
 
 OVERRIDES_FOLDER = "leanloop-prompts"
 

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from state_schemas.errors import SetupError, explain
+from plumbing.errors import SetupError, explain
 
 CONFIG_FILE = "leanloop.toml"
 PRINCIPLES_FILE = "principles.md"

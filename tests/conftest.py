@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from lean_engine.probe_process import compiled_probe
+from lean_engine.probe.process import compiled_probe
 from lean_engine.toolchain import cache_folder, find_toolchain, install_from_conda_forge
 from tests.mock_models import MockModels
 from tests.projects import EXAMPLE, Repository

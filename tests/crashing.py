@@ -5,18 +5,18 @@ import os
 import signal
 import sys
 
-from loops import cli
-from loops.candidate import Candidate
-from loops.landing.branch import Branch
-from loops.landing.history import History
+from loops.cli import app
+from loops.engine import worker_tree
+from loops.engine.candidate import Candidate
 from loops.planning.agenda import Agenda
-from loops.workers import bench
+from loops.repository.branch import Branch
+from loops.state.history import History
 from loops.workers.command import CommandWorker
 
 STEPS = {
     History: ["journal", "append"],
     CommandWorker: ["work"],
-    bench: ["freeze"],
+    worker_tree: ["freeze"],
     Candidate: ["gate"],
     Branch: ["pin", "follow", "unpin"],
     Agenda: ["refresh", "settle"],
@@ -47,4 +47,4 @@ for owner, names in STEPS.items():
     for name in names:
         # `follow` comes just after the loop's own ref has moved.
         setattr(owner, name, with_boundary(getattr(owner, name), is_before=name == "follow"))
-cli.main()
+app.main()

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import structlog
 
-from loops.landing.history import History
+from loops.planning.analysis import Analysis
 from loops.planning.anchors import obstacle, task_from
-from loops.planning.checklist import Checklist
-from loops.planning.checklist_syntax import AUDIT_TAG, Item, State
-from loops.planning.subject import Subject
 from loops.planning.task import Task
-from state_schemas.files import write_atomically
+from loops.state.checklist import Checklist
+from loops.state.checklist_syntax import AUDIT_TAG, Item, State
+from loops.state.history import History
+from plumbing.files import write_atomically
 from state_schemas.history import Row
 
 MOST_OPEN_AGENT_TASKS = 30
@@ -23,25 +23,25 @@ class Agenda:
     history: History
     max_attempts: int
 
-    def refresh(self, found: list[Task], subject: Subject, busy: set[str]) -> list[Task]:
+    def refresh(self, found: list[Task], analysis: Analysis, busy: set[str]) -> list[Task]:
         """The open tasks: a person's first and in their order, then by expected yield."""
         live = {task.text: task for task in sorted(found, key=self._rank)}
-        self._follow_audit(live, busy, subject)
+        self._follow_audit(live, busy, analysis)
         items = self.checklist.items()
         position = {text: number for number, text in enumerate(live)}
         candidates = [
-            (item, task_from(item, subject.snapshot, live.get(item.text)))
+            (item, task_from(item, analysis.snapshot, live.get(item.text)))
             for item in sorted(items, key=lambda item: position.get(item.text, -1))
             if item.state != "done" and item.text not in busy and _is_workable(item, live)
         ]
-        return self._set_aside(candidates, subject)
+        return self._set_aside(candidates, analysis)
 
     def _rank(self, task: Task) -> float:
         """Tasks of equal rank stay in the audit's order."""
         return -task.expected_lines * self.history.promise_of(task.text)
 
-    def _follow_audit(self, live: dict[str, Task], busy: set[str], subject: Subject) -> None:
-        config, examined = subject.project.config, self.history.examined()
+    def _follow_audit(self, live: dict[str, Task], busy: set[str], analysis: Analysis) -> None:
+        config, examined = analysis.project.config, self.history.examined()
         states: dict[str, State] = {}
         retired = self.history.state.notes("retired")
         still_retired = {text: why for text, why in retired.items() if text not in live}
@@ -54,7 +54,7 @@ class Agenda:
             was_sought = (
                 not config.no_golf
                 if is_search
-                else config.worker != "golf" or subject.policy.proves
+                else config.worker != "golf" or analysis.policy.proves
             )
             if item.text in busy:
                 continue
@@ -108,13 +108,13 @@ class Agenda:
         """Why tasks were set aside."""
         return self.history.state.notes("set_aside")
 
-    def _set_aside(self, candidates: list[tuple[Item, Task]], subject: Subject) -> list[Task]:
+    def _set_aside(self, candidates: list[tuple[Item, Task]], analysis: Analysis) -> list[Task]:
         known, reasons, tasks = self.reasons(), {}, []
-        locked = {constant.label for constant in subject.locked}
+        locked = {constant.label for constant in analysis.locked}
         for item, task in candidates:
             if item.state == "parked" and task.text not in known:
                 continue
-            if reason := obstacle(task, subject.snapshot, subject.policy, locked):
+            if reason := obstacle(task, analysis.snapshot, analysis.policy, locked):
                 reasons[task.text] = reason
                 if item.state != "parked":
                     structlog.get_logger().warning(

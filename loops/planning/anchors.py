@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 
 from gates.policy import Policy
-from lean_engine.snapshot import Snapshot
-from lean_engine.source import NAME_PART
-from lean_engine.trust import matches
-from loops.planning.checklist_syntax import Item
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import matches
+from lean_engine.syntax.source import NAME_PART
 from loops.planning.predicates import FORMS, parse_predicate
 from loops.planning.task import Task
+from loops.state.checklist_syntax import Item
 
 NAME = rf"{NAME_PART}(?:\.{NAME_PART})*"
 RESTATING = "delete|remove|rename|restate|generali[sz]e"
@@ -38,8 +38,8 @@ def task_from(item: Item, snapshot: Snapshot, found: Task | None = None) -> Task
         for module in snapshot.modules.values()
         if any(name == module.name or f"/{module.path}".endswith(f"/{name}") for name in quoted)
     ]
-    subject = OBJECT.match(item.text)
-    restated = [subject[2]] if subject and re.fullmatch(RESTATING, subject[1].lower()) else []
+    analysis = OBJECT.match(item.text)
+    restated = [analysis[2]] if analysis and re.fullmatch(RESTATING, analysis[1].lower()) else []
     predicates = [
         parse_predicate(check.text) for check in item.checks if check.directive == "DONE_WHEN"
     ]
@@ -75,11 +75,11 @@ def obstacle(task: Task, snapshot: Snapshot, policy: Policy, locked: set[str]) -
     for check in task.checks:
         if check.directive == "DONE_WHEN" and not parse_predicate(check.text):
             return f"`{check}` is not understood. Write one of: {FORMS}"
-    subject = OBJECT.match(task.text) if task.examined is None else None
-    if subject and not snapshot.named(subject[2]) and not task.files:
-        word = re.compile(rf"(?<![\w']){re.escape(subject[2])}(?![\w'])")
+    analysis = OBJECT.match(task.text) if task.examined is None else None
+    if analysis and not snapshot.named(analysis[2]) and not task.files:
+        word = re.compile(rf"(?<![\w']){re.escape(analysis[2])}(?![\w'])")
         if not any(word.search(module.source) for module in snapshot.modules.values()):
-            return f"`{subject[2]}` no longer exists. Tick or correct the task"
+            return f"`{analysis[2]}` no longer exists. Tick or correct the task"
     for name in task.must_change:
         if matches(name, policy.config.roots):
             return f"it needs `{name}` changed, which is a root. Take it out of `roots`"

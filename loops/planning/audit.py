@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gates.violations import Violation
-from lean_engine.search.module_search import SEARCH_VERSION, searchable
-from lean_engine.source import measure
+from lean_engine.passes.search.module_search import SEARCH_VERSION, searchable
+from lean_engine.syntax.source import measure
 from loops.planning import structure
-from loops.planning.subject import Subject
+from loops.planning.analysis import Analysis
 from loops.planning.task import Task
-from state_schemas.files import digest
+from plumbing.files import digest
 
 SHORTEST_PROOF_FOR_AN_AGENT = 8
 TYPICAL_SAVING = 0.25
 
 
-def _free_tasks(subject: Subject) -> Iterator[Task]:
-    if unused := subject.unused:
+def _free_tasks(analysis: Analysis) -> Iterator[Task]:
+    if unused := analysis.unused:
         yield Task(
             "Delete the unused declarations",
             "unused",
@@ -25,7 +25,7 @@ def _free_tasks(subject: Subject) -> Iterator[Task]:
             expected_lines=sum(measure(u.module.text_of(u.command)).normalized_loc for u in unused),
             examined=digest(sorted(each.declarations[0].id for each in unused)),
         )
-    for module in subject.editable:
+    for module in analysis.editable:
         if any(True for _ in searchable(module)):
             yield Task(
                 f"Search for shorter proofs in `{module.path}`",
@@ -36,9 +36,9 @@ def _free_tasks(subject: Subject) -> Iterator[Task]:
             )
 
 
-def _long_proofs(subject: Subject) -> Iterator[Task]:
-    snapshot, covered = subject.snapshot, set()
-    for theorem in subject.theorems:
+def _long_proofs(analysis: Analysis) -> Iterator[Task]:
+    snapshot, covered = analysis.snapshot, set()
+    for theorem in analysis.theorems:
         if (lines := snapshot.proof_lines(theorem)) < SHORTEST_PROOF_FOR_AN_AGENT:
             break
         covered.add(theorem.module)
@@ -49,7 +49,7 @@ def _long_proofs(subject: Subject) -> Iterator[Task]:
             expected_lines=lines * TYPICAL_SAVING,
             examined=digest(snapshot.text_of(theorem)),
         )
-    for module in subject.editable:
+    for module in analysis.editable:
         if module.name not in covered and any(module.declared_by):
             yield Task(
                 f"Shorten `{module.path}`",
@@ -59,29 +59,29 @@ def _long_proofs(subject: Subject) -> Iterator[Task]:
             )
 
 
-def find_savings(subject: Subject) -> list[Task]:
+def find_savings(analysis: Analysis) -> list[Task]:
     config, snapshot, generated = (
-        subject.project.config,
-        subject.snapshot,
-        subject.tracked.generated,
+        analysis.project.config,
+        analysis.snapshot,
+        analysis.tracked.generated,
     )
-    tasks = [] if config.no_golf else list(_free_tasks(subject))
+    tasks = [] if config.no_golf else list(_free_tasks(analysis))
     if config.worker != "golf":
-        theorems = sorted(subject.theorems, key=lambda theorem: (theorem.module, theorem.line))
-        tasks += structure.duplicates(snapshot, subject.needed, generated)
-        tasks += structure.thin_wrappers(snapshot, theorems, subject.needed)
+        theorems = sorted(analysis.theorems, key=lambda theorem: (theorem.module, theorem.line))
+        tasks += structure.duplicates(snapshot, analysis.needed, generated)
+        tasks += structure.thin_wrappers(snapshot, theorems, analysis.needed)
         tasks += structure.repeated_proofs(snapshot, theorems)
         tasks += structure.repeated_binders(snapshot, theorems)
-        tasks += _long_proofs(subject)
+        tasks += _long_proofs(analysis)
     # A task's files include those that use its declarations.
     return [replace(t, files=tuple(f for f in t.files if f not in generated)) for t in tasks]
 
 
-def find_violations(subject: Subject) -> list[Task]:
+def find_violations(analysis: Analysis) -> list[Task]:
     by_text: dict[str, list[Violation]] = defaultdict(list)
-    for violation in subject.violations:
+    for violation in analysis.violations:
         declaration, module = violation.declaration, violation.module
-        if module and module.path in subject.tracked.generated:
+        if module and module.path in analysis.tracked.generated:
             continue
         names = [
             f"`{name}`"
@@ -97,7 +97,7 @@ def find_violations(subject: Subject) -> list[Task]:
         labels = (declaration.label,) if declaration else ()
         is_restatement = all(selector.is_about_statements for selector in rule.select)
         required = [
-            d.label for s in rule.select for name in s.name for d in subject.snapshot.named(name)
+            d.label for s in rule.select for name in s.name for d in analysis.snapshot.named(name)
         ]
         tasks.append(
             Task(

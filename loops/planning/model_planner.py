@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel
 
-from loops.ledger import Ledger
-from loops.planning.checklist_syntax import MODEL_TAG, part_tag
+from loops.engine.ledger import Ledger
 from loops.planning.new_tasks import NewTask, add_tasks
 from loops.planning.planner import Plan
 from loops.reporting.audit_report import as_text, audit_report
+from loops.state.checklist_syntax import MODEL_TAG, part_tag
 
 MOST_CHOICES = 30
 MOST_NEW_TASKS = 10
@@ -30,7 +30,7 @@ def _first_of(ledger: Ledger, texts: list[str], strategy: str = "") -> Plan:
 
 def _choose(ledger: Ledger, plan: Plan) -> Plan:
     run, choices = ledger.run, plan.alternatives[:MOST_CHOICES]
-    snapshot = run.tip.subject.snapshot
+    snapshot = run.tip.analysis.snapshot
 
     def objections(choice: Choice) -> list[str]:
         out_of_range = [f"Choose a task from 1 to {len(choices)}."] * (
@@ -56,8 +56,8 @@ def _choose(ledger: Ledger, plan: Plan) -> Plan:
 
 def _audit(ledger: Ledger) -> Plan:
     run = ledger.run
-    snapshot = run.tip.subject.snapshot
-    prompt = run.prompt("auditor", audit=as_text(audit_report(run.tip.subject)))
+    snapshot = run.tip.analysis.snapshot
+    prompt = run.prompt("auditor", audit=as_text(audit_report(run.tip.analysis)))
     answer = ledger.caller("auditor").ask(
         *prompt,
         Additions,

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from lean_engine.snapshot import Snapshot
-from loops.planning.checklist import Checklist
-from loops.planning.checklist_syntax import as_text
+from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.predicates import FORMS, parse_predicate
+from loops.state.checklist import Checklist
+from loops.state.checklist_syntax import as_text
 
 LONGEST_TASK = 2000
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.task import BUILT_IN_WORKER, Task
 
 # Each batch pays for a build of all that imports it, so there are few.

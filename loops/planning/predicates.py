@@ -4,7 +4,7 @@ import re
 
 from gates.policy import Policy
 from gates.violations import violations
-from lean_engine.snapshot import Snapshot
+from lean_engine.snapshot.snapshot import Snapshot
 
 FORMS = "absent NAME, present NAME, no-file PATH, rule ID, shorter NAME N"
 PREDICATE = re.compile(

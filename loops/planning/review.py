@@ -7,11 +7,11 @@ import textwrap
 from pydantic import BaseModel
 
 from gates.principles import parse_principles
-from lean_engine.snapshot import Snapshot
-from loops.ledger import Ledger
-from loops.planning.checklist_syntax import MODEL_TAG, as_text
+from lean_engine.snapshot.snapshot import Snapshot
+from loops.engine.ledger import Ledger
 from loops.planning.new_tasks import NewTask
-from state_schemas.errors import SetupError
+from loops.state.checklist_syntax import MODEL_TAG, as_text
+from plumbing.errors import SetupError
 from state_schemas.rules import Rule
 
 PROPOSALS_FILE = "proposed_rules.md"
@@ -74,7 +74,7 @@ def _entries(request: Request, review: str, snapshot: Snapshot) -> list[str]:
 def import_review(ledger: Ledger, review: str) -> str:
     """Returns what it did, in a sentence."""
     run = ledger.run
-    snapshot = run.tip.subject.snapshot
+    snapshot = run.tip.analysis.snapshot
     requests: list[Request] = []
     for part in textwrap.wrap(review, PART_LENGTH, replace_whitespace=False, expand_tabs=False):
         words = set(re.findall(r"[\w']+", part))

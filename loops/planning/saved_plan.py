@@ -5,7 +5,7 @@ from pathlib import Path
 
 from loops.planning.planner import Plan
 from loops.planning.task import Task
-from state_schemas.files import write_atomically
+from plumbing.files import write_atomically
 
 
 def save_plan(state: Path, plan: Plan) -> None:

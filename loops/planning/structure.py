@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from lean_engine.module import Constant
-from lean_engine.snapshot import Snapshot
-from lean_engine.source import code_tokens, measure
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.syntax.source import code_tokens, measure
 from loops.planning.task import Task
-from state_schemas.files import digest
+from plumbing.files import digest
 
 BLOCK_LINES = 4
 NEARLY_THE_SAME = 0.7

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from lean_engine.module import Constant
-from lean_engine.trust import SORRY, axiom_sources, matches, resting_on, sorry_sources
-from loops.planning.subject import Subject
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.trust import SORRY, axiom_sources, matches, resting_on, sorry_sources
+from loops.planning.analysis import Analysis
 from state_schemas.history import ProofAttempt, Row
 from state_schemas.status import Claim
 
 
 class Claims:
-    def __init__(self, subject: Subject, rows: Sequence[Row]) -> None:
-        self._subject, self._snapshot, self._rows = subject, subject.snapshot, rows
+    def __init__(self, analysis: Analysis, rows: Sequence[Row]) -> None:
+        self._analysis, self._snapshot, self._rows = analysis, analysis.snapshot, rows
         self._attempts: dict[str, list[ProofAttempt]] = {}
         for attempt in (attempt for row in rows for attempt in row.proof_attempts):
             self._attempts.setdefault(attempt.declaration, []).append(attempt)
@@ -62,14 +62,16 @@ class Claims:
 
     def all(self) -> list[Claim]:
         """Of each root, and each theorem that is open or once was."""
-        snapshot, config = self._snapshot, self._subject.project.config
+        snapshot, config = self._snapshot, self._analysis.project.config
         axioms = resting_on(snapshot, axiom_sources(snapshot, config.allowed_axioms))
         known = {
             *self._attempts,
             *self.parents.values(),
             *(name for row in self._rows for name in row.closed),
         }
-        roots = [d for d in self._subject.locked if config.roots and matches(d.label, config.roots)]
+        roots = [
+            d for d in self._analysis.locked if config.roots and matches(d.label, config.roots)
+        ]
         open_ids = {declaration.id for declaration in snapshot.sorried}
         claims = []
         for d in snapshot.declarations:

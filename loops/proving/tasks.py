@@ -3,27 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lean_engine.module import Constant
-from lean_engine.proving.cascade import STAGES
-from lean_engine.snapshot import Snapshot
-from lean_engine.trust import suspect_names
-from loops.planning.subject import Subject
+from lean_engine.passes.proving.cascade import STAGES
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import suspect_names
+from loops.planning.analysis import Analysis
 from loops.planning.task import Task
 from loops.proving.claims import Claims
-from state_schemas.files import digest
+from plumbing.files import digest
 from state_schemas.history import Row
 
 MOST_DEPENDENCIES = 30
 
 
 def _in_dependency_order(snapshot: Snapshot) -> list[Constant]:
-    depth = {name: len(snapshot.imported_by(name)) for name in {d.module for d in snapshot.sorried}}
+    depth = {name: len(snapshot.imports_of(name)) for name in {d.module for d in snapshot.sorried}}
     return sorted(snapshot.sorried, key=lambda d: (depth[d.module], d.module, d.line))
 
 
-def _details(subject: Subject, claims: Claims, theorem: Constant, may_decompose: bool) -> str:
-    snapshot, attempts = subject.snapshot, claims.attempts(theorem)
-    uses = [snapshot.text_of(d, with_body=d.kind != "theorem") for d in snapshot.used_by(theorem)]
+def _details(analysis: Analysis, claims: Claims, theorem: Constant, may_decompose: bool) -> str:
+    snapshot, attempts = analysis.snapshot, claims.attempts(theorem)
+    uses = [
+        snapshot.text_of(d, with_body=d.kind != "theorem")
+        for d in snapshot.dependencies_of(theorem)
+    ]
     goals = next((attempt.goals for attempt in reversed(attempts) if attempt.goals), [])
     hinted = sorted({name for attempt in attempts for hint in attempt.hints for name in hint.real})
     return "\n\n".join(
@@ -46,8 +49,8 @@ def _details(subject: Subject, claims: Claims, theorem: Constant, may_decompose:
     )
 
 
-def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> Iterator[Task]:
-    snapshot, config = subject.snapshot, subject.project.config
+def _proof_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant]) -> Iterator[Task]:
+    snapshot, config = analysis.snapshot, analysis.project.config
 
     def task(verb: str, theorem: Constant, **options: object) -> Task:
         may_decompose = claims.depth(theorem.label) < config.max_depth
@@ -58,7 +61,7 @@ def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> 
             files=(path,),
             declarations=(theorem.label,),
             examined=digest(snapshot.text_of(theorem), snapshot.meaning(theorem)),
-            details=_details(subject, claims, theorem, may_decompose),
+            details=_details(analysis, claims, theorem, may_decompose),
             may_decompose=may_decompose,
             **options,  # type: ignore[arg-type]
         )
@@ -69,7 +72,7 @@ def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> 
         reason = None
         if theorem.id in claims.refuted:
             reason = "it is refuted: Lean accepts a proof of its negation. Correct the statement"
-        elif snapshot.path_of(theorem) in subject.tracked.generated:
+        elif snapshot.path_of(theorem) in analysis.tracked.generated:
             reason = "its file is generated, so a proof would be lost. Change what writes the file"
         elif parent in dead:
             reason = f"it belongs to a decomposition of `{parent}` that relies on a refuted lemma"
@@ -83,12 +86,12 @@ def _proof_tasks(subject: Subject, claims: Claims, theorems: list[Constant]) -> 
             yield task(verb, dead[parent], is_violation=True, may_change=lemmas)
 
 
-def find_sorries(subject: Subject, rows: Sequence[Row]) -> list[Task]:
-    snapshot, claims = subject.snapshot, Claims(subject, rows)
+def find_sorries(analysis: Analysis, rows: Sequence[Row]) -> list[Task]:
+    snapshot, claims = analysis.snapshot, Claims(analysis, rows)
     theorems = _in_dependency_order(snapshot)
-    suspect = suspect_names(snapshot, subject.project.config.allowed_axioms)
+    suspect = suspect_names(snapshot, analysis.project.config.allowed_axioms)
     by_module = defaultdict(list)
-    for theorem in (t for t in theorems if snapshot.path_of(t) not in subject.tracked.generated):
+    for theorem in (t for t in theorems if snapshot.path_of(t) not in analysis.tracked.generated):
         attempts = [attempt for attempt in claims.attempts(theorem) if not attempt.hints]
         is_unblocked = attempts and any(name not in suspect for name in attempts[-1].blocked_by)
         if theorem.id not in claims.refuted and (not attempts or is_unblocked):
@@ -103,6 +106,6 @@ def find_sorries(subject: Subject, rows: Sequence[Row]) -> list[Task]:
         )
         for module, group in by_module.items()
     ]
-    return ([] if subject.project.config.no_golf else cascades) + list(
-        _proof_tasks(subject, claims, theorems)
+    return ([] if analysis.project.config.no_golf else cascades) + list(
+        _proof_tasks(analysis, claims, theorems)
     )

@@ -3,16 +3,16 @@
 from typing import Any
 
 from gates.violations import selects_nothing
-from lean_engine.module import Constant
-from lean_engine.trust import axiom_sources
+from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.trust import axiom_sources
+from loops.planning.analysis import Analysis
 from loops.planning.structure import duplicate_groups
-from loops.planning.subject import Subject
 
 TOP = 10
 
 
-def audit_report(subject: Subject) -> dict[str, Any]:
-    snapshot = subject.snapshot
+def audit_report(analysis: Analysis) -> dict[str, Any]:
+    snapshot = analysis.snapshot
 
     def place(declaration: Constant, **more: object) -> dict[str, object]:
         path = snapshot.path_of(declaration)
@@ -30,22 +30,24 @@ def audit_report(subject: Subject) -> dict[str, Any]:
         "sorries": len(snapshot.sorried),
         "axioms": sorted({name.split(" ")[0] for name in axiom_sources(snapshot)}),
         "sorried": [place(declaration) for declaration in snapshot.sorried],
-        "dead": [place(d) for unused in subject.unused for d in unused.declarations],
+        "dead": [place(d) for unused in analysis.unused for d in unused.declarations],
         "duplicates": [
             place(copy, same_as=first.label)
             for first, *rest in duplicate_groups(snapshot)
             for copy in rest
         ],
-        "longest_proofs": [place(d, lines=snapshot.proof_lines(d)) for d in subject.theorems[:TOP]],
+        "longest_proofs": [
+            place(d, lines=snapshot.proof_lines(d)) for d in analysis.theorems[:TOP]
+        ],
         "slowest_proofs": [place(d, heartbeats=cost) for cost, d in costs[:TOP]],
         "rule_violations": [
             v.finding().model_dump(include={"declaration", "file", "line"})
             | {"rule": v.rule.id, "fault": v.fault}
-            for v in subject.violations
+            for v in analysis.violations
         ],
         "rules_that_select_nothing": [
             rule.id
-            for rule in subject.project.principles.own_rules
+            for rule in analysis.project.principles.own_rules
             if selects_nothing(rule, snapshot)
         ],
     }

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from evaluator.mechanical import Facts
 from gates.sorry import advanced, new_lemmas
-from lean_engine.meaning import Comparison
-from lean_engine.trust import axioms_gained
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.trust import axioms_gained
+from plumbing.secrets import redacted
 from state_schemas.history import Finding, Row, Slowdown
-from state_schemas.secrets import redacted
 
 LONGEST_SUBJECT = 72
 MOST_LISTED = 50

@@ -5,8 +5,8 @@ import threading
 
 import structlog
 
-from loops.project import Project
-from state_schemas.secrets import redacted
+from loops.repository.project import Project
+from plumbing.secrets import redacted
 
 PATIENCE_SECONDS = 10
 

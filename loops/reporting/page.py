@@ -8,11 +8,11 @@ from typing import Any
 
 import jinja2
 
-from loops.landing.history import History
-from loops.planning.checklist import Checklist
 from loops.reporting import charts
 from loops.reporting.status import headline, status
-from loops.state_folder import StateFolder
+from loops.state.checklist import Checklist
+from loops.state.folder import StateFolder
+from loops.state.history import History
 from state_schemas.history import Finding, Row
 
 LONGEST_DIFF = 300_000

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from state_schemas.secrets import redacted
+from plumbing.secrets import redacted
 
 Event = MutableMapping[str, Any]
 

@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from loops.planning.checklist import Checklist
-from loops.state_folder import RawRow, StateFolder
+from loops.state.checklist import Checklist
+from loops.state.folder import RawRow, StateFolder
 
 WHO = {"mechanical": "program", "judgement": "model", "": "person"}
 

@@ -5,12 +5,12 @@ import json
 from collections import Counter
 from typing import Any
 
-from loops.landing.lock import is_held_by
-from loops.planning.checklist import Checklist
 from loops.proving.statistics import statistics, statistics_text
-from loops.reporting.run_status import read_status
 from loops.reporting.scoreboard import scoreboard, scoreboard_text
-from loops.state_folder import RawRow, StateFolder
+from loops.repository.lock import is_held_by
+from loops.state.checklist import Checklist
+from loops.state.folder import RawRow, StateFolder
+from loops.state.run_status import read_status
 from state_schemas.status import Claim
 
 

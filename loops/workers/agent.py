@@ -3,8 +3,8 @@
 from agent_clients.client import Access
 from loops.workers.gate_script import GATE_COMMAND, install_gate_script
 from loops.workers.worker import Job, Report
+from plumbing.secrets import redacted
 from state_schemas.history import Finding
-from state_schemas.secrets import redacted
 
 COMMANDS = (GATE_COMMAND, "lake build", "lake env lean", "git diff", "git status")
 

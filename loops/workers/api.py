@@ -12,22 +12,22 @@ class ApiWorker:
     is_paid = True
 
     def __init__(self, job: Job) -> None:
-        self._job, self._subject = job, job.subject
+        self._job, self._analysis = job, job.analysis
 
     def work(self, findings: list[Finding]) -> Report:
         """One proof is shortened against a warm Lean process. Anything wider is plain editing."""
-        (task,), subject = self._job.plan.tasks, self._subject
+        (task,), analysis = self._job.plan.tasks, self._analysis
         in_scope = [
             theorem
-            for theorem in subject.theorems
-            if subject.snapshot.path_of(theorem) in task.files
+            for theorem in analysis.theorems
+            if analysis.snapshot.path_of(theorem) in task.files
             and task.declarations in ((), (theorem.label,))
         ]
         is_one_proof = task.examined and task.text.startswith("Shorten") and in_scope
         try:
             if is_one_proof and not findings:
                 return Report(note=rewrite(self._job, in_scope[0]))
-            edit(self._job, subject.snapshot, findings)
+            edit(self._job, analysis.snapshot, findings)
         except Unusable as failure:  # A task that the model refuses is parked like any other.
             return Report(note=str(failure))
         return Report()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from lean_engine.patches import Patch, patched
-from lean_engine.snapshot import Snapshot
+from lean_engine.passes.patches import Patch, patched
+from lean_engine.snapshot.snapshot import Snapshot
 from loops.workers.worker import Job
 from state_schemas.history import Finding
 

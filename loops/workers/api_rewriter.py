@@ -5,13 +5,13 @@ import contextlib
 from pydantic import BaseModel
 
 from gates.heartbeats import headroom
-from lean_engine.module import Constant, Module
-from lean_engine.patches import Misfit, patched, replacing
-from lean_engine.probe_process import ProbeFailed
-from lean_engine.search.module_search import whole_text
-from lean_engine.search.session import Elaborated, Session
-from lean_engine.source import measure
-from lean_engine.trust import suspect_names
+from lean_engine.passes.patches import Misfit, patched, replacing
+from lean_engine.passes.search.module_search import whole_text
+from lean_engine.probe.process import ProbeFailed
+from lean_engine.probe.session import Elaborated, Session
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.trust import suspect_names
+from lean_engine.syntax.source import measure
 from loops.workers.worker import Job
 
 ROUNDS = 3
@@ -28,11 +28,11 @@ class Checker:
     """Lean at one declaration. It runs in the worker's worktree, since a model wrote its input."""
 
     def __init__(self, job: Job, module: Module, index: int) -> None:
-        subject = job.subject
+        analysis = job.analysis
         self._job, self._module, self._index = job, module, index
         self._workspace = job.workspace
-        self._suspect = suspect_names(subject.snapshot, subject.policy.config.allowed_axioms)
-        self._allowance = headroom(subject.snapshot, subject.policy)[module.name]
+        self._suspect = suspect_names(analysis.snapshot, analysis.policy.config.allowed_axioms)
+        self._allowance = headroom(analysis.snapshot, analysis.policy)[module.name]
         self._stack = contextlib.ExitStack()
         self._warm: tuple[Session, Elaborated] | None = None
 
@@ -70,7 +70,7 @@ class Checker:
 
 def rewrite(job: Job, theorem: Constant) -> str:
     """Writes the shortest rewrite that passes. Returns why there is none."""
-    snapshot = job.subject.snapshot
+    snapshot = job.analysis.snapshot
     module, index = snapshot.modules[theorem.module], theorem.command or 0
     scope = [
         module.text_of(c)
@@ -85,7 +85,7 @@ def rewrite(job: Job, theorem: Constant) -> str:
         ),
         "dependencies": [
             snapshot.text_of(used, with_body=used.kind != "theorem")
-            for used in snapshot.used_by(theorem)[:MOST_NEIGHBOURS]
+            for used in snapshot.dependencies_of(theorem)[:MOST_NEIGHBOURS]
         ],
         "users": [
             snapshot.text_of(user, with_body=False)

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from agent_clients.caller import Outage
 from gates.scope import BUILD_FILES
-from loops.git import Git
+from loops.repository.git import Git
 from loops.workers.worker import Job, Report
-from state_schemas.errors import SetupError
-from state_schemas.files import digest, write_atomically
+from plumbing.errors import SetupError
+from plumbing.files import digest, write_atomically
+from plumbing.processes import sleep
 from state_schemas.history import Finding, Usage
-from state_schemas.processes import sleep
 
 LONGEST_POLL = 60
 
@@ -30,7 +30,7 @@ class AristotleWorker:
     is_paid = True
 
     def __init__(self, job: Job) -> None:
-        self._job, self._snapshot = job, job.subject.snapshot
+        self._job, self._snapshot = job, job.analysis.snapshot
 
     def work(self, findings: list[Finding]) -> Report:
         from agent_clients import aristotle
@@ -55,7 +55,7 @@ class AristotleWorker:
                 "or delete that file to send it again."
             )
         end = min(
-            job.ledger.deadline, time.time() + job.subject.project.config.roles.worker.timeout
+            job.ledger.deadline, time.time() + job.analysis.project.config.roles.worker.timeout
         )
         with job.ledger.waiting():
             pause = 0.5
@@ -81,8 +81,7 @@ class AristotleWorker:
         job, snapshot = self._job, self._snapshot
         submission = Submission(source=(job.folder / path).read_bytes().decode())
         needed = [
-            snapshot.modules[name].path
-            for name in snapshot.imported_by(snapshot.by_path[path].name)
+            snapshot.modules[name].path for name in snapshot.imports_of(snapshot.by_path[path].name)
         ]
         prompt = job.prompt("aristotle", [])[1]
         with tempfile.TemporaryDirectory() as folder:

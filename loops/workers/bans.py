@@ -4,12 +4,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from lean_engine.patches import Patch
-from lean_engine.snapshot import Snapshot
-from lean_engine.source import line_end, line_start
-from state_schemas.errors import SetupError
-from state_schemas.files import digest, write_atomically
-from state_schemas.secrets import redacted
+from lean_engine.passes.patches import Patch
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.syntax.source import line_end, line_start
+from plumbing.errors import SetupError
+from plumbing.files import digest, write_atomically
+from plumbing.secrets import redacted
 
 
 class Ban(BaseModel):

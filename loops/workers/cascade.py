@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 import structlog
 
-from lean_engine.module import Constant, Module
-from lean_engine.patches import Patch, replacing
-from lean_engine.probe_process import ProbeFailed
-from lean_engine.proving.prover import Prover, canary_closes, definitions_in
-from lean_engine.search.module_search import whole_text
-from lean_engine.search.session import Session
+from lean_engine.passes.patches import Patch, replacing
+from lean_engine.passes.proving.prover import Prover, canary_closes, definitions_in
+from lean_engine.passes.search.module_search import whole_text
+from lean_engine.probe.process import ProbeFailed
+from lean_engine.probe.session import Session
+from lean_engine.snapshot.module import Constant, Module
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
 from loops.workers.worker import Job, Report
-from state_schemas.errors import SetupError
+from plumbing.errors import SetupError
+from plumbing.processes import in_parallel
 from state_schemas.history import ProofAttempt
-from state_schemas.processes import in_parallel
 
 
 class Cascade(PatchingWorker):
@@ -29,9 +29,9 @@ class Cascade(PatchingWorker):
 
     def propose(self) -> None:
         job = self.job
-        job.ledger.run.tip.gatehouse.build(self.snapshot)
+        job.ledger.run.tip.gate_runner.build(self.snapshot)
         for attempts in in_parallel(
-            lambda task: list(self.attempts_at(task)), job.plan.tasks, job.subject.project.jobs
+            lambda task: list(self.attempts_at(task)), job.plan.tasks, job.analysis.project.jobs
         ):
             self.attempts += attempts
         self.record_attempts()

@@ -5,9 +5,9 @@ import time
 
 from loops.workers.gate_script import GATE_COMMAND, install_gate_script
 from loops.workers.worker import Job, Report
+from plumbing.processes import run_until_stopped
+from plumbing.secrets import redacted
 from state_schemas.history import Finding
-from state_schemas.processes import run_until_stopped
-from state_schemas.secrets import redacted
 
 
 class CommandWorker:
@@ -18,7 +18,7 @@ class CommandWorker:
         self._job = job
 
     def work(self, findings: list[Finding]) -> Report:
-        job, config = self._job, self._job.subject.project.config
+        job, config = self._job, self._job.analysis.project.config
         record = job.ledger.records / ("repair" if findings else "worker")
         install_gate_script(job)
         prompt = "".join(job.prompt("worker", findings, gate_command=GATE_COMMAND))

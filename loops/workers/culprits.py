@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate, dropwhile
 from typing import Generic, TypeVar
 
-from lean_engine.snapshot import reach
+from lean_engine.snapshot.snapshot import reach
 
 Edit = TypeVar("Edit", bound=Hashable)
 

@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from loops.workers.bench import mirror, remove_links
+from loops.engine.worker_tree import mirror, remove_links
 from loops.workers.worker import Job
 
 GATE_COMMAND = "sh .lake/gates.sh"
@@ -12,7 +12,7 @@ GATE_COMMAND = "sh .lake/gates.sh"
 
 def install_gate_script(job: Job) -> None:
     """The script works on copies under `.lake`. The real gates never read them."""
-    run, project = job.ledger.run, job.subject.project
+    run, project = job.ledger.run, job.analysis.project
     remove_links(job.folder / ".lake")
     scratch = job.folder / ".lake" / "gates"
     own = project.scratch_for(job.folder, scratch)

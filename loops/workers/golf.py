@@ -8,29 +8,29 @@ from functools import cached_property
 import structlog
 
 from gates.heartbeats import headroom
-from lean_engine.husks.deletion import deletions
-from lean_engine.module import Module
-from lean_engine.patches import Patch, replacing
-from lean_engine.pins import find_pins
-from lean_engine.probe_process import ProbeFailed
-from lean_engine.scopes import Namespaces
-from lean_engine.search.allowance import choose
-from lean_engine.search.axiom_limits import AxiomLimits
-from lean_engine.search.bounds import Bounds
-from lean_engine.search.module_search import ModuleSearch, searchable
-from lean_engine.search.proof_search import Version
-from lean_engine.search.twins import earlier_twins
+from lean_engine.passes.husks.deletion import deletions
+from lean_engine.passes.patches import Patch, replacing
+from lean_engine.passes.search.allowance import choose
+from lean_engine.passes.search.axiom_limits import AxiomLimits
+from lean_engine.passes.search.bounds import Bounds
+from lean_engine.passes.search.module_search import ModuleSearch, searchable
+from lean_engine.passes.search.proof_search import Version
+from lean_engine.passes.search.twins import earlier_twins
+from lean_engine.probe.process import ProbeFailed
+from lean_engine.snapshot.module import Module
+from lean_engine.snapshot.pins import find_pins
+from lean_engine.snapshot.scopes import Namespaces
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
-from state_schemas.files import digest, write_atomically
-from state_schemas.processes import in_parallel
+from plumbing.files import digest, write_atomically
+from plumbing.processes import in_parallel
 
 
 class Golf(PatchingWorker):
     def propose(self) -> None:
-        job, subject = self.job, self.job.subject
+        job, analysis = self.job, self.job.analysis
         for task in (task for task in job.plan.tasks if task.kind == "unused"):
-            for unused in subject.unused:
+            for unused in analysis.unused:
                 self.offer(replacing(unused.module, unused.index, ""), task)
         lines_by_move = Counter(unused=sum(patch.lines_saved for patch in self.patches))
         for task, chosen in self._search_all(
@@ -65,38 +65,38 @@ class Golf(PatchingWorker):
 
     @cached_property
     def _namespaces(self) -> Namespaces:
-        return Namespaces(self.snapshot, self.job.subject.tracked.other_sources)
+        return Namespaces(self.snapshot, self.job.analysis.tracked.other_sources)
 
     @cached_property
     def _axiom_limits(self) -> AxiomLimits:
-        subject = self.job.subject
+        analysis = self.job.analysis
         return AxiomLimits(
             self.snapshot,
-            subject.policy.config.allowed_axioms,
-            find_pins(self.snapshot, subject.tracked.other_sources, subject.tracked.documents),
-            {(module.name, index) for module in subject.editable for index in searchable(module)},
+            analysis.policy.config.allowed_axioms,
+            find_pins(self.snapshot, analysis.tracked.other_sources, analysis.tracked.documents),
+            {(module.name, index) for module in analysis.editable for index in searchable(module)},
         )
 
     def _bounds(self, module: Module, index: int) -> Bounds:
         limit = self._axiom_limits.of(module, index)
-        assertions = self.job.subject.assertions[module.name].get(index, ())
+        assertions = self.job.analysis.assertions[module.name].get(index, ())
         return Bounds(limit, self._axiom_limits.unsteady(limit), frozenset(assertions))
 
     def _search_all(self, tasks: list[Task]) -> dict[Task, dict[int, Version]]:
-        project, ledger = self.job.subject.project, self.job.ledger
+        project, ledger = self.job.analysis.project, self.job.ledger
         if not tasks:
             return {}
-        ledger.run.tip.gatehouse.build(self.snapshot)
+        ledger.run.tip.gate_runner.build(self.snapshot)
         # The slowest first, so that no core waits for it at the end.
         tasks = sorted(tasks, key=lambda task: -self.snapshot.by_path[task.files[0]].heartbeats)
         searches = {task: self._prepare(task) for task in tasks}
         if project.config.executor == "slurm":
-            from loops.slurm import run_array
+            from loops.cluster.slurm import run_array
 
             # Its tasks fill the search's memory, so the pool below does only what they did not.
             logs = self.memory.with_name("slurm") / "search"
             run_array(list(searches.values()), project.config.slurm, logs, ledger.deadline)
-        allowances = headroom(self.snapshot, self.job.subject.policy)
+        allowances = headroom(self.snapshot, self.job.analysis.policy)
         found = in_parallel(
             lambda task: self._search(task, searches[task], allowances), tasks, project.jobs
         )
@@ -106,7 +106,7 @@ class Golf(PatchingWorker):
         module, workspace = self.snapshot.by_path[task.files[0]], self.job.workspace
         deleted = {patch.declarations[0] for patch in self.patches}
         doomed = self._doomed(self.patches).get(module.path, ())
-        rules = [rule for rule in self.job.subject.policy.rules if rule.kind == "forbid"]
+        rules = [rule for rule in self.job.analysis.policy.rules if rule.kind == "forbid"]
         return ModuleSearch(
             module,
             self.memory / f"{digest(module.name)}.json",

@@ -6,11 +6,11 @@ import re
 from pydantic import BaseModel
 
 from agent_clients.caller import Unusable
-from lean_engine.module import Constant
-from lean_engine.proving.cascade import with_hints
-from lean_engine.proving.prover import Prover
-from lean_engine.search.outline import Step
-from lean_engine.search.session import Elaborated
+from lean_engine.passes.proving.cascade import with_hints
+from lean_engine.passes.proving.prover import Prover
+from lean_engine.probe.session import Elaborated
+from lean_engine.snapshot.module import Constant
+from lean_engine.syntax.outline import Step
 from loops.planning.anchors import NAME
 from loops.workers.cascade import Cascade
 from state_schemas.config import HintModel
@@ -26,7 +26,7 @@ class Lemmas(BaseModel):
 class HintWorker(Cascade):
     def propose(self) -> None:
         # One goal, on the cycle's own thread, which holds the turn that a model call gives up.
-        self.job.ledger.run.tip.gatehouse.build(self.snapshot)
+        self.job.ledger.run.tip.gate_runner.build(self.snapshot)
         (task,) = self.job.plan.tasks
         for attempt in self.attempts_at(task):
             self.attempts.append(attempt)
@@ -36,7 +36,7 @@ class HintWorker(Cascade):
         for position in reversed(range(len(prover.holes))):
             hole = prover.holes[position]
             proofs = []
-            for model in self.job.subject.project.config.hint_models:
+            for model in self.job.analysis.project.config.hint_models:
                 hints, proof = self._try_model(model, prover, hole, theorem)
                 attempt.hints.append(hints)
                 proofs += [proof] if proof else []

@@ -7,15 +7,15 @@ from collections.abc import Collection, Iterable
 
 import structlog
 
-from lean_engine.patches import Misfit, Patch, patched
-from lean_engine.snapshot import Snapshot, reach
-from lean_engine.trust import suspect_names
+from lean_engine.passes.patches import Misfit, Patch, patched
+from lean_engine.snapshot.snapshot import Snapshot, reach
+from lean_engine.snapshot.trust import suspect_names
 from loops.planning.task import Task
 from loops.workers.bans import Bans
 from loops.workers.culprits import CulpritSearch, dependents_of
 from loops.workers.suspicion import Suspicion
 from loops.workers.worker import Job, Report
-from state_schemas.errors import SetupError
+from plumbing.errors import SetupError
 from state_schemas.history import Finding
 
 
@@ -27,8 +27,8 @@ class PatchingWorker(ABC):
     is_paid = False
 
     def __init__(self, job: Job) -> None:
-        self.job, self.snapshot = job, job.subject.snapshot
-        self.suspect = suspect_names(self.snapshot, job.subject.policy.config.allowed_axioms)
+        self.job, self.snapshot = job, job.analysis.snapshot
+        self.suspect = suspect_names(self.snapshot, job.analysis.policy.config.allowed_axioms)
         self.memory = job.ledger.run.history.folder / "search"
         self.patches: dict[Patch, Task] = {}
         self.unfinished: set[Task] = set()
@@ -85,7 +85,7 @@ class PatchingWorker(ABC):
                 self._put_off(search.passed)
             return False
         written, was_control = search.trial, search.is_control
-        suspicion = Suspicion(self.snapshot, job.subject.policy, self.patches, job.folder)
+        suspicion = Suspicion(self.snapshot, job.analysis.policy, self.patches, job.folder)
         search.record(suspicion.faults(findings, after))
         if search.outside_fault:
             raise SetupError(
@@ -116,7 +116,7 @@ class PatchingWorker(ABC):
     def _place(self, patch: Patch) -> tuple[int, str, int]:
         """Sorts a module after its imports."""
         module = self.snapshot.by_path[patch.path]
-        return len(self.snapshot.imported_by(module.name)), patch.path, patch.start
+        return len(self.snapshot.imports_of(module.name)), patch.path, patch.start
 
     def _add_needs_of_deletions(self) -> None:
         """A declaration can only go if those that use it do."""

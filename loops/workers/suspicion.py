@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gates.baseline import limit
 from gates.policy import Policy
-from lean_engine.patches import Patch
-from lean_engine.snapshot import Snapshot, reach
-from lean_engine.source import NAME_PART, code_tokens, header_of
+from lean_engine.passes.patches import Patch
+from lean_engine.snapshot.snapshot import Snapshot, reach
+from lean_engine.syntax.source import NAME_PART, code_tokens, header_of
 from loops.workers.culprits import Fault
 from state_schemas.history import Finding
 
@@ -85,7 +85,7 @@ class Suspicion:
         command = _command_at(source, finding.line or 1)
         module = snapshot.by_path.get(finding.file or "")
         imports = [module.name] if module else header_of(source)
-        below = self._in_modules(name for each in imports for name in snapshot.imported_by(each))
+        below = self._in_modules(name for each in imports for name in snapshot.imports_of(each))
         is_local = module and finding.gate in LOCAL_GATES
         suspicion: dict[Patch, int] = {}
         for level, patches in enumerate([below, *reversed(self._leads(finding, command))], 1):

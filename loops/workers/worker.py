@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from lean_engine.workspace import Workspace
-from loops.ledger import Ledger
+from lean_engine.build.workspace import Workspace
+from loops.engine.ledger import Ledger
+from loops.planning.analysis import Analysis
 from loops.planning.planner import Plan
-from loops.planning.subject import Subject
 from state_schemas.history import Finding
 
 
@@ -19,12 +19,12 @@ class Job:
     """The project's folder in the worker's own worktree."""
 
     @property
-    def subject(self) -> Subject:
-        return self.ledger.run.tip.subject
+    def analysis(self) -> Analysis:
+        return self.ledger.run.tip.analysis
 
     @property
     def workspace(self) -> Workspace:
-        return self.ledger.run.tip.gatehouse.workspace
+        return self.ledger.run.tip.gate_runner.workspace
 
     def prompt(self, name: str, findings: list[Finding], **values: object) -> tuple[str, str]:
         run, tasks = self.ledger.run, self.plan.tasks

@@ -1,0 +1,235 @@
+"""Lends a project's built dependencies to worktrees, and notices when one is changed."""
+
+import json
+import os
+import posixpath
+import re
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from lean_engine.build.lake import Lake
+from plumbing.errors import SetupError
+from plumbing.files import digest, write_atomically
+from plumbing.processes import run
+
+MANIFEST = "lake-manifest.json"
+OVERRIDES = ".lake/package-overrides.json"
+MATHLIB = "mathlib"
+MATHLIB_SETUP = "lake exe cache get"
+# Lake rewrites these as it reads a package.
+BOOKKEEPING = re.compile(r"\.git|.*\.(hash|nobuild)|lakefile\.olean.*")
+
+Fingerprint = dict[str, tuple[int, int]]
+
+
+class NotBuilt(SetupError):
+    """A build would have to compile Mathlib, or write into the user's own dependencies."""
+
+
+def fingerprint(folder: Path, skip: Path) -> Fingerprint:
+    """Size and change time of each file. Unlike a modification time, the latter cannot be set."""
+    found = {}
+    pending = [str(folder)] if folder.is_dir() else []
+    while pending:
+        for entry in os.scandir(pending.pop()):
+            if BOOKKEEPING.fullmatch(entry.name) or entry.path == str(skip):
+                continue
+            if entry.is_dir(follow_symlinks=entry.name == ".lake"):
+                pending.append(entry.path)
+            else:
+                status = entry.stat(follow_symlinks=False)
+                found[entry.path] = (status.st_size, status.st_ctime_ns)
+    return found
+
+
+@dataclass
+class Package:
+    entry: dict[str, Any]
+    original: Path | None
+    """The user's own copy, if there is one at the right revision."""
+    folder: Path | None
+
+    @property
+    def name(self) -> str:
+        return str(self.entry["name"]).strip("«»")
+
+    @property
+    def borrowed(self) -> bool:
+        return self.folder is not None and self.folder == self.original
+
+    def requires(self, other: "Package") -> bool:
+        configs = self.original.glob("lake[-f]*.*") if self.original else ()
+        word = re.compile(rf"\b{re.escape(other.name)}\b".encode())
+        return other is not self and any(word.search(path.read_bytes()) for path in configs)
+
+
+class Dependencies:
+    def __init__(
+        self, project: Path, manifest: str | None, files: Collection[str], store: Path
+    ) -> None:
+        self._project, self._store, self._manifest = project, store, manifest
+        self.tracked_folders: list[str] = []
+        """Path dependencies that git tracks. A worktree has and builds its own."""
+        self._packages: list[Package] = []
+        self._version = "1.1.0"
+        try:
+            self._read_manifest(files)
+        except (ValueError, KeyError, TypeError) as error:
+            raise SetupError(f"{MANIFEST} is damaged ({error}). Run `lake update`.") from None
+        self._known = self._fingerprint()
+        self.identity = digest(manifest, sorted(self._known.items()))
+
+    def _read_manifest(self, files: Collection[str]) -> None:
+        if self._manifest is None:
+            return
+        manifest = json.loads(self._manifest)
+        self._version = manifest["version"]
+        entries = manifest["packages"]
+        if (self._project / OVERRIDES).exists():
+            entries += json.loads((self._project / OVERRIDES).read_bytes())["packages"]
+        for entry in {entry["name"]: entry for entry in entries}.values():
+            if entry["type"] == "path":
+                folder = posixpath.normpath(entry["dir"])
+                if any(
+                    f"{folder}/lakefile.{kind}".removeprefix("./") in files
+                    for kind in ("toml", "lean")
+                ):
+                    self.tracked_folders.append(folder)
+                    continue
+                original: Path | None = (self._project / folder).resolve()
+            else:
+                clone = self._project / manifest["packagesDir"] / entry["name"].strip("«»")
+                original = clone.resolve() if _head(clone) == entry["rev"] else None
+            self._packages.append(Package(entry, original, original))
+
+    @property
+    def folders(self) -> list[Path]:
+        return [package.folder for package in self._packages if package.folder]
+
+    def _fingerprint(self) -> Fingerprint:
+        return {
+            path: mark
+            for folder in self.folders
+            for path, mark in fingerprint(folder, skip=self._project).items()
+        }
+
+    def changed_files(self) -> list[str]:
+        now = self._fingerprint()
+        return sorted({path for path, _ in now.items() ^ self._known.items()})
+
+    def accept_changes(self) -> None:
+        """Called after leanloop's own build, which may compile its private copies."""
+        if not all(package.borrowed for package in self._packages):
+            self._known = self._fingerprint()
+
+    def discard_copies(self) -> None:
+        shutil.rmtree(self._store, ignore_errors=True)
+
+    def lend_to(self, worktree: Path) -> None:
+        if self._manifest is not None and not (worktree / MANIFEST).exists():
+            (worktree / MANIFEST).write_text(self._manifest, "utf-8")
+        # As plain paths, Lake never checks out another revision in them.
+        overrides = [
+            {key: package.entry[key] for key in ("name", "inherited", "configFile", "manifestFile")
+             if key in package.entry}
+            | {"type": "path", "dir": str(package.folder / (package.entry.get("subDir") or ""))}
+            for package in self._packages
+            if package.folder
+        ]  # fmt: skip
+        content = json.dumps({"version": self._version, "packages": overrides})
+        write_atomically(worktree / OVERRIDES, content, durable=False)
+
+    def provide(self, lake: Lake, setup_command: str | None) -> None:
+        """Borrows what the user has built, and sets up a private copy of the rest."""
+        lacking = [package for package in self._packages if not package.folder]
+        while True:
+            for package in lacking:
+                self._copy(package)
+            self.lend_to(lake.folder)
+            lake.forget_environment()
+            unbuilt = self._unbuilt(lake)
+            private = unbuilt + [package for package in self._packages if not package.borrowed]
+            lacking = [
+                package
+                for package in self._packages
+                if package.borrowed
+                and (package in unbuilt or any(package.requires(other) for other in private))
+            ]
+            if not lacking:
+                break
+        mathlib_is_missing = any(p.name == MATHLIB for p in private) and bool(unbuilt)
+        if unbuilt and (setup_command or mathlib_is_missing):
+            self._set_up(lake, setup_command or MATHLIB_SETUP)
+        self._known = self._fingerprint()
+
+    def require_built(self, lake: Lake) -> None:
+        for package in self._unbuilt(lake):
+            if package.borrowed or package.name == MATHLIB:
+                raise NotBuilt(
+                    f"The imported modules of `{package.name}` are not all built, and leanloop "
+                    "does not compile them unasked. Import only what is built, run "
+                    "`lake build` in your checkout, or set `setup_command` in leanloop.toml."
+                )
+
+    def _unbuilt(self, lake: Lake) -> list[Package]:
+        if not self._packages:
+            return []
+        jobs = {re.split("[:/]", job)[0].strip("«»"): job for job in lake.unbuilt()}
+        modules = [name for name, job in jobs.items() if name == job and not name.endswith(".lean")]
+        sources = [lake.source_if_known(module) for module in modules]
+        return [
+            package
+            for package in self._packages
+            if package.name in jobs
+            or any(source and source.is_relative_to(package.folder or "") for source in sources)
+        ]
+
+    def _copy(self, package: Package) -> None:
+        entry, original = package.entry, package.original
+        if original and not original.is_dir():
+            raise SetupError(f"The dependency `{package.name}` is not at {original}. Put it there.")
+        version = entry.get("rev") or sorted(
+            fingerprint(original, skip=original / ".lake").items() if original else ()
+        )
+        package.folder = self._store / package.name / digest(version)
+        if package.folder.exists():
+            return
+        structlog.get_logger().info("Setting up a private copy of", dependency=package.name)
+        shutil.rmtree(package.folder.parent, ignore_errors=True)
+        package.folder.parent.mkdir(parents=True)
+        draft = package.folder.with_name("draft")
+        if original:
+            shutil.copytree(original, draft, symlinks=True, ignore=shutil.ignore_patterns(".lake"))
+        else:
+            for arguments in (
+                ["clone", "--quiet", "--no-checkout", "--", entry["url"], str(draft)],
+                ["-C", str(draft), "checkout", "--quiet", "--detach", entry["rev"]],
+            ):
+                done = run(["git", *arguments], self._project, os.environ)
+                if done.exit_code:
+                    raise SetupError(
+                        f"Could not fetch the dependency `{package.name}`. Run `lake build` in "
+                        "your checkout, on a machine that can reach it."
+                    )
+        draft.rename(package.folder)
+
+    def _set_up(self, lake: Lake, command: str) -> None:
+        structlog.get_logger().info("Providing dependencies", command=command)
+        environment = os.environ | {"PATH": lake.toolchain.search_path}
+        done = run(["sh", "-c", command], lake.folder, environment)
+        if done.exit_code:
+            raise SetupError(
+                f"The dependencies are not built, and `{command}` failed:\n{done.output[-2000:]}\n"
+                "Build them in your checkout, or set `setup_command` in leanloop.toml."
+            )
+
+
+def _head(clone: Path) -> str | None:
+    if not (clone / ".git").exists():
+        return None
+    return run(["git", "rev-parse", "HEAD"], clone, os.environ).stdout.strip()

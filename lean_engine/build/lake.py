@@ -1,0 +1,174 @@
+"""Runs Lake in a worktree, and reads what it says."""
+
+import contextlib
+import copy
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from lean_engine.build.targets import Targets, module_path
+from lean_engine.snapshot.module import Message
+from lean_engine.toolchain import Toolchain, parse_variables
+from plumbing.errors import SetupError
+from plumbing.files import digest, write_atomically
+from plumbing.processes import Finished, run
+
+LONGEST_BUILD = 48 * 3600.0
+JOB = re.compile(r"^(\S) \[\d+/\d+\] (?:\(Optional\) )?\w+ (.+?)(?: \([\d.]+m?s\))?$", re.M)
+ERROR = re.compile(
+    r"^error: (.*?)(?=^(?:error|warning|info|trace): |^\S \[\d+/\d+\] |\Z)", re.M | re.S
+)
+PLACE = re.compile(r"(.+?\.lean):(?:(\d+):\d+:)? (.*)", re.S)
+FAILED = "✖"
+SUMMARIES = ("Lean exited with code 1", "build failed")
+
+
+def parse_message(text: str) -> Message:
+    place = PLACE.match(text)
+    if not place:
+        return Message(text=text)
+    return Message(file=place[1], line=int(place[2] or 1), text=place[3].strip())
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Lake's record of one module's build."""
+
+    inputs: str
+    output: str
+    warnings: list[Message]
+
+
+class Lake:
+    def __init__(
+        self, toolchain: Toolchain, folder: Path, targets: Sequence[str], jobs: int
+    ) -> None:
+        self.toolchain = toolchain
+        self.folder = folder
+        self.timeout = LONGEST_BUILD
+        self._targets = targets
+        self._environment = toolchain.environment() | {"LEAN_NUM_THREADS": str(jobs)}
+        self._sources: dict[str, Path] = {}
+        self._declared: dict[str, Targets] = {}
+
+    def in_folder(self, folder: Path) -> "Lake":
+        return Lake(
+            self.toolchain, folder, self._targets, int(self._environment["LEAN_NUM_THREADS"])
+        )
+
+    def building(self, modules: Iterable[str]) -> "Lake":
+        """One that compiles just these modules, and links nothing."""
+        narrowed = copy.copy(self)
+        narrowed._targets = [f"+{module}:olean" for module in modules]
+        return narrowed
+
+    def _run(self, *arguments: str) -> Finished:
+        command = [str(self.toolchain.lake), "--keep-toolchain", "--no-ansi", *arguments]
+        return run(command, self.folder, self._environment, timeout=self.timeout)
+
+    def _output_of(self, *arguments: str) -> str:
+        finished = self._run(*arguments)
+        if finished.exit_code:
+            raise SetupError(
+                f"Lake cannot load the project:\n{finished.output[-2000:]}\n"
+                "Make `lake build` work in your checkout, and commit the fix."
+            )
+        return finished.stdout
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        """What Lean needs to import this workspace's modules."""
+        return self._environment | parse_variables(self._output_of("env"))
+
+    def targets(self) -> Targets:
+        """Those of the root package, from a lakefile in either language."""
+        lakefiles = digest([path.read_bytes() for path in sorted(self.folder.glob("lakefile.*"))])
+        if lakefiles not in self._declared:
+            with tempfile.TemporaryDirectory() as folder:
+                translated = Path(folder, "lakefile.toml")
+                self._output_of("translate-config", "toml", str(translated))
+                self._declared[lakefiles] = Targets.parse(translated.read_text("utf-8"))
+        return self._declared[lakefiles]
+
+    def forget_environment(self) -> None:
+        vars(self).pop("environment", None)
+        self._sources.clear()
+
+    @property
+    def library(self) -> Path:
+        """Lake lists the root package's output folder last, before Lean's own."""
+        folders = [Path(entry) for entry in self.environment["LEAN_PATH"].split(":")]
+        return [folder for folder in folders if folder.is_relative_to(self.folder)][-1]
+
+    def build(self) -> tuple[list[str], list[Message]]:
+        """The names of the jobs that succeeded, and the build's errors."""
+        finished = self._run("build", "--verbose", *self._targets)
+        output = finished.stdout.split("Some required ")[0] + finished.stderr
+        jobs = [job[2] for job in JOB.finditer(output) if job[1] != FAILED]
+        if finished.exit_code == 0 and not finished.timed_out:
+            return jobs, []
+        if finished.timed_out:
+            return jobs, [Message(text=f"the build did not end within {self.timeout:.0f} s")]
+        texts = [text.strip().replace(f"{self.folder}/", "") for text in ERROR.findall(output)]
+        errors = [parse_message(text) for text in texts if text not in SUMMARIES]
+        errors = [error for error in errors if error.file] or errors
+        return jobs, errors or [Message(text=finished.output[-2000:] or "Lake was killed")]
+
+    def unbuilt(self) -> list[str]:
+        """The lowest jobs that a build would have to run."""
+        finished = self._run("build", "--no-build", *self._targets)
+        return [job[2] for job in JOB.finditer(finished.output) if job[1] == FAILED]
+
+    def sources(self, modules: Collection[str]) -> dict[str, Path]:
+        unknown = [module for module in modules if module not in self._sources]
+        if unknown:
+            lines = self._output_of("query", "--json", *(f"+{name}:lean" for name in unknown))
+            paths = [Path(json.loads(line)).resolve() for line in lines.splitlines()]
+            self._sources.update(zip(unknown, paths, strict=True))
+        return {module: self._sources[module] for module in modules}
+
+    def source_if_known(self, name: str) -> Path | None:
+        """None for a job that is not a module."""
+        try:
+            return self.sources([name])[name]
+        except SetupError:
+            return None
+
+    def has_output(self, module: str) -> bool:
+        return (self.library / f"{module_path(module)}.trace").exists()
+
+    def trace(self, module: str) -> Trace:
+        record = json.loads((self.library / f"{module_path(module)}.trace").read_bytes())
+        logged = [entry["message"] for entry in record["log"] if entry["level"] == "warning"]
+        output = hashlib.sha256()
+        for part in ("olean", "olean.server", "olean.private"):
+            with contextlib.suppress(FileNotFoundError):  # Only a `module` file has all three.
+                output.update((self.library / f"{module_path(module)}.{part}").read_bytes())
+        return Trace(
+            str(record["depHash"]), output.hexdigest(), [parse_message(text) for text in logged]
+        )
+
+    def setup_file(self, module: str) -> Path:
+        """Lake's own, plus the options that it passes on the command line instead."""
+        own = self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
+        target = self.targets().owner_of(module)
+        if not (target and target.options):
+            return own
+        setup, completed = json.loads(own.read_bytes()), own.with_suffix(".complete.json")
+        setup["options"] = target.options | setup["options"]
+        write_atomically(completed, json.dumps(setup), durable=False)
+        return completed
+
+    def remove_orphans(self, files: Collection[str]) -> None:
+        """A deleted module's `.olean` would still import."""
+        stems = [Path(file).with_suffix("").parts for file in files if file.endswith(".lean")]
+        alive = {parts[start:] for parts in stems for start in range(len(parts))}
+        for olean in list(self.library.rglob("*.olean")):
+            if olean.relative_to(self.library).with_suffix("").parts not in alive:
+                olean.unlink()
+                olean.with_suffix(".trace").unlink(missing_ok=True)

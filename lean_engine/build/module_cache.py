@@ -1,0 +1,96 @@
+"""Modules of snapshots on disk, by content, so that a cycle pays only for what it changed."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lean_engine.snapshot.module import Module
+from lean_engine.snapshot.snapshot import Snapshot
+from plumbing.files import digest, write_atomically
+
+
+class ModuleCache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._loaded: dict[str, Module] = {}
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def definitions(self, key: str) -> Path:
+        """Lean's own record of the module's definitions, to compare later bodies with."""
+        return self.folder / f"{key}.definitions"
+
+    def has(self, key: str | None) -> bool:
+        try:
+            for suffix in ("json", "definitions"):
+                os.utime(self.folder / f"{key}.{suffix}")
+        except FileNotFoundError:
+            return False
+        return True
+
+    def store(self, module: Module) -> None:
+        write_atomically(self.folder / f"{module.key}.json", module.model_dump_json())
+        self._loaded[module.key] = module
+
+    def load(self, keys: Iterable[str]) -> dict[str, Module]:
+        """By name. Only these stay in memory."""
+        self._loaded = {
+            key: self._loaded.get(key)
+            or Module.model_validate_json((self.folder / f"{key}.json").read_bytes())
+            for key in keys
+        }
+        return {module.name: module for module in self._loaded.values()}
+
+    def link(self, name: str, keys: list[str]) -> None:
+        write_atomically(self.folder / f"{name}.link", " ".join(keys), durable=False)
+
+    def follow(self, name: str) -> list[str]:
+        """The keys under a name, if the cache still has them all."""
+        with contextlib.suppress(FileNotFoundError):
+            path = self.folder / f"{name}.link"
+            os.utime(path)
+            keys = path.read_text().split()
+            return keys if all(map(self.has, keys)) else []
+        return []
+
+    def note(self, name: str, text: str) -> None:
+        write_atomically(self.folder / f"{name}.note", text, durable=False)
+
+    def noted(self, name: str) -> str | None:
+        with contextlib.suppress(FileNotFoundError):
+            path = self.folder / f"{name}.note"
+            os.utime(path)
+            return path.read_text("utf-8")
+        return None
+
+    def prune(self, kept: int) -> None:
+        with contextlib.suppress(FileNotFoundError):  # Another command is pruning too.
+            for path in sorted(self.folder.iterdir(), key=lambda path: -path.stat().st_mtime)[
+                kept:
+            ]:
+                path.unlink()
+
+
+def _interface(module: Module) -> str:
+    """What an importer's elaboration can depend on: all but proofs and private lemmas."""
+    attributed = {name for name, _ in module.attributes}
+    used = {identifier for constant in module.constants for identifier in constant.uses}
+    visible = [
+        (c.name, c.kind, c.type, c.body, c.traits)
+        for c in module.constants
+        if c.name in attributed
+        or (c.public and not c.auxiliary and c.written)
+        or (c.kind != "theorem" and c.id in used)
+    ]
+    effects = [effect.shape for effect in module.effects if effect.kind != "test"]
+    return digest(sorted(visible, key=lambda entry: entry[0]), effects, module.imports)
+
+
+def surroundings(modules: Mapping[str, Module]) -> dict[str, str]:
+    """For each module, a digest of the interfaces of those below it."""
+    snapshot = Snapshot("", {}, modules=modules)
+    interfaces = {name: _interface(module) for name, module in modules.items()}
+    return {
+        name: digest(sorted(interfaces[below] for below in snapshot.imports_of(name) - {name}))
+        for name in modules
+    }

@@ -1,0 +1,299 @@
+"""Builds a checked-out tree and takes its snapshot, paying only for modules that changed."""
+
+import contextlib
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import structlog
+
+from lean_engine.build import module_reader
+from lean_engine.build.dependencies import Dependencies, NotBuilt
+from lean_engine.build.lake import Lake, Trace
+from lean_engine.build.module_cache import ModuleCache, surroundings
+from lean_engine.build.module_reader import read_module
+from lean_engine.build.other_targets import OtherTargets, compile_other_targets
+from lean_engine.build.resources import allotted_memory
+from lean_engine.probe.process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.module import Message, Module
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.syntax import source as lean_source
+from lean_engine.syntax.source import declaration_above, header_of
+from plumbing.files import digest
+from plumbing.processes import in_parallel
+from state_schemas.config import Config
+
+COMPARE_TIMEOUT = 120
+TOLERATED_SLOWDOWN = 5
+READERS = (module_reader, lean_source)
+CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema(), *map(inspect.getsource, READERS))
+CACHE_FILES_PER_MODULE = 16
+SPARE_CACHE_FILES = 200
+
+
+class Unreadable(Exception):
+    def __init__(self, message: Message) -> None:
+        self.message = message
+
+
+class Workspace:
+    def __init__(
+        self, lake: Lake, dependencies: Dependencies, config: Config, cache: Path, jobs: int
+    ) -> None:
+        self.lake, self.dependencies, self.jobs = lake, dependencies, jobs
+        self._config, self._cache = config, ModuleCache(cache)
+        self._identity = (CACHE_VERSION, lake.toolchain)
+        self._provided = False
+        self._headers_seen: set[tuple[str, ...]] = set()
+
+    @cached_property
+    def _program(self) -> Path:
+        return compiled_probe(self.lake.toolchain)
+
+    def probe(self, lake: Lake | None = None) -> Probe:
+        """By default in the gates' worktree. Each job gets its share of the memory."""
+        return self.probe_starter(lake)()
+
+    def probe_starter(self, lake: Lake | None = None) -> Callable[[], Probe]:
+        """It can be pickled, and sent to another node."""
+        lake = lake or self.lake
+        return partial(
+            Probe, self._program, lake.folder, lake.environment, allotted_memory() // self.jobs
+        )
+
+    def build(self, files: Mapping[str, str]) -> tuple[list[str], list[Message]]:
+        """Runs `lake build` on what is checked out."""
+        self.dependencies.lend_to(self.lake.folder)
+        first = not self._provided
+        if first:
+            self.dependencies.provide(self.lake, self._config.setup_command)
+            self._provided = True
+        sources = [self.lake.folder / file for file in files if file.endswith(".lean")]
+        headers = {
+            tuple(header_of(path.read_text(errors="replace"))) for path in sources if path.is_file()
+        }
+        self.lake.remove_orphans(files)
+        if not headers <= self._headers_seen:
+            try:
+                self.dependencies.require_built(self.lake)
+            except NotBuilt as error:
+                if first:
+                    raise
+                return [], [Message(text=str(error))]
+            self._headers_seen = headers
+        jobs, errors = self.lake.build()
+        self.dependencies.accept_changes()
+        return jobs, errors
+
+    def snapshot(self, bare: Snapshot, check_out: Callable[[], None]) -> Snapshot:
+        """`bare` with its modules, or with the errors that prevent them."""
+        bare = replace(bare, dependency_folders=self.dependencies.tracked_folders)
+        tree_key = self._key_of(bare)
+        if keys := self._cache.follow(tree_key):
+            return replace(bare, built=True, modules=self._cache.load(keys))
+        check_out()
+        structlog.get_logger().info("Building", tree=bare.tree[:8])
+        jobs, errors = self.build(bare.files)
+        if errors:
+            return replace(bare, errors=[self._located(error) for error in errors])
+        lakefiles = [bare.files.get(f"lakefile.{kind}") for kind in ("toml", "lean")]
+        try:
+            keys = self._read_all(
+                self._module_paths(jobs), digest(self.dependencies.identity, lakefiles)
+            )
+        except Unreadable as failure:
+            return replace(bare, errors=[failure.message])
+        self._cache.link(tree_key, keys)
+        self._cache.prune(kept=CACHE_FILES_PER_MODULE * len(keys) + SPARE_CACHE_FILES)
+        return replace(bare, built=True, modules=self._cache.load(keys))
+
+    def _key_of(self, snapshot: Snapshot) -> str:
+        return digest(
+            self._identity, snapshot.tree, self.dependencies.identity, self._config.targets
+        )
+
+    def other_targets(self, snapshot: Snapshot, ensure_built: Callable[[], None]) -> OtherTargets:
+        """None of them if the user has named `targets`."""
+        if self._config.targets:
+            return OtherTargets()
+        if noted := self._cache.noted(self._key_of(snapshot)):
+            return OtherTargets.model_validate_json(noted)
+        found = OtherTargets()
+        if any(p.endswith(".lean") and p not in snapshot.by_path for p in snapshot.files):
+            ensure_built()
+            found = compile_other_targets(self.lake, self.dependencies, snapshot)
+        self._cache.note(self._key_of(snapshot), found.model_dump_json())
+        return found
+
+    def with_errors_elsewhere(
+        self, others: OtherTargets, after: Snapshot, ensure_built: Callable[[], None]
+    ) -> Snapshot:
+        """Compiles the modules that compiled before. Lake skips those that no change reaches."""
+        modules = {
+            module: path
+            for module, path in others.compiled.items()
+            if path in after.files and module not in after.modules
+        }
+        known = self._cache.noted(self._key_of(after))
+        if not modules or (
+            known and modules.keys() <= OtherTargets.model_validate_json(known).compiled.keys()
+        ):
+            return after
+        ensure_built()
+        lake = self.lake.building(modules)
+        lake.timeout += 0 if self._config.build_timeout else TOLERATED_SLOWDOWN * others.seconds
+        try:
+            self.dependencies.require_built(lake)
+        except NotBuilt as error:
+            return replace(after, errors_elsewhere=[Message(text=str(error))])
+        _, errors = lake.build()
+        self.dependencies.accept_changes()
+        if not errors:
+            passed = others.model_copy(update={"compiled": modules})
+            self._cache.note(self._key_of(after), passed.model_dump_json())
+        return replace(after, errors_elsewhere=[self._located(error) for error in errors])
+
+    def forget(self) -> None:
+        """Drops results that came from files which were tampered with."""
+        self._cache.prune(kept=0)
+
+    def _located(self, error: Message) -> Message:
+        path = self.lake.folder / (error.file or "")
+        if not path.is_file():
+            return error
+        name = declaration_above(path.read_text(errors="replace"), error.line or 1)
+        return error.model_copy(update={"declaration": name})
+
+    def _module_paths(self, jobs: list[str]) -> dict[str, str]:
+        modules = sorted({job for job in jobs if ":" not in job and self.lake.has_output(job)})
+        return {
+            module: os.path.relpath(path, self.lake.folder)
+            for module, path in self.lake.sources(modules).items()
+        }
+
+    def _read_all(self, paths: Mapping[str, str], settings: str) -> list[str]:
+        """Lake rebuilds the importers of any edit. After an edit to proofs, none is measured."""
+        cache, lake = self._cache, self.lake
+        traces = {name: lake.trace(name) for name in paths}
+        sources = {
+            name: (lake.folder / paths[name]).read_bytes().decode().replace("\r\n", "\n")
+            for name in paths
+        }
+        contents = {
+            name: digest(
+                self._identity,
+                settings,
+                name,
+                paths[name],
+                sources[name],
+                trace.output,
+                trace.warnings,
+            )
+            for name, trace in traces.items()
+        }
+        exact = {name: digest(contents[name], traces[name].inputs) for name in paths}
+
+        def read(names: Iterable[str]) -> None:
+            missing = sorted(
+                (n for n in names if not cache.has(exact[n])), key=lambda n: -len(sources[n])
+            )
+            if missing:
+                _ = self._program, lake.targets()  # Once, before the threads each need them.
+            in_parallel(
+                lambda n: self._read(n, exact[n], sources[n], traces[n], paths), missing, self.jobs
+            )
+
+        lookalikes = {name: cache.follow(contents[name]) for name in paths}
+        read(name for name in paths if not lookalikes[name])
+        below = surroundings(cache.load((lookalikes[name] or [exact[name]])[0] for name in paths))
+        equals = {name: cache.follow(digest(contents[name], below[name])) for name in paths}
+        read(name for name in paths if not equals[name])
+        for name in (name for name in paths if not equals[name]):
+            equals[name] = [exact[name]]
+            cache.link(contents[name], equals[name])
+            cache.link(digest(contents[name], below[name]), equals[name])
+        return [keys[0] for keys in equals.values()]
+
+    def _read(
+        self, name: str, key: str, source: str, trace: Trace, paths: Mapping[str, str]
+    ) -> None:
+        path = paths[name]
+        structlog.get_logger().debug("Measuring", module=name)
+        examples = self._cache.folder / f"{key}.{os.getpid()}.examples"
+        is_top = name in self.lake.targets().top_modules
+        shared = {"project": list(paths), "is_top": is_top, "examples": examples}
+        try:
+            with contextlib.closing(self.probe()) as probe:
+                measured = probe.ask(
+                    self.lake.timeout,
+                    op="measure",
+                    source=self.lake.folder / path,
+                    setup=self.lake.setup_file(name),
+                    **shared,
+                )
+            # A fresh process, in which none of the project's code has run.
+            with contextlib.closing(self.probe()) as probe:
+                inspected = probe.ask(
+                    self.lake.timeout,
+                    op="inspect",
+                    module=name,
+                    definitions=self._cache.definitions(key),
+                    **shared,
+                )
+        except ProbeFailed as failure:
+            raise Unreadable(
+                Message(file=path, line=1, text=f"it could not be inspected: {failure}")
+            ) from None
+        finally:
+            examples.unlink(missing_ok=True)
+        owner = self.lake.targets().owner_of(name)
+        library = owner.name if owner and owner.is_library else None
+        identity = {"name": name, "key": key, "path": path, "library": library}
+        self._cache.store(read_module(identity, source, trace.warnings, measured, inspected))
+
+    def with_equal_bodies(
+        self, before: Snapshot, after: Snapshot, ensure_built: Callable[[], None]
+    ) -> Snapshot:
+        """Asks the kernel about each definition whose body was rewritten."""
+        comparison = Comparison(before, after)
+        rewritten: dict[str, list[str]] = {}
+        for old, new in comparison.rewritten_definitions():
+            rewritten.setdefault(new.module, []).append(old.id)
+        if rewritten:
+            ensure_built()
+
+        def compare(module: str) -> list[str]:
+            olds = [before.constants[identifier] for identifier in rewritten[module]]
+            homes = set().union(*(before.imports_of(old.module) for old in olds))
+            visible = after.imports_of(module)
+            survivors = {
+                before.constants[identifier].name: new.name
+                for identifier, new in comparison.counterparts.items()
+                if before.constants[identifier].module in homes
+                and new.module in visible
+                and identifier not in comparison.restated_helpers
+            }
+            files = [self._cache.definitions(before.modules[home].key) for home in homes]
+            with contextlib.suppress(ProbeFailed), contextlib.closing(self.probe()) as probe:
+                verdicts = probe.ask(
+                    COMPARE_TIMEOUT,
+                    op="compare",
+                    module=module,
+                    names=[(old.name, comparison.namesakes[old.id].name) for old in olds],
+                    survivors=survivors,
+                    sealed={
+                        old.name: comparison.sealed_helpers(old, comparison.namesakes[old.id])
+                        for old in olds
+                    },
+                    project=list(after.modules),
+                    definitions=files,
+                )["equal"]
+                return [old.id for old, equal in zip(olds, verdicts, strict=True) if equal]
+            return []
+
+        equal = in_parallel(compare, rewritten, self.jobs)
+        return replace(after, equal_bodies=frozenset().union(*equal))

@@ -1,0 +1,1 @@
+"""Edits that leanloop finds without a model."""

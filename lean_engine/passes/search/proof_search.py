@@ -1,0 +1,122 @@
+"""Sweeps one command to a fixed point. Only what Lean elaborates as a whole is kept."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from pydantic import BaseModel
+
+from lean_engine.passes.search.bounds import Bounds
+from lean_engine.passes.search.sweep import Edit, Kind, Sweep
+from lean_engine.passes.search.syntax import without_items
+from lean_engine.passes.search.trials import Notes, Trials, coarse
+from lean_engine.probe.session import Elaborated, Session
+from lean_engine.syntax.source import measure
+
+MOST_SWEEPS = 6
+TOLERATED_SLOWDOWN = 0.25
+
+
+class Version(BaseModel):
+    """A shorter text for a command."""
+
+    text: str
+    lines_saved: int
+    extra_heartbeats: int
+    lines_by_move: dict[str, int] = {}
+
+
+class ProofSearch:
+    def __init__(
+        self,
+        session: Session,
+        original: Elaborated,
+        suspect: Collection[str],
+        bounds: Bounds,
+        notes: Notes,
+    ) -> None:
+        self._session, self._original, self._notes = session, original, notes
+        self._suspect, self._bounds = suspect, bounds
+        self._old_axioms = frozenset().union(*original.axioms.values())
+        self._elaborated: dict[str, Elaborated] = {}
+        self._current = original
+        self._lines_by_move: Counter[str] = Counter()
+
+    def versions(self, citations: Iterable[str], *, is_theorem: bool) -> list[Version]:
+        """With heavy automation, with light closers, and with none if those cost far more."""
+        if not self._original.outline:
+            return []
+        size = measure(self._original.text)
+        for text in citations:
+            edit = Edit("cite", ("", ""), text, size.normalized_loc - measure(text).normalized_loc)
+            if measure(text).is_below(size) and self._holds(edit):
+                self._current, self._lines_by_move["cite"] = (
+                    self._elaborated[text],
+                    edit.lines_saved,
+                )
+                return [self._version()]
+        self._sweep_to_a_fixed_point("first")
+        found = [self._version()]
+        # Automation's large terms do not belong in a definition, which the kernel may unfold.
+        if is_theorem and self._sweep_to_a_fixed_point("heavy"):
+            found.insert(0, self._version())
+        if found[-1].extra_heartbeats > self._original.heartbeats * TOLERATED_SLOWDOWN:
+            self._current, self._lines_by_move = self._original, Counter()
+            self._sweep_to_a_fixed_point("again")
+            found.append(self._version())
+        return [v for v in found if measure(v.text).is_below(size)]
+
+    def _version(self) -> Version:
+        return Version(
+            text=self._current.text,
+            lines_saved=self._lines_by_move.total(),
+            extra_heartbeats=self._current.heartbeats - self._original.heartbeats,
+            lines_by_move=dict(self._lines_by_move),
+        )
+
+    def _sweep_to_a_fixed_point(self, kind: Kind) -> bool:
+        if not self._sweep(kind):
+            return False
+        for _ in range(MOST_SWEEPS):
+            if not self._sweep("again"):
+                break
+        return True
+
+    def _sweep(self, kind: Kind) -> bool:
+        """Whether it changed anything. An edit that fails in the whole command is banned."""
+        start = self._current
+        for _ in range(MOST_SWEEPS):
+            trials = Trials(self._session, self._current, self._notes, self._admits)
+            edits = Sweep(trials, kind, self._bounds.first_free(self._current)).run()
+            edits += self._tidied(edits[-1]) if edits else []
+            good = len(edits)
+            if edits and not self._holds(edits[-1]):
+                good = bisect_left(edits[:-1], True, key=lambda edit: not self._holds(edit))
+                self._notes.banned.add(edits[good].identity)
+            for edit in edits[:good]:
+                self._lines_by_move[edit.move] += edit.lines_saved
+            self._current = self._elaborated[edits[good - 1].text] if good else self._current
+            if good == len(edits):
+                break
+        return self._current is not start
+
+    def _tidied(self, edit: Edit) -> list[Edit]:
+        """The edit after this one that drops unused `simp` arguments, old or new."""
+        unused = self._elaborate(edit).unused_arguments
+        text = without_items(edit.text, unused)
+        saved = measure(edit.text).normalized_loc - measure(text).normalized_loc
+        tidied = Edit("drop_simp_arguments", ("", ""), text, saved)
+        return [tidied] if unused and self._holds(tidied) else []
+
+    def _admits(self, axioms: list[str]) -> bool:
+        return self._bounds.axioms.admits(axioms, self._old_axioms)
+
+    def _holds(self, edit: Edit) -> bool:
+        return self._bounds.hold(self._elaborate(edit), self._original, self._suspect)
+
+    def _elaborate(self, edit: Edit) -> Elaborated:
+        if edit.text not in self._elaborated:
+            cap = coarse(4 * self._original.heartbeats + 4000)
+            self._elaborated[edit.text] = self._session.elaborate(edit.text, cap=cap)
+            self._notes.heartbeats_by_move["confirm"] += self._elaborated[edit.text].heartbeats
+        return self._elaborated[edit.text]

@@ -1,0 +1,124 @@
+"""Decides whether Lean accepts an edit at its saved goals, and whether it is worth its cost."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from lean_engine.passes.search.closers import Closer
+from lean_engine.passes.search.syntax import Tail, keyword
+from lean_engine.probe.session import Elaborated, Session, headlines
+from lean_engine.syntax.outline import Step
+
+# Budgets are in units of what an average line of the module costs.
+SMALLEST_UNIT = 32
+UNITS_FOR = {"rfl": 1, "rw": 4, "simp": 4, "simpa": 4, "omega": 16, "simp_all": 12}
+UNITS_FOR_AUTOMATION = 8
+MOST_UNITS = 24
+UNITS_PER_SAVED_LINE = 4
+
+
+def coarse(heartbeats: float) -> int:
+    """Budgets move in doublings, so that noise in a count changes no decision."""
+    return max(SMALLEST_UNIT, 1 << int(heartbeats).bit_length())
+
+
+@dataclass
+class Notes:
+    """What the search of one module learns."""
+
+    unit: int
+    forbidden: Collection[str] = ()
+    banned: set[tuple[str, str]] = field(default_factory=set)
+    needed: set[tuple[str, str]] = field(default_factory=set)
+    suits_grind: dict[str, bool] = field(default_factory=dict)
+    heartbeats_by_move: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A step, and the text from there to the end of its block."""
+
+    step: Step
+    tail: Tail
+    previous: str
+    """The step before it; empty at the start of a block."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    session: Session
+    command: Elaborated
+    notes: Notes
+    admits: Callable[[list[str]], bool]
+    """Whether the proof may rest on these axioms."""
+
+    def cost(self, move: str, site: Site, tactics: str, cap: int | None = None) -> int | None:
+        """What the tactics cost, if they close the goals."""
+        spent = self.session.heartbeats_spent
+        text = " " * site.tail.column + tactics
+        cap = cap or coarse(2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit)
+        trial = self.session.attempt(self.command, site.step, text, cap)
+        self.notes.heartbeats_by_move[move] += self.session.heartbeats_spent - spent
+        is_clean = set(headlines(trial.warnings)) <= set(headlines(self.command.warnings))
+        return trial.heartbeats if trial.closes and is_clean and self.admits(trial.axioms) else None
+
+    def accepts(self, move: str, site: Site, new: str) -> bool:
+        """For a move that keeps the rest of the block, and so should cost about what it did."""
+        # Unlike a `have`, a step that was needed once stays needed when later ones are shortened.
+        first = site.tail.steps[0]
+        lesson = (
+            (site.step.key, first) if move == "delete_step" and keyword(first) != "have" else None
+        )
+        if lesson in self.notes.needed:
+            return False
+        share = self.command.heartbeats * len(site.tail.text) / len(self.command.text)
+        cap = coarse(2 * share + UNITS_FOR_AUTOMATION * self.notes.unit)
+        is_accepted = self.cost(move, site, new, cap) is not None
+        if lesson and not is_accepted:
+            self.notes.needed.add(lesson)
+        return is_accepted
+
+    def suits_grind(self, site: Site, lemma: str) -> bool:
+        """One lemma in which `grind` finds no pattern would fail the whole call.
+
+        One that it knows already would draw a warning.
+        """
+        if lemma not in self.notes.suits_grind:
+            tactic, cap = f"grind -verbose [{lemma}]", MOST_UNITS * self.notes.unit
+            trial = self.session.attempt(self.command, site.step, tactic, cap, on_true=True)
+            self.notes.suits_grind[lemma] = trial.ran and not trial.warnings
+            self.notes.heartbeats_by_move["grind"] += trial.heartbeats
+        return self.notes.suits_grind[lemma]
+
+    def closing_cost(self, site: Site, closer: Closer, saved: int) -> int | None:
+        """Most attempts fail, and a failure uses up its cap. The cap grows with the prize."""
+        units = UNITS_FOR.get(closer.name) or min(MOST_UNITS, UNITS_FOR_AUTOMATION + 2 * saved)
+        return self.cost(closer.move, site, closer.trial_text, units * self.notes.unit)
+
+    def pruned(self, site: Site, closer: Closer, cost: int) -> tuple[Closer, int]:
+        """Without the arguments that it does not need."""
+        if closer.name == "rw":
+            return closer, cost
+        cap = coarse(cost)
+        # These also close a goal of any kind that is a hypothesis, which would puzzle a reader.
+        if (
+            closer.name in ("omega", "linarith")
+            and self.cost("prune", site, "assumption", cap) is not None
+        ):
+            plain = [Closer(f"exact {name}") for name in reversed(site.step.locals)]
+            for exact in [*plain, Closer("assumption")]:
+                if (cheaper := self.cost("prune", site, exact.text, cap)) is not None:
+                    return exact, cheaper
+        everything = [closer.arguments] * (len(closer.arguments) > 2)
+        for dropped in everything + [(argument,) for argument in closer.arguments]:
+            fewer = closer.without(dropped)
+            cheaper = None if fewer == closer else self.cost("prune", site, fewer.trial_text, cap)
+            if cheaper is not None:
+                closer, cost = fewer, cheaper
+        return closer, cost
+
+    def is_bargain(self, site: Site, cost: int, saved: int) -> bool:
+        allowance = UNITS_PER_SAVED_LINE * self.notes.unit * saved
+        return cost <= allowance or cost <= allowance + (
+            self.cost("measure", site, site.tail.text) or 0
+        )

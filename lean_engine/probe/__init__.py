@@ -1,0 +1,1 @@
+"""The Lean program that answers questions about a module, and Python's side of it."""

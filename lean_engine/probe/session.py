@@ -1,0 +1,119 @@
+"""One warm Lean process on one module."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from lean_engine.probe.process import Probe
+from lean_engine.syntax.outline import Outline, Step, read_outline
+from lean_engine.syntax.source import character_offsets
+
+# Heartbeat caps end nearly every trial. This is for loops that count none.
+PATIENCE_SECONDS = 120
+ORIGINAL_PATIENCE_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Elaborated:
+    """One command, elaborated on its own."""
+
+    text: str
+    state: int
+    errors: list[str]
+    warnings: list[str]
+    infos: list[str]
+    heartbeats: int
+    unused_arguments: list[tuple[int, int]]
+    """Where Lean's linter found an argument that `simp` does not need."""
+    meaning: list[str] = field(default_factory=list)
+    uses: frozenset[str] = frozenset()
+    axioms: dict[str, frozenset[str]] = field(default_factory=dict)
+    """Of each declaration."""
+    outline: Outline | None = None
+
+    def is_faithful_to(self, original: "Elaborated", suspect: Collection[str]) -> bool:
+        """`suspect` names the constants that rest on a sorry or a forbidden axiom."""
+        return (
+            not self.errors
+            and self.meaning == original.meaning
+            and headlines(self.warnings) <= headlines(original.warnings)
+            and not any(name in suspect for name in self.uses - original.uses)
+        )
+
+
+def headlines(messages: list[str]) -> Counter[str]:
+    return Counter(message.partition("\n")[0] for message in messages)
+
+
+@dataclass(frozen=True)
+class Trial:
+    ran: bool
+    closes: bool
+    heartbeats: int
+    cap: int
+    messages: list[str]
+    warnings: list[str]
+    axioms: list[str]
+    """Of the proof, if it closes its goals."""
+
+
+class Session:
+    def __init__(self, probe: Probe, source: object, setup: object) -> None:
+        self._probe = probe
+        self.state: int = probe.ask(
+            ORIGINAL_PATIENCE_SECONDS, op="import", source=source, setup=setup
+        )["state"]
+        """Lean's state before the command in hand."""
+        self._trials: dict[tuple[str, str], Trial] = {}
+        self.heartbeats_spent = 0
+
+    def elaborate(
+        self, text: str, *, cap: int | None = None, outline: bool = True, state: int | None = None
+    ) -> Elaborated:
+        patience = ORIGINAL_PATIENCE_SECONDS if cap is None else PATIENCE_SECONDS
+        answer: dict[str, Any] = self._probe.ask(
+            patience, op="elaborate", state=state or self.state, text=text, cap=cap, outline=outline
+        )
+        self.heartbeats_spent += answer["heartbeats"]
+        offsets = character_offsets(text)
+        return Elaborated(
+            text=text,
+            state=answer["state"],
+            errors=answer["errors"],
+            warnings=answer["warnings"],
+            infos=answer["infos"],
+            heartbeats=answer["heartbeats"],
+            unused_arguments=[(offsets[a], offsets[b]) for a, b in answer["unused_arguments"]],
+            meaning=sorted(answer.get("meaning", [])),
+            uses=frozenset(answer.get("uses", [])),
+            axioms={name: frozenset(below) for name, below in answer.get("axioms", [])},
+            outline=read_outline(offsets, answer) if "blocks" in answer else None,
+        )
+
+    def move_past(self, original: Elaborated) -> None:
+        """`original` had no cap, which would stay in force."""
+        self.state = original.state
+        self._probe.ask(PATIENCE_SECONDS, op="release", state=self.state)
+        self._trials.clear()
+
+    def attempt(
+        self, command: Elaborated, step: Step, tactics: str, cap: int, *, on_true: bool = False
+    ) -> Trial:
+        """Runs tactics on the goals that Lean had before a step, or in their place on `True`."""
+        key = ("" if on_true else step.key, tactics)
+        known = self._trials.get(key)
+        if known and (known.closes or known.heartbeats < known.cap or cap <= known.cap):
+            return known
+        answer = self._probe.ask(
+            PATIENCE_SECONDS,
+            op="try",
+            state=command.state,
+            step=step.id,
+            text=tactics,
+            cap=cap,
+            on_true=on_true,
+        )
+        self.heartbeats_spent += answer["heartbeats"]
+        self._trials[key] = Trial(cap=cap, **answer)
+        return self._trials[key]

@@ -1,0 +1,1 @@
+"""What a tree compiles to, and what can be read from that."""

@@ -1,0 +1,1 @@
+"""Lean source as tokens, comments and trees."""

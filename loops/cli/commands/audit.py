@@ -1,0 +1,26 @@
+"""`audit`: what the working tree holds."""
+
+from pathlib import Path
+
+from loops.cli import commands, inspection
+from loops.proving.claims import Claims
+from loops.reporting.audit_report import as_text, audit_report
+from loops.reporting.scoreboard import scoreboard, scoreboard_text
+from loops.repository.project import find_project
+from loops.state.folder import StateFolder
+from loops.state.history import History
+
+
+def run(project: Path, as_json: bool, **flags: object) -> commands.Output:
+    opened = find_project(project).with_settings(flags)
+    analysis = inspection.current_analysis(opened)
+    report = audit_report(analysis)
+    claims = Claims(analysis, History(StateFolder(opened.folder, "prove")).standing).all()
+    review = StateFolder(opened.folder, "refactor")
+    board = scoreboard(review, review.raw_rows(), analysis.violations_by_rule)
+    if as_json:
+        more = {"claims": [claim.model_dump() for claim in claims], "scoreboard": board}
+        return 0, commands.as_json(report | more)
+    return 0, "\n".join(
+        [as_text(report), *(f"Claim {claim}" for claim in claims), *scoreboard_text(board)]
+    )

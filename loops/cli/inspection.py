@@ -1,0 +1,88 @@
+"""`check` and `audit`: the working tree is frozen and examined, and left as it is."""
+
+import contextlib
+import fcntl
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gates.baseline import Baseline
+from gates.policy import Policy
+from lean_engine.build.other_targets import announce
+from lean_engine.snapshot.snapshot import Snapshot
+from loops.engine.gate_runner import GateRunner
+from loops.objective import COMPRESS, REFACTOR, Objective
+from loops.planning.analysis import Analysis
+from loops.repository.project import Project
+from loops.repository.tracked import Tracked
+from loops.state.checklist import Checklist
+from loops.state.folder import StateFolder
+from state_schemas.history import Finding
+
+
+@contextlib.contextmanager
+def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, str]]:
+    """A gate_runner apart from any running loop's, and the checkout as a tree."""
+    folder = project.scratch / "check"
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        objects, index = folder / "objects", folder / "index"
+        shutil.rmtree(objects, ignore_errors=True)
+        (objects / "info").mkdir(parents=True)
+        (objects / "info" / "alternates").write_text(f"{project.git_folder / 'objects'}\n")
+        index.with_suffix(".lock").unlink(missing_ok=True)
+        git = project.git.with_environment(GIT_OBJECT_DIRECTORY=objects, GIT_INDEX_FILE=index)
+        git("read-tree", "HEAD")
+        git("add", "--update")
+        git.stage(
+            [p for p in git.untracked() if not (git.folder / p).is_relative_to(project.scratch)]
+        )
+        yield GateRunner(project, commit, folder, objects), git("write-tree")
+
+
+def _results_of_reviews(project: Project) -> list[str]:
+    """Nothing uses a result that a reviewer asked for, so compress would take it for dead."""
+    state = StateFolder(project.folder, REFACTOR.name)
+    done = {item.text for item in Checklist(state.checklist).items() if item.state == "done"}
+    rows = state.raw_rows() if done else []
+    return [
+        name for row in rows if done.intersection(row["tasks"]) for name in row.get("added", ())
+    ]
+
+
+def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Policy:
+    policy = Policy(
+        project.config,
+        Baseline.of(snapshot),
+        project.principles.rules,
+        must_shrink=objective.must_shrink,
+        proves=objective.proves,
+        also_locked=[*Tracked(project, snapshot).blueprint_names, *_results_of_reviews(project)],
+    )
+    policy.require_known_roots(snapshot)
+    return policy
+
+
+def check(
+    project: Project,
+    base: str,
+    objective: Objective,
+    may_change: Sequence[str] = (),
+    waive: Sequence[str] = (),
+    may_reword: Sequence[str] = (),
+) -> list[Finding]:
+    with working_tree(project, base) as (gate_runner, tree):
+        before = gate_runner.snapshot(base, f"the base, {base[:8]}")
+        announce(gate_runner.other_targets(before))
+        policy = policy_for(project, objective, before)
+        policy = policy.relaxed(may_change, waive, may_reword=may_reword)
+        return gate_runner.judge(before, tree, policy).findings
+
+
+def current_analysis(project: Project) -> Analysis:
+    with working_tree(project, project.require_commit("HEAD")) as (gate_runner, tree):
+        snapshot = gate_runner.snapshot(tree, "the working tree")
+    # What is not committed is in the objects of that gate_runner alone.
+    project = replace(project, git=gate_runner.worktree.git)
+    return Analysis(project, snapshot, policy_for(project, COMPRESS, snapshot))

@@ -1,0 +1,1 @@
+"""The coordinator: it schedules cycles, and takes each from plan to commit."""

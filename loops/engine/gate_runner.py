@@ -1,0 +1,163 @@
+"""The worktree in which trees are built, measured and gated. No worker writes to it."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import structlog
+
+from gates import run_gates
+from gates.policy import Policy
+from gates.scope import changed_paths, is_safe_to_build, tampering_findings
+from lean_engine.build.dependencies import MANIFEST, Dependencies
+from lean_engine.build.lake import LONGEST_BUILD, Lake
+from lean_engine.build.other_targets import OtherTargets, without_imports_of
+from lean_engine.build.workspace import Workspace
+from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.toolchain import find_toolchain
+from loops.repository.project import Project
+from loops.repository.worktree import Worktree
+from plumbing.errors import SetupError
+from state_schemas.history import Evidence, Finding
+
+# A candidate that hangs must cost only itself. Lean does thousands of heartbeats a second.
+SHORTEST_PATIENCE = 900
+SLOWEST_HEARTBEAT_RATE = 200
+# A build that fails with less than this free is not held against the candidate.
+FULL_DISK_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Judgement:
+    change: Comparison
+    findings: list[Finding]
+    evidence: list[Evidence]
+
+
+class GateRunner:
+    def __init__(self, project: Project, commit: str, folder: Path, objects: Path) -> None:
+        """Toolchain and dependencies are those of `commit`."""
+        self._project = project
+        self.worktree = Worktree(project, folder / "gate", objects)
+        pinned = (project.read_typed("lean-toolchain", commit) or "").strip()
+        lake = Lake(
+            find_toolchain(pinned), self.worktree.folder, project.config.targets, project.jobs
+        )
+        manifest = project.read_typed(MANIFEST, commit) or project.read_typed(MANIFEST)
+        files = project.git.files(commit, project.prefix)
+        dependencies = Dependencies(project.folder, manifest, files, folder / "dependencies")
+        self.workspace = Workspace(
+            lake, dependencies, project.config, project.scratch / "snapshots", project.jobs
+        )
+        self._built: str | None = None
+
+    def _bare(self, tree: str) -> Snapshot:
+        return Snapshot(tree, self.worktree.git.files(tree, self._project.prefix))
+
+    def _snapshot(self, bare: Snapshot) -> Snapshot:
+        def check_out() -> None:
+            self._built = None
+            self.worktree.check_out(bare.tree)
+            self._built = bare.tree
+
+        snapshot = self.workspace.snapshot(bare, check_out)
+        if snapshot.errors and shutil.disk_usage(self.worktree.root).free < FULL_DISK_BYTES:
+            raise SetupError(f"The disk of {self.worktree.root} is full. Free some, and run again.")
+        # Lean runs the project's code, which can rewrite the sources that are being judged.
+        if self._built == bare.tree and (rewritten := self.worktree.modified()):
+            self.workspace.forget()
+            shutil.rmtree(self.worktree.folder / ".lake" / "build", ignore_errors=True)
+            self._built = None
+            return replace(snapshot, tampered=rewritten)
+        return snapshot
+
+    def snapshot(self, commit: str, name: str) -> Snapshot:
+        """Of a commit that has to build."""
+        snapshot = self._snapshot(self._bare(self.worktree.git.tree_of(commit)))
+        if snapshot.errors:
+            errors = [
+                Finding(gate="compile", message=e.text, file=e.file, line=e.line)
+                for e in snapshot.errors
+            ]
+            raise SetupError(
+                f"The project does not build at {name}. Fix it and commit; leanloop works from "
+                "commits.\n" + "\n".join(map(str, errors[:10]))
+            )
+        if not snapshot.modules:
+            raise SetupError(
+                "`lake build` builds no module of this project. Give the lakefile a default "
+                "target, or name `targets` in leanloop.toml."
+            )
+        return snapshot
+
+    def build(self, snapshot: Snapshot) -> None:
+        """Makes the build output that of a tree which is known to build."""
+        if self._built != snapshot.tree:
+            structlog.get_logger().info("Building", tree=snapshot.tree[:8])
+            self.worktree.check_out(snapshot.tree)
+            _, errors = self.workspace.build(snapshot.files)
+            if errors:
+                raise SetupError(f"A tree that built before no longer does: {errors[0].text}")
+            self._built = snapshot.tree
+
+    def tampering(self) -> list[Finding]:
+        """For a worker that left its own tree as it was."""
+        return list(tampering_findings(self.workspace.dependencies.changed_files()))
+
+    def require_untampered(self) -> None:
+        """leanloop cannot restore the user's dependencies, and nothing built on them counts."""
+        dependencies = self.workspace.dependencies
+        if changed := dependencies.changed_files():
+            dependencies.discard_copies()
+            raise SetupError(
+                f"A dependency was modified during the run: {changed[0]}. If you did not do that, "
+                "a worker did: restore it and rebuild it from clean. Then run leanloop again."
+            )
+
+    def other_targets(self, snapshot: Snapshot) -> OtherTargets:
+        """Of a tree that is known to build."""
+        return self.workspace.other_targets(snapshot, lambda: self.build(snapshot))
+
+    def _reimporting(
+        self, before: Snapshot, after: Snapshot, others: OtherTargets
+    ) -> frozenset[str]:
+        def rest(snapshot: Snapshot, path: str) -> str:
+            source = self.worktree.git.read(snapshot.tree, self._project.prefix + path)
+            return without_imports_of(snapshot, source or b"")
+
+        changed = set(changed_paths(before, after)).intersection(
+            others.compiled.values(), after.files
+        )
+        return frozenset(path for path in changed if rest(before, path) == rest(after, path))
+
+    def _examine(self, before: Snapshot, bare: Snapshot, policy: Policy) -> Snapshot:
+        workspace, others = self.workspace, self.other_targets(before)
+        workspace.lake.timeout = (
+            policy.config.build_timeout
+            or SHORTEST_PATIENCE + before.heartbeats / SLOWEST_HEARTBEAT_RATE
+        )
+        try:
+            built = self._snapshot(bare)
+            if not built.built:
+                return built
+            after = workspace.with_equal_bodies(before, built, lambda: self.build(built))
+            after = replace(after, reimporting=self._reimporting(before, after, others))
+            return workspace.with_errors_elsewhere(others, after, lambda: self.build(built))
+        finally:
+            workspace.lake.timeout = LONGEST_BUILD
+
+    def judge(self, before: Snapshot, tree: str, policy: Policy) -> Judgement:
+        after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())
+        if is_safe_to_build(before, after, policy.config):
+            after = self._examine(before, after, policy)
+        change = Comparison(before, after)
+        results = run_gates(change, policy)
+        return Judgement(
+            change,
+            list(dict.fromkeys(f for findings in results.values() for f in findings or ())),
+            [
+                Evidence(check=gate, tier="mechanical", tree=tree, passed=findings == [])
+                for gate, findings in results.items()
+            ],
+        )

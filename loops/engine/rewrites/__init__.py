@@ -1,0 +1,1 @@
+"""Follows a history that a person has rewritten."""

@@ -1,1 +1,0 @@
-"""The wip branch, its lock and its history."""

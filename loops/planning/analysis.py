@@ -1,0 +1,84 @@
+"""A snapshot under a project's policy, with the analyses that several readers share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gates.policy import Policy
+from gates.selection import selected
+from gates.violations import Violation, violations
+from lean_engine.passes.unused import Unused, find_unused
+from lean_engine.snapshot.assertions import find_assertions
+from lean_engine.snapshot.documents import Spellings
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.syntax.source import measure
+from loops.repository.project import Project
+from loops.repository.tracked import Tracked
+
+
+@dataclass(frozen=True)
+class Analysis:
+    project: Project
+    snapshot: Snapshot
+    policy: Policy
+
+    @cached_property
+    def locked(self) -> list[Constant]:
+        return self.policy.locked(self.snapshot)
+
+    @cached_property
+    def tracked(self) -> Tracked:
+        return Tracked(self.project, self.snapshot)
+
+    @cached_property
+    def editable(self) -> list[Module]:
+        """An edit to a generated file would be lost when it is next written."""
+        return [m for m in self.snapshot.modules.values() if m.path not in self.tracked.generated]
+
+    @cached_property
+    def assertions(self) -> dict[str, dict[int, set[str]]]:
+        return find_assertions(self.snapshot)
+
+    @cached_property
+    def needed(self) -> set[str]:
+        """What is locked, or wanted by a rule, a document, a generated file or an assertion."""
+        snapshot, spellings = self.snapshot, Spellings(self.snapshot)
+        rules = [rule for rule in self.policy.rules if rule.kind in ("keep", "require")]
+        wanted = [declaration for rule in rules for declaration in selected(rule, snapshot)]
+        for text in self.tracked.documents:
+            wanted += spellings.named_in(text)
+        for declaration in snapshot.declarations:
+            if snapshot.path_of(declaration) in self.tracked.generated:
+                wanted += [declaration, *snapshot.dependencies_of(declaration)]
+            elif declaration.command in self.assertions[declaration.module]:
+                wanted.append(declaration)
+        return {constant.id for constant in self.locked + wanted}
+
+    @cached_property
+    def unused(self) -> list[Unused]:
+        return find_unused(self.snapshot, self.needed, self.tracked.other_sources)
+
+    @cached_property
+    def theorems(self) -> list[Constant]:
+        """The editable ones with a command to themselves and no sorry, longest proof first."""
+        snapshot, open_ids = self.snapshot, {d.id for d in self.snapshot.sorried}
+        firsts = [declared[0] for m in self.editable for declared in m.declared_by if declared]
+        theorems = [d for d in firsts if d.kind == "theorem" and d.id not in open_ids]
+        return sorted(theorems, key=lambda theorem: -snapshot.proof_lines(theorem))
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return [found for rule in self.policy.rules for found in violations(rule, self.snapshot)]
+
+    @property
+    def violations_by_rule(self) -> dict[str, int]:
+        return {rule.id: sum(v.rule is rule for v in self.violations) for rule in self.policy.rules}
+
+    @cached_property
+    def helper_lines(self) -> int:
+        """The lines of public theorems that serve others in the project, which `roots` unlocks."""
+        snapshot = self.snapshot
+        helpers = [
+            theorem for theorem in self.theorems if theorem.public and snapshot.users_of(theorem)
+        ]
+        return sum(measure(snapshot.text_of(helper)).normalized_loc for helper in helpers)

@@ -1,0 +1,1 @@
+"""Pushes the wip branch, and keeps its pull request."""

@@ -1,0 +1,166 @@
+"""The wip branch. The loop owns a ref of its own, and the branch follows it."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from loops.repository.git import Git
+from loops.repository.project import Project
+from plumbing.errors import SetupError
+
+WIP = "wip/"
+NO_COMMIT = ""
+
+
+@dataclass(frozen=True)
+class Branch:
+    git: Git
+    name: str
+    base: str
+    folder: Path
+    """For what the loops on this branch share: the lock and the baseline."""
+
+    def ref(self, role: str) -> str:
+        return f"refs/leanloop/{self.name}/{role}"
+
+    @property
+    def head(self) -> str | None:
+        return self.git.commit_of(f"refs/heads/{self.name}")
+
+    @property
+    def owned_tip(self) -> str | None:
+        return self.git.commit_of(self.ref("tip"))
+
+    @property
+    def followed(self) -> str | None:
+        """Where the loop last left the branch. If it is elsewhere, a person moved it."""
+        return self.git.commit_of(self.ref("followed"))
+
+    @property
+    def base_ref(self) -> str | None:
+        names = (f"refs/heads/{self.base}", f"refs/remotes/origin/{self.base}", self.base)
+        name = next(filter(self.git.commit_of, names), None)
+        if name == self.base:
+            return self.git.optional("rev-parse", "--symbolic-full-name", name) or name
+        return name
+
+    @property
+    def base_commit(self) -> str | None:
+        return self.git.commit_of(ref) if (ref := self.base_ref) else None
+
+    def starting_point(self) -> str:
+        cloned = f"refs/remotes/origin/{self.name}"
+        start = self.owned_tip or self.head or self.git.commit_of(cloned) or self.base_commit
+        if start is None:
+            raise SetupError(
+                f"The base `{self.base}` has no commit. Commit, or name another --base."
+            )
+        return start
+
+    def moves_by_hand(self) -> list[tuple[str, str]]:
+        """From the branch's reflog, where the loop's own moves leave no note."""
+        return [entry for entry in self.git.reflog(f"refs/heads/{self.name}") if entry[1]]
+
+    def remove_stale_locks(self) -> None:
+        """Only the holder of the branch's lock writes these refs, so any lock on them is dead."""
+        refs = self.folder.parents[1] / "refs"
+        for lock in [
+            *(refs / "leanloop" / self.name).rglob("*.lock"),
+            refs / "heads" / f"{self.name}.lock",
+        ]:
+            lock.unlink(missing_ok=True)
+
+    @cached_property
+    def _author(self) -> Git:
+        if self.git.optional("var", "GIT_COMMITTER_IDENT") and self.git.optional(
+            "var", "GIT_AUTHOR_IDENT"
+        ):
+            return self.git
+        identity = {"NAME": "leanloop", "EMAIL": "leanloop@localhost"}
+        return self.git.with_environment(
+            **{
+                f"GIT_{who}_{key}": value
+                for who in ("AUTHOR", "COMMITTER")
+                for key, value in identity.items()
+            }
+        )
+
+    def commit(self, tree: str, parents: list[str], message: str) -> str:
+        options = [word for parent in parents for word in ("-p", parent)]
+        return self._author("commit-tree", tree, *options, stdin=message.replace("\0", ""))
+
+    def commit_edit(self, tree: str, parent: str, message: str) -> str:
+        """One more trailer tells a fresh clone which commits the base had at the time."""
+        below = self.base_commit and self.git.optional("merge-base", parent, self.base_commit)
+        trailer = f"Leanloop-Base: {self.base} {below}\n" if below else ""
+        return self.commit(tree, [parent], message + trailer)
+
+    def pin(self, cycle: str, commit: str) -> None:
+        self.git("update-ref", self.ref(f"candidates/{cycle}"), commit)
+
+    def unpin(self, cycle: str) -> None:
+        """A pin that stays, because another git holds `packed-refs.lock`, does no harm."""
+        self.git.attempt("update-ref", "-d", self.ref(f"candidates/{cycle}"))
+
+    def move(self, old: str | None, new: str) -> None:
+        """Compare and swap. The reflog keeps a tip that a person discarded."""
+        self._author("update-ref", "--create-reflog", self.ref("tip"), new, old or NO_COMMIT)
+
+    def accept(self, head: str | None) -> None:
+        """Once the tip takes account of where a person has put the branch, it follows again."""
+        if head != self.followed:
+            followed = self.ref("followed")
+            self.git("update-ref", *([followed, head] if head else ["-d", followed]))
+        self.follow()
+
+    def follow(self) -> None:
+        tip, head, followed = self.owned_tip, self.head, self.followed
+        assert tip
+        if head != followed and not self._is_on_the_way(head, followed, tip):
+            return  # A person has committed or reset meanwhile. The next catch-up deals with it.
+        if head != tip and not self._checkout():
+            self._author("update-ref", f"refs/heads/{self.name}", tip, head or NO_COMMIT)
+            head = tip
+        if head and head != followed:
+            self.git("update-ref", self.ref("followed"), head)
+
+    def _is_on_the_way(self, head: str | None, followed: str | None, tip: str) -> bool:
+        is_ancestor = self.git.is_ancestor
+        return bool(head and is_ancestor(followed or head, head) and is_ancestor(head, tip))
+
+    def _checkout(self) -> str | None:
+        for entry in self.git("worktree", "list", "--porcelain").split("\n\n"):
+            if f"branch refs/heads/{self.name}" in entry.split("\n"):
+                return entry.partition("\n")[0].removeprefix("worktree ")
+        return None
+
+    def catch_up_command(self) -> str | None:
+        tip, head = self.owned_tip, self.head
+        if not (tip and head and tip != head and (checkout := self._checkout())):
+            return None
+        is_replaced = head == self.followed and not self.git.is_ancestor(head, tip)
+        command = ["reset", "--keep"] if is_replaced else ["merge", "--ff-only"]
+        return shlex.join(["git", "-C", checkout, *command, self.ref("tip")])
+
+
+def choose_branch(project: Project) -> Branch:
+    git, config = project.git, project.config
+    current = (git.optional("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
+    base = config.base or current.removeprefix(WIP)
+    if not base:
+        raise SetupError("HEAD is detached. Check out a branch, or name one with --base.")
+    name = config.branch or (current if current.startswith(WIP) else WIP + base)
+    if name.startswith("-") or git.optional("check-ref-format", f"refs/heads/{name}") is None:
+        raise SetupError(f"`{name}` is not a valid branch name. Name another with --branch.")
+    default = git.optional("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+    if name in (base, *([default.removeprefix("origin/")] if default else ["main", "master"])):
+        raise SetupError(
+            f"`{name}` is the base or the default branch, and leanloop never commits to those. "
+            "Name another with --branch."
+        )
+    branch = Branch(git, name, base, project.git_folder / "leanloop" / quote(name, safe=""))
+    if config.base and branch.base_commit is None:
+        raise SetupError(f"There is no branch `{base}`. Name another with --base.")
+    return branch

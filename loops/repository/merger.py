@@ -1,0 +1,80 @@
+"""Joins lines of history, and moves single edits from one to another."""
+
+from collections.abc import Callable, Mapping
+
+from loops.repository.branch import Branch
+from loops.repository.squashes import find_squash
+from loops.repository.worktree import Worktree
+from plumbing.errors import SetupError
+
+# Anyone might write a shorter line, such as `exact h`, without having seen it.
+SHORTEST_TELLING_LINE = 12
+
+
+class Conflict(Exception):
+    """The tip has moved, and the edit no longer applies to it."""
+
+
+class Merger:
+    """Makes merge commits and trees in a scratch worktree. It moves no branch."""
+
+    def __init__(
+        self, branch: Branch, worktree: Callable[[], Worktree], *, is_dry_run: bool
+    ) -> None:
+        self._is_dry_run = is_dry_run
+        self.branch, self._git, self._worktree = branch, branch.git, worktree
+
+    def merged(self, ours: str, sources: Mapping[str, str], ref: str | None = None) -> str:
+        """`ref` leads a person to `ours`. There is none while the branch starts anew."""
+        for name, theirs in sources.items():
+            while not self._git.is_ancestor(theirs, ours):
+                ours = self._joined(ours, self._bridge(ours, theirs, name) or theirs, name, ref)
+        return ours
+
+    def _bridge(self, ours: str, theirs: str, name: str) -> str | None:
+        """A commit that records a squash's ancestry lets later edits of its lines merge cleanly."""
+        squash = find_squash(self._git, ours, theirs)
+        if squash is None:
+            return None
+        head, taken = squash
+        if not self._is_dry_run:
+            self._git("update-ref", self.branch.ref("merged"), head)
+        message = f"Record that {name} has {head[:8]}\n"
+        return self.branch.commit(self._git.tree_of(taken), [head, taken], message)
+
+    def _joined(self, ours: str, theirs: str, name: str, ref: str | None) -> str:
+        if self._git.is_ancestor(ours, theirs):
+            return theirs
+        tree, conflicts = self._worktree().merge(ours, theirs)
+        if tree is None:
+            steps = f"merge `{ref}` and" if ref else f"reset it to {ours[:12]}, merge"
+            raise SetupError(
+                f"`{name}` has new commits that conflict with the loop's work in "
+                f"{', '.join(conflicts)}. Nothing is lost. Check out `{self.branch.name}`, "
+                f"{steps} `{name}` into it, and run leanloop again."
+            )
+        return self.branch.commit(tree, [ours, theirs], f"Merge {name} into {self.branch.name}\n")
+
+    def transplanted(self, edit: str, onto: str) -> str:
+        """The tree of `onto` with what the commit `edit` changes, and nothing of its ancestors."""
+        parent = self._git("rev-parse", f"{edit}^")
+        # This makes the edit's parent the merge base, whatever the real histories share.
+        stand_in = self.branch.commit(self._git.tree_of(onto), [parent], "Stand-in\n")
+        tree, conflicts = self._worktree().merge(stand_in, edit)
+        if tree is None:
+            raise Conflict(f"It conflicts with newer work in {', '.join(conflicts)}.")
+        if not self._git.is_ancestor(parent, onto) and self._brings_back(parent, onto, tree):
+            raise Conflict("It would bring back text that went with the lost commits.")
+        return tree
+
+    def _brings_back(self, parent: str, onto: str, tree: str) -> bool:
+        """An edit that moved or copied text to another place merges cleanly without its origin."""
+        return any(
+            self._git.optional("grep", "--quiet", "--fixed-strings", "-e", line, onto) is None
+            for line in self._added_lines(onto, parent) & self._added_lines(onto, tree)
+            if len(line) >= SHORTEST_TELLING_LINE
+        )
+
+    def _added_lines(self, old: str, new: str) -> set[str]:
+        patch = self._git("diff-tree", "--patch", "-U0", "--output-indicator-new=>", old, new)
+        return {line[1:].strip() for line in patch.split("\n") if line.startswith(">")}

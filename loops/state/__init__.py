@@ -1,0 +1,1 @@
+"""The files of a state folder: history, journal, checklist and status."""

@@ -1,0 +1,1 @@
+"""Processes, signals, atomic files, secrets and errors. It knows nothing of Lean."""
