@@ -170,7 +170,7 @@ def compress_after(patch, project):
 
 def test_a_move_that_trips_costs_one_proof(make_project):
     patch = (
-        "from lean_engine.search import sweep\nclosers = sweep.light_closers\n"
+        "from lean_engine.passes.search import sweep\nclosers = sweep.light_closers\n"
         "sweep.light_closers = lambda tail, used: [][0] if '_odd' in tail.text else closers(tail, used)"
     )
     odd = "theorem odd : True := by\n  have _odd : 1 = 1 := rfl\n  trivial\n"
