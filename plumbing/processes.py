@@ -5,6 +5,7 @@ import functools
 import itertools
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -32,21 +33,31 @@ SIGNAL_LAG_SECONDS = 3
 RUN_MARK = f"LEANLOOP_{uuid.uuid4().hex}"
 
 _child_numbers = itertools.count()
-_signals_received: list[int] = []
+_signal_reader, _signal_writer = socket.socketpair()
 
 
 def stop_on_signals() -> None:
+    """Python runs handlers on the main thread, which may be asleep. Any thread fills the socket."""
+    _signal_writer.setblocking(False)
+    signal.set_wakeup_fd(_signal_writer.fileno(), warn_on_full_buffer=False)
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda received, _: _signals_received.append(received))
+        signal.signal(number, lambda *_: None)
+
+
+def _first_signal() -> int | None:
+    try:
+        return _signal_reader.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)[0]
+    except BlockingIOError:
+        return None
 
 
 def stop_requested() -> bool:
-    return bool(_signals_received)
+    return _first_signal() is not None
 
 
 def raise_if_stopped() -> None:
-    if _signals_received:
-        raise Interrupted(_signals_received[0])
+    if number := _first_signal():
+        raise Interrupted(number)
 
 
 def sleep(seconds: float) -> None:

@@ -16,10 +16,10 @@ TASKS = ".compress-state/compress_tasks.md"
 KILLED_AFTER = """
 import os, signal, sys
 from loops.cli import app
-from loops.landing.{module} import {owner} as owner
+from loops.{module} import {owner} as owner
 step = owner.{step}
 owner.{step} = lambda *given: (step(*given), os.kill(os.getpid(), signal.SIGKILL))
-cli.main()
+app.main()
 """
 
 
@@ -299,16 +299,16 @@ def test_carried_edits_are_gated_as_they_were_and_dropped_if_they_fail(project):
 def test_kills_around_a_rewrite_lose_no_edit_and_double_none(project):
     worker = ["--worker", "command", "--no-golf", "--once", "--worker-command"]
     project.add_secret()
-    project.killed_after("branch", "Branch", "pin", *worker, shorten("a"))
+    project.killed_after("repository.branch", "Branch", "pin", *worker, shorten("a"))
     project.purge()
     project.with_worker("false", "--once")
     assert (project.leaks(), project.shortened()) == (False, "a")
 
     project.add_secret()
-    project.killed_after("tip", "Tip", "advance", *worker, shorten("b"))
+    project.killed_after("engine.tip", "Tip", "advance", *worker, shorten("b"))
     project.purge()
-    project.killed_after("fates", "Fates", "save")
-    project.killed_after("branch", "Branch", "move")
+    project.killed_after("repository.fates", "Fates", "save")
+    project.killed_after("repository.branch", "Branch", "move")
     project.catch_up()
 
     assert (project.leaks(), project.shortened(), project.done()) == (False, "ab", "ab")
