@@ -6,7 +6,9 @@ from hypothesis import settings
 from lean_engine.probe.process import compiled_probe
 from lean_engine.toolchain import cache_folder, find_toolchain, install_from_conda_forge
 from tests.mock_models import MockModels
-from tests.projects import EXAMPLE, Repository
+from tests.projects import EXAMPLE, ROOT, Repository
+
+LEAN_TESTS = (ROOT / "tests" / "lean").resolve()
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None
@@ -14,12 +16,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def selects_lean_tests(config):
+    """Whether a path on the command line is in tests/lean, or is a folder above it."""
+    paths = [(config.invocation_params.dir / a.partition("::")[0]).resolve() for a in config.args]
+    return any(path.is_relative_to(LEAN_TESTS) or LEAN_TESTS.is_relative_to(path) for path in paths)
+
+
 def pytest_configure(config):
-    """Installs Lean and compiles the probe once, before parallel workers would each do it."""
+    """Installs Lean and compiles the probe once, before parallel workers would each do it.
+
+    This cannot be in tests/lean/conftest.py, which a run of all tests loads only in the workers.
+    """
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    toolchain = find_toolchain((EXAMPLE / "lean-toolchain").read_text().strip())
-    os.environ["PATH"] = toolchain.search_path
-    compiled_probe(toolchain)
+    if selects_lean_tests(config):
+        toolchain = find_toolchain((EXAMPLE / "lean-toolchain").read_text().strip())
+        os.environ["PATH"] = toolchain.search_path
+        compiled_probe(toolchain)
 
 
 @pytest.fixture

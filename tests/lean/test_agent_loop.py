@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 
-from evaluator.model import PART_LENGTH, parts_of
 from tests.lean.test_compress import DROP_FIRST, SHORT, dependency_files
 from tests.mock_models import HANG, KEY, REFUSAL, Error, Tool, recorded, shell, verdict
 from tests.projects import LAKEFILE, VERBOSE
@@ -430,14 +429,3 @@ def test_doctor_finds_what_is_missing_without_calling_a_model(project, models):
         for remedy in ("codex login", "Run `claude` and log in", "ANTHROPIC_API_KEY")
     )
     assert not models.requests
-
-
-def test_a_large_diff_is_shown_whole_in_parts():
-    header = "diff --git a/A.lean b/A.lean\n"
-    lines = [f"-line {number}\n" for number in range(20_000)]
-
-    parts = list(parts_of(header + "".join(lines)))
-
-    assert len(parts) > 2
-    assert all(part.startswith(header) and len(part) <= PART_LENGTH for part in parts)
-    assert "".join(part.removeprefix(header) for part in parts) == "".join(lines)

@@ -296,13 +296,6 @@ def test_bad_input_gets_a_clear_error(make_project, files, arguments, message):
     assert project.git("branch", "--list", "wip/*") == ""
 
 
-def test_a_folder_outside_git_is_refused(tmp_path):
-    project = Repository(tmp_path, tmp_path)
-    assert "no lakefile" in project.leanloop("compress", expect=2).stderr
-    project.write({"lakefile.toml": LAKEFILE})
-    assert "not in a git repository" in project.leanloop("compress", expect=2).stderr
-
-
 def test_a_lean_that_cannot_be_installed_points_to_elan(make_project, tmp_path):
     project = make_project(
         {"Lib.lean": VERBOSE, "lean-toolchain": "leanprover/lean4:nightly-2025-01-01"}

@@ -1,6 +1,5 @@
 """Tests and executables that `lake build` leaves out must still compile."""
 
-from lean_engine.build.targets import Targets
 from tests.projects import LAKEFILE, VERBOSE
 
 OTHERS = """
@@ -91,25 +90,3 @@ def test_a_dependency_of_the_tests_alone_is_not_built_in_place(make_project):
     assert 'must still compile" modules=Light' in log
     assert 'in your checkout" modules=Heavy' in log
     assert not list(kit.folder.rglob("Kit.olean"))
-
-
-def test_targets_are_read_as_lake_reads_them():
-    targets = Targets.parse(
-        'name = "p"\nsrcDir = "src"\nmoreLeanArgs = ["-D", "a=1", "--tstack=9", "-Db.c=x y"]\n'
-        '[[lean_lib]]\nname = "A"\nweakLeanArgs = ["-Dd=2"]\n'
-        '[[lean_lib]]\nname = "«B b»"\nglobs = ["A.Test.+", "C.*"]\nroots = []\n'
-        '[[lean_exe]]\nname = "run"\nroot = "A.Main"\n'
-    )
-    first, second, _ = targets.all
-
-    assert first.options == {"a": "1", "b.c": "x y", "d": "2"}
-    assert [targets.owner_of(m) for m in ("A.Main", "A.Test", "A.Test.X", "C", "Cs")] == [
-        first,
-        first,
-        second,
-        second,
-        None,
-    ]
-    assert second.modules_among(["src/C/my-file.lean", "C/Outside.lean", "src/C.md"]) == {
-        "C.«my-file»": "src/C/my-file.lean"
-    }

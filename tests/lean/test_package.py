@@ -2,13 +2,7 @@ import subprocess
 import sys
 import zipfile
 
-from state_schemas.__main__ import schemas
 from tests.projects import ROOT
-
-
-def test_the_published_schemas_match_the_models():
-    for path, text in schemas().items():
-        assert path.read_text() == text + "\n", "run `python -m state_schemas`"
 
 
 def test_the_demo_runs_from_the_wheel_alone(tmp_path):

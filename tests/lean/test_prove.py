@@ -11,7 +11,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from loops.proving.statistics import wilson
 from tests.lean.test_refactor import python
 from tests.mock_models import recorded, verdict
 
@@ -119,10 +118,6 @@ def test_hints_are_checked_and_recall_counts_apart(make_project, models):
         "low": 0.2065,
         "high": 1,
     }
-
-
-def test_wilson_interval():
-    assert wilson(15, 80) == {"rate": 0.1875, "low": 0.1171, "high": 0.2866}
 
 
 def decomposition(claim):

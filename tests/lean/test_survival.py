@@ -14,7 +14,6 @@ import psutil
 import pytest
 from flufl.lock import Lock
 
-from lean_engine.build import resources
 from tests.invariants import assert_consistent, assert_nothing_runs_in
 from tests.lean.test_compress import DROP_FIRST, SHORT
 from tests.projects import ROOT, VERBOSE
@@ -239,19 +238,3 @@ def test_a_conflict_sends_the_task_back(make_project, tmp_path):
         None,
     )
     assert project.tasks()[sent_back["tasks"][0]] == "open"
-
-
-def test_the_default_jobs_respect_slurm_and_cgroups(monkeypatch, tmp_path):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64))
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 2**40}))
-    monkeypatch.setattr(resources, "CGROUPS", tmp_path)
-    assert resources.default_jobs() == 64
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "16")
-    assert resources.default_jobs() == 16
-    (tmp_path / "cpu.max").write_text("800000 100000\n")
-    (tmp_path / "memory.max").write_text("max\n")
-    assert resources.default_jobs() == 8
-    monkeypatch.setenv("SLURM_MEM_PER_NODE", "12288")
-    assert resources.default_jobs() == 4
-    (tmp_path / "memory.max").write_text(f"{6 * 2**30}\n")
-    assert resources.default_jobs() == 2

@@ -161,7 +161,7 @@ def test_a_time_out_keeps_the_edit_and_the_usage(caller, models, provider, monke
         # The clock jumps, so that the test does not depend on how fast the agent starts.
         real = time.monotonic
         monkeypatch.setattr(
-            "state_schemas.processes.time",
+            "plumbing.processes.time",
             type("Later", (), {"monotonic": staticmethod(lambda: real() + 4000)}),
         )
         return HANG
