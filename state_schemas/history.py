@@ -1,17 +1,49 @@
 """The rows of `history.jsonl`, and the findings and verdicts inside them."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Outcome = Literal["landed", "rejected", "noop", "held", "outage", "interrupted"]
 BUILT_IN_WORKERS = ("golf", "cascade", "hints")
 SET_BY_A_LANDING = {
     *("outcome", "commit", "loc_delta", "loc_delta_by_file", "slower"),
     *("completed_task_lines", "examined", "added", "closed", "decomposed", "axioms_gained"),
 }
-NOT_IN_OLDER_ROWS = {"replaces", "may_change", "may_reword", "waive", "axioms_gained"}
+NOT_IN_OLDER_ROWS = {"replaces", "may_change", "may_reword", "waive", "axioms_gained", "stages"}
+
+
+class Stage(StrEnum):
+    """A step of a cycle."""
+
+    REVIEW = "review"
+    """A model turns a person's review into tasks."""
+    PLAN = "plan"
+    """A model chooses the task, or looks for new ones."""
+    WORK = "work"
+    GATE = "gate"
+    REPAIR = "repair"
+    """The worker tries again after the gates rejected its edit."""
+    EVALUATE = "evaluate"
+    LAND = "land"
+
+
+class Outcome(StrEnum):
+    """How a cycle ended."""
+
+    LANDED = "landed"
+    """Its edit is a commit on the wip branch."""
+    REJECTED = "rejected"
+    """The gates or the evaluator refused its edit."""
+    NOOP = "noop"
+    """It changed nothing."""
+    HELD = "held"
+    """Its edit passed the gates, and waits for the evaluator's verdict."""
+    OUTAGE = "outage"
+    """A model or a service gave no answer."""
+    INTERRUPTED = "interrupted"
+    """It was stopped before it could end in another way."""
 
 
 class Finding(BaseModel):
@@ -124,7 +156,8 @@ class Row(BaseModel):
     tasks: list[str] = []
     worker: str
     seconds: dict[str, float] = Field({}, description="Time per stage.")
-    outcome: Outcome = "interrupted"
+    stages: list[Stage] = Field([], description="The stages that the cycle entered, each once.")
+    outcome: Outcome = Outcome.INTERRUPTED
     commit: str | None = Field(None, description="The commit, if it landed.")
     candidate: str | None = Field(None, description="A commit of work that awaits its verdict.")
     resumes: int | None = Field(None, description="The cycle whose candidate this one settles.")
@@ -162,6 +195,13 @@ class Row(BaseModel):
     usage: list[Usage] = []
     backoff: Backoff = Backoff()
 
+    @model_validator(mode="after")
+    def _fill_in_stages(self) -> Self:
+        """An older row has no `stages`, but it has a time for each stage that it entered."""
+        if "stages" not in self.model_fields_set:
+            self.stages = [Stage(name) for name in self.seconds if name in list(Stage)]
+        return self
+
     def as_not_landed(self) -> "Row":
         """Without what it was going to say, had the ref moved."""
         unchanged = {
@@ -175,9 +215,9 @@ class Row(BaseModel):
     @property
     def is_failed_attempt(self) -> bool:
         """An outage, a plan alone, or a search that found nothing is held against no task."""
-        has_worked = "work" in self.seconds or self.resumes is not None
+        has_worked = Stage.WORK in self.stages or self.resumes is not None
         return (
-            self.outcome in ("rejected", "noop")
+            self.outcome in (Outcome.REJECTED, Outcome.NOOP)
             and has_worked
             and self.worker not in BUILT_IN_WORKERS
         )

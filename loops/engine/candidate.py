@@ -14,7 +14,7 @@ from loops.planning.task import Task, grants_of
 from loops.reporting.cycle_records import commit_message, measurements
 from loops.repository.merger import Conflict
 from plumbing.files import write_atomically
-from state_schemas.history import Finding
+from state_schemas.history import Finding, Outcome
 
 
 class Candidate:
@@ -107,7 +107,7 @@ class Candidate:
         commit = run.branch.commit_edit(self.tree, self.start, commit_message(row, self.change))
         target = next((name for task in tasks for name in task.declarations), "")
         outcome = {
-            "outcome": "landed",
+            "outcome": Outcome.LANDED,
             "commit": commit,
             "violations_after": analysis.violations_by_rule,
             **grants_of(tasks),

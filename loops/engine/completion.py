@@ -9,9 +9,9 @@ from lean_engine.snapshot.snapshot import Snapshot
 from loops.engine import worker_tree
 from loops.engine.tip import Tip
 from loops.planning import predicates
-from loops.planning.task import Check, Task
+from loops.planning.task import Task
 from loops.state.checklist import Checklist
-from loops.state.checklist_syntax import Item
+from loops.state.checklist_syntax import Check, Item
 from loops.state.folder import CHECKLISTS, StateFolder
 from plumbing.processes import run
 from state_schemas.history import Evidence, Finding, Row

@@ -44,7 +44,7 @@ class Cycle:
         candidate = self.candidate
         self.consult_planner()
         if self.run.project.config.dry_run or not (self.plan.tasks or self.resumed):
-            return "noop"
+            return Outcome.NOOP
         job = Job(self.ledger, self.plan, candidate.worktree.folder)
         worker = WORKERS[self.row.worker](job)
         if not self.resumed:
@@ -145,7 +145,7 @@ class Cycle:
             run.completion.tick(self.row, tasks, change, verdict.task_complete)
             finish_audit_tasks(self.row, tasks, run.audit(analysis), exhausted)
             self.candidate.land(analysis, tasks)
-        return "landed"
+        return Outcome.LANDED
 
     def end_without_landing(self) -> Outcome:
         row = self.row
@@ -157,8 +157,8 @@ class Cycle:
         elif self.candidate.is_empty:
             summary = f"Nothing changed. {self.report.note}".strip()
             row.evaluation = Verdict(progress_score=0, summary=summary)
-            return "noop"
-        return "rejected"
+            return Outcome.NOOP
+        return Outcome.REJECTED
 
     def complete(self) -> Row:
         """However the attempt ends, its row is recorded: here, or at the next start."""
@@ -170,7 +170,7 @@ class Cycle:
             self.row.candidate, self.row.gate_failure = None, f"{conflict} The task goes back."
         except (Outage, SetupError, Stop) as error:
             if not self.row.commit:
-                self.row.outcome = "held" if "evaluate" in self.row.seconds else "outage"
+                self.row.outcome = Outcome.HELD if "evaluate" in self.row.stages else Outcome.OUTAGE
             if not isinstance(error, Outage):
                 raise
             outage = error
@@ -184,7 +184,7 @@ class Cycle:
     def record(self, outage: Outage | None) -> None:
         if self.row.commit:
             self.row.candidate = None
-        elif "land" in self.row.seconds:
+        elif "land" in self.row.stages:
             self.ledger.row = self.row.as_not_landed()
         write_records(self.ledger.records, self.row, self.findings, self.candidate.diff())
         retry_after = outage.retry_after if outage else 0

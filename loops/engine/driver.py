@@ -21,6 +21,7 @@ from loops.state.run_status import StatusFile
 from plumbing.errors import Interrupted, SetupError
 from plumbing.files import digest
 from plumbing.secrets import redacted
+from state_schemas.history import Outcome
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,9 @@ def _read_review(run: Run, review: str) -> None:
     try:
         with ledger.stage("review"):
             summary = import_review(ledger, review)
-        ledger.row.outcome, ledger.row.examined = "noop", {digest(review): "review"}
+        ledger.row.outcome, ledger.row.examined = Outcome.NOOP, {digest(review): "review"}
     except Outage as outage:
-        ledger.row.outcome = "outage"
+        ledger.row.outcome = Outcome.OUTAGE
         raise SetupError(f"{outage}\nThe review was not read. Run the command again.") from None
     finally:
         run.record(ledger.row)

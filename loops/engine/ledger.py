@@ -12,7 +12,7 @@ from loops.engine.measuring import measure_from
 from loops.engine.run import Run
 from loops.planning.planner import Plan
 from state_schemas.config import Role
-from state_schemas.history import Row, Usage
+from state_schemas.history import Row, Stage, Usage
 
 
 class Ledger:
@@ -66,6 +66,8 @@ class Ledger:
 
     @contextlib.contextmanager
     def stage(self, name: str) -> Iterator[None]:
+        if name not in self.row.stages:
+            self.row.stages.append(Stage(name))
         structlog.get_logger().debug(name.capitalize(), cycle=self.row.cycle)
         self.run.status.update(stage=f"cycle {self.row.cycle}: {name}")
         started, earlier = time.monotonic(), self.row.seconds.setdefault(name, 0)

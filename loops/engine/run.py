@@ -77,9 +77,7 @@ class Run:
     def open_tasks(self) -> list[Task]:
         busy = {task.text for tasks in self.running.values() for task in tasks}
         tasks = self.agenda.refresh(self.audit(), self.tip.analysis, busy)
-        return [
-            task for task in tasks if task.kind != "edit" or self.project.config.worker != "golf"
-        ]
+        return [task for task in tasks if task.is_built_in or self.project.config.worker != "golf"]
 
     def budget_left(self) -> float | None:
         limit = self.project.config.max_cost

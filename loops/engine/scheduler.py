@@ -110,7 +110,7 @@ class Scheduler:
             )
         last = run.history.rows[-1:]
         was_audited = (
-            self._is_unchanged() and last[0].outcome == "noop" and "plan" in last[0].seconds
+            self._is_unchanged() and last[0].outcome == "noop" and "plan" in last[0].stages
         )
         if (
             config.provider_of("planner")

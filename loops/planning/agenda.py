@@ -7,7 +7,7 @@ import structlog
 
 from loops.planning.analysis import Analysis
 from loops.planning.anchors import obstacle, task_from
-from loops.planning.task import Task
+from loops.planning.task import BUILT_IN_WORKER, Task
 from loops.state.checklist import Checklist
 from loops.state.checklist_syntax import AUDIT_TAG, Item, State
 from loops.state.history import History
@@ -41,21 +41,13 @@ class Agenda:
         return -task.expected_lines * self.history.promise_of(task.text)
 
     def _follow_audit(self, live: dict[str, Task], busy: set[str], analysis: Analysis) -> None:
-        config, examined = analysis.project.config, self.history.examined()
+        examined, kinds = self.history.examined(), self._record_kinds(live)
         states: dict[str, State] = {}
         retired = self.history.state.notes("retired")
         still_retired = {text: why for text, why in retired.items() if text not in live}
         for item in self.checklist.items():
             task = live.get(item.text)
-            # An audit that did not look for a kind of task says nothing about it.
-            is_search = item.text.startswith(
-                ("Search for", "Delete the unused", "Try the", "Ask for")
-            )
-            was_sought = (
-                not config.no_golf
-                if is_search
-                else config.worker != "golf" or analysis.policy.proves
-            )
+            was_sought = _was_sought(kinds.get(item.text), analysis)
             if item.text in busy:
                 continue
             if item.tag == "audit" and not task and was_sought and item.state != "done":
@@ -81,6 +73,14 @@ class Agenda:
         ]
         new = [t for t in new if t.is_free] + [t for t in new if not t.is_free][: max(0, room)]
         self.checklist.append([f"{task.text} {AUDIT_TAG}" for task in new])
+
+    def _record_kinds(self, live: dict[str, Task]) -> dict[str, str]:
+        """The kind of each task that an audit has found, for when it is no longer found."""
+        old = self.history.state.notes("kinds")
+        kinds = old | {text: task.kind for text, task in live.items()}
+        if kinds != old:
+            write_atomically(self.history.folder / "kinds.json", json.dumps(kinds))
+        return kinds
 
     def _tick_parents(self) -> None:
         """A parent with a check of its own is ticked by that check."""
@@ -140,6 +140,16 @@ class Agenda:
                 states[item.text] = "parked" if is_spent else "open"
         self.checklist.mark(states | dict.fromkeys(row.completed_task_lines, "done"))
         self._tick_parents()
+
+
+def _was_sought(kind: str | None, analysis: Analysis) -> bool:
+    """An audit that did not look for a kind of task says nothing about tasks of that kind."""
+    config = analysis.project.config
+    seeks_built_in = not config.no_golf
+    seeks_others = config.worker != "golf" or analysis.policy.proves
+    if kind is None:
+        return seeks_built_in and seeks_others
+    return seeks_built_in if kind in BUILT_IN_WORKER else seeks_others
 
 
 def _is_workable(item: Item, live: dict[str, Task]) -> bool:

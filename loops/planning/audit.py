@@ -9,7 +9,7 @@ from lean_engine.passes.search.module_search import SEARCH_VERSION, searchable
 from lean_engine.syntax.source import measure
 from loops.planning import structure
 from loops.planning.analysis import Analysis
-from loops.planning.task import Task
+from loops.planning.task import Task, TaskKind
 from plumbing.files import digest
 
 SHORTEST_PROOF_FOR_AN_AGENT = 8
@@ -20,7 +20,7 @@ def _free_tasks(analysis: Analysis) -> Iterator[Task]:
     if unused := analysis.unused:
         yield Task(
             "Delete the unused declarations",
-            "unused",
+            TaskKind.UNUSED,
             files=tuple(sorted({each.module.path for each in unused})),
             expected_lines=sum(measure(u.module.text_of(u.command)).normalized_loc for u in unused),
             examined=digest(sorted(each.declarations[0].id for each in unused)),
@@ -29,7 +29,7 @@ def _free_tasks(analysis: Analysis) -> Iterator[Task]:
         if any(True for _ in searchable(module)):
             yield Task(
                 f"Search for shorter proofs in `{module.path}`",
-                "search",
+                TaskKind.SEARCH,
                 files=(module.path,),
                 expected_lines=module.size.normalized_loc * TYPICAL_SAVING,
                 examined=digest(module.source, SEARCH_VERSION),
@@ -44,6 +44,7 @@ def _long_proofs(analysis: Analysis) -> Iterator[Task]:
         covered.add(theorem.module)
         yield Task(
             f"Shorten the proof of `{theorem.label}` in `{snapshot.path_of(theorem)}`",
+            TaskKind.SHORTEN,
             files=(snapshot.path_of(theorem),),
             declarations=(theorem.label,),
             expected_lines=lines * TYPICAL_SAVING,
@@ -53,6 +54,7 @@ def _long_proofs(analysis: Analysis) -> Iterator[Task]:
         if module.name not in covered and any(module.declared_by):
             yield Task(
                 f"Shorten `{module.path}`",
+                TaskKind.SHORTEN,
                 files=(module.path,),
                 expected_lines=min(1, module.size.normalized_loc / 100),
                 examined=digest(module.source),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from lean_engine.snapshot.snapshot import Snapshot
-from loops.planning.task import BUILT_IN_WORKER, Task
+from loops.planning.task import BUILT_IN_WORKER, Task, TaskKind
 
 # Each batch pays for a build of all that imports it, so there are few.
 BATCH_LINES = 10_000
@@ -29,9 +29,9 @@ class Plan:
 
 def _batch(tasks: list[Task], snapshot: Snapshot) -> list[Task]:
     room = max(BATCH_LINES, snapshot.size.normalized_loc // MOST_BATCHES)
-    batch = [task for task in tasks if task.kind == "unused"]
+    batch = [task for task in tasks if task.kind == TaskKind.UNUSED]
     for task in tasks:
-        if task.kind != "unused" and room > 0:
+        if task.kind != TaskKind.UNUSED and room > 0:
             room -= snapshot.by_path[task.files[0]].size.normalized_loc
             batch.append(task)
     return batch
@@ -43,12 +43,12 @@ def plan(
     """The search goes first, as it is free. It looks at what agents wrote once they are done."""
     free = [task for task in open_tasks if task.is_free]
     edits = [task for task in open_tasks if not task.is_free]
-    if any(task.text not in done_before or task.kind == "cascade" for task in free) or (
+    if any(task.text not in done_before or task.kind == TaskKind.CASCADE for task in free) or (
         free and not edits
     ):
         return None if running else Plan(_batch(free, snapshot))
     edits = [task for task in edits if all(_are_apart(task, other) for other in running)]
-    if hinted := [task for task in edits if task.kind == "hints"]:
+    if hinted := [task for task in edits if task.kind == TaskKind.HINTS]:
         return None if running else Plan(hinted[:1])
     return Plan(edits[:1], alternatives=edits) if edits else None
 
@@ -56,6 +56,6 @@ def plan(
 def _are_apart(one: Task, other: Task) -> bool:
     return (
         bool(one.files and other.files)
-        and other.kind == "edit"
+        and not other.is_built_in
         and set(one.files).isdisjoint(other.files)
     )

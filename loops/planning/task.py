@@ -2,30 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from enum import StrEnum
+from typing import TypedDict
 
-Kind = Literal["unused", "search", "cascade", "hints", "edit"]
-"""An `edit` takes the worker that the user chose. The rest take a built-in one."""
-BUILT_IN_WORKER = {"unused": "golf", "search": "golf", "cascade": "cascade", "hints": "hints"}
+from loops.state.checklist_syntax import Check
 
 
-@dataclass(frozen=True)
-class Check:
-    """How a program can tell that a task is done."""
+class TaskKind(StrEnum):
+    """What sort of work a task asks for."""
 
-    directive: Literal["COMPLETE_IF", "DONE_WHEN"]
-    """A person's shell command, or a built-in predicate."""
-    text: str
+    UNUSED = "unused"
+    """Delete the declarations that nothing uses."""
+    SEARCH = "search"
+    """Search one file for shorter proofs."""
+    CASCADE = "cascade"
+    """Try a fixed list of tactics on each sorry of one file."""
+    HINTS = "hints"
+    """Ask models for lemmas that may close a sorry, and try the tactics again with those."""
+    SHORTEN = "shorten"
+    """Shorten one proof, or the proofs of one file."""
+    EDIT = "edit"
+    """Anything else, such as a task that a person wrote."""
 
-    def __str__(self) -> str:
-        return f"{self.directive}: {self.text}"
+
+# The other kinds go to the worker that the user chose.
+BUILT_IN_WORKER = {
+    TaskKind.UNUSED: "golf",
+    TaskKind.SEARCH: "golf",
+    TaskKind.CASCADE: "cascade",
+    TaskKind.HINTS: "hints",
+}
 
 
 @dataclass(frozen=True)
 class Task:
     text: str
     """As it stands in the checklist. It holds no figures, so that it stays the same task."""
-    kind: Kind = "edit"
+    kind: TaskKind = TaskKind.EDIT
     files: tuple[str, ...] = ()
     """Empty if it may touch any."""
     declarations: tuple[str, ...] = ()
@@ -50,7 +63,13 @@ class Task:
 
     @property
     def is_free(self) -> bool:
-        return self.kind not in ("edit", "hints")
+        """Whether it is done without a model, and so costs no money."""
+        return self.kind in (TaskKind.UNUSED, TaskKind.SEARCH, TaskKind.CASCADE)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether one of leanloop's own workers does it, and not the one that the user chose."""
+        return self.kind in BUILT_IN_WORKER
 
 
 class Grants(TypedDict):

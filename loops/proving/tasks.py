@@ -8,7 +8,7 @@ from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.snapshot.trust import suspect_names
 from loops.planning.analysis import Analysis
-from loops.planning.task import Task
+from loops.planning.task import Task, TaskKind
 from loops.proving.claims import Claims
 from plumbing.files import digest
 from state_schemas.history import Row
@@ -77,7 +77,7 @@ def _proof_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant]) -
         elif parent in dead:
             reason = f"it belongs to a decomposition of `{parent}` that relies on a refuted lemma"
         if config.hint_models and not reason:
-            yield task("Ask for hints for", theorem, kind="hints")
+            yield task("Ask for hints for", theorem, kind=TaskKind.HINTS)
         yield task("Prove", theorem, is_violation=True, obstacle=reason)
     for parent in sorted(dead.keys() & set(claims.parents.values())):
         lemmas = tuple(lemma for lemma, other in claims.parents.items() if other == parent)
@@ -99,7 +99,7 @@ def find_sorries(analysis: Analysis, rows: Sequence[Row]) -> list[Task]:
     cascades = [
         Task(
             f"Try the tactic cascade in `{snapshot.modules[module].path}`",
-            "cascade",
+            TaskKind.CASCADE,
             files=(snapshot.modules[module].path,),
             declarations=tuple(theorem.label for theorem in group),
             examined=digest([(snapshot.meaning(d), len(claims.attempts(d))) for d in group]),

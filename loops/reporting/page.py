@@ -13,7 +13,7 @@ from loops.reporting.status import headline, status
 from loops.state.checklist import Checklist
 from loops.state.folder import StateFolder
 from loops.state.history import History
-from state_schemas.history import Finding, Row
+from state_schemas.history import Finding, Outcome, Row
 
 LONGEST_DIFF = 300_000
 ALL_DIFFS = 20_000_000
@@ -37,7 +37,7 @@ def _charts(history: History) -> dict[str, str | None]:
     gates = Counter(
         name
         for row in rows
-        if row.outcome == "rejected"
+        if row.outcome == Outcome.REJECTED
         for name in (
             {
                 line[1:].partition("]")[0]
@@ -119,7 +119,7 @@ def _read(path: Path) -> str:
 
 def page(state: StateFolder) -> str:
     history, found = History(state), status(state, state.raw_rows())
-    landed = [row for row in history.standing if row.outcome == "landed"]
+    landed = [row for row in history.standing if row.outcome == Outcome.LANDED]
     paid: set[int] = set()
     for row in history.rows:
         if row.usage or row.resumes or paid.intersection(row.replaces):

@@ -7,7 +7,6 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from loops.planning.task import Check
 from plumbing.files import digest, plain
 
 State = Literal["open", "wip", "done", "parked"]
@@ -22,6 +21,18 @@ DIRECTIVE = re.compile(
 )
 TAG = re.compile(r"<!-- (audit|model|part of (\w+)) -->")
 AUDIT_TAG, MODEL_TAG = "<!-- audit -->", "<!-- model -->"
+
+
+@dataclass(frozen=True)
+class Check:
+    """How a program can tell that a task is done."""
+
+    directive: Literal["COMPLETE_IF", "DONE_WHEN"]
+    """COMPLETE_IF is a person's shell command, and DONE_WHEN a built-in predicate."""
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.directive}: {self.text}"
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from loops.state.folder import StateFolder
 from plumbing.files import write_atomically
-from state_schemas.history import Backoff, EarlierRow, Row
+from state_schemas.history import Backoff, EarlierRow, Outcome, Row
 
 LINES_WORTH_A_VISIT = 10
 RECENT = 5
@@ -132,7 +132,7 @@ class History:
         """Since the task last landed something. An outage is no attempt."""
         failed: list[Row] = []
         for row in self._by_task.get(task, ()):
-            if row.outcome == "landed":
+            if row.outcome == Outcome.LANDED:
                 failed = []
             elif row.is_failed_attempt:
                 failed.append(row)
@@ -141,7 +141,9 @@ class History:
     def promise_of(self, task: str) -> float:
         """Halves with each recent visit that saved little."""
         visits = [
-            r for r in self._by_task.get(task, ()) if r.outcome in ("landed", "rejected", "noop")
+            r
+            for r in self._by_task.get(task, ())
+            if r.outcome in (Outcome.LANDED, Outcome.REJECTED, Outcome.NOOP)
         ]
         return 0.5 ** sum(-row.loc_delta < LINES_WORTH_A_VISIT for row in visits[-4:])
 

@@ -1,6 +1,7 @@
 """A model API as the worker. It has no tools: it is shown the code, and answers with edits."""
 
 from agent_clients.caller import Unusable
+from loops.planning.task import TaskKind
 from loops.workers.api_editor import edit
 from loops.workers.api_rewriter import rewrite
 from loops.workers.worker import Job, Report
@@ -23,7 +24,7 @@ class ApiWorker:
             if analysis.snapshot.path_of(theorem) in task.files
             and task.declarations in ((), (theorem.label,))
         ]
-        is_one_proof = task.examined and task.text.startswith("Shorten") and in_scope
+        is_one_proof = task.kind == TaskKind.SHORTEN and in_scope
         try:
             if is_one_proof and not findings:
                 return Report(note=rewrite(self._job, in_scope[0]))

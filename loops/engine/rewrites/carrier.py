@@ -16,7 +16,7 @@ from loops.repository.fates import Fate
 from loops.repository.merger import Conflict, Merger
 from loops.state.checklist import Checklist
 from plumbing.processes import raise_if_stopped
-from state_schemas.history import Row
+from state_schemas.history import Outcome, Row
 
 KEPT_FROM_THE_FIRST_ROW = {
     *("cycle", "branch", "worker", "evaluation", "may_change", "may_reword", "waive"),
@@ -58,7 +58,7 @@ class Carrier:
 
     def _row(self, edit: Edit, judgement: Judgement, before: Analysis, after: Analysis) -> Row:
         change, first = judgement.change, edit.row
-        row = Row(**first.model_dump(include=KEPT_FROM_THE_FIRST_ROW), outcome="landed")
+        row = Row(**first.model_dump(include=KEPT_FROM_THE_FIRST_ROW), outcome=Outcome.LANDED)
         measure_from(row, before)
         row.tasks = self._tasks_still_meant(edit, change)
         row.statement_changes = statement_changes(change)

@@ -12,7 +12,7 @@ from loops.repository.fates import Fate
 from loops.state.checklist import Checklist
 from loops.state.checklist_syntax import Item, State
 from loops.state.history import History
-from state_schemas.history import Finding, Row, Verdict
+from state_schemas.history import Finding, Outcome, Row, Verdict
 
 
 def record_replacements(tip: Tip, agenda: Agenda) -> bool:
@@ -45,7 +45,7 @@ def _record_drop(
         cycle=0,
         branch=tip.branch.name,
         worker=rows[0].worker,
-        outcome="rejected" if findings else "noop",
+        outcome=Outcome.REJECTED if findings else Outcome.NOOP,
         gate_failure=str(findings[0]) if findings else None,
         evaluation=Verdict(progress_score=0, summary=f"Dropped the work of cycle {cycles}. {why}"),
     )
