@@ -44,7 +44,7 @@ def _is_source(path: str, before: Snapshot, after: Snapshot) -> bool:
         return False
     # A new file that no target builds is for the compile gate to report.
     is_new = path.endswith(".lean") and path not in before.files and not path.startswith("../")
-    is_built = path in before.by_path or path in after.by_path or path in after.reimporting
+    is_built = path in before.by_path or path in after.by_path or path in after.only_imports_changed
     return (is_new or is_built) and not steers_the_build(path, before)
 
 

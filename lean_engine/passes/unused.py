@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lean_engine.passes.husks.layout import Layout
+from lean_engine.passes.deletion.layout import Layout
 from lean_engine.snapshot.attributes import HINTS, SHOWN_BY_TRAITS
 from lean_engine.snapshot.module import Command, Constant, Module
 from lean_engine.snapshot.scopes import Namespaces, scopes_of, with_parents

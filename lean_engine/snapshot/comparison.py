@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from lean_engine.snapshot.lookalikes import lookalikes
 from lean_engine.snapshot.module import Constant, Module, Shape
+from lean_engine.snapshot.renames import rename_candidates
 from lean_engine.snapshot.snapshot import Snapshot, reach
 
 IRREDUCIBLE = "[irreducible]"
@@ -86,7 +86,7 @@ class Comparison:
     @cached_property
     def equivalents(self) -> dict[str, list[Constant]]:
         """For each old constant whose name is gone, the new ones that differ only in names."""
-        found = lookalikes(self.before, self.after, self.namesakes)
+        found = rename_candidates(self.before, self.after, self.namesakes)
 
         def corresponds(old: str, new: str) -> bool:
             known = [self.namesakes[old]] if old in self.namesakes else found.get(old, [])

@@ -34,7 +34,7 @@ class Snapshot:
     """Definitions of the snapshot before, whose new body the kernel finds equal to the old."""
     errors_elsewhere: list[Message] = field(default_factory=list)
     """In modules of other targets, which compiled with the snapshot before."""
-    reimporting: frozenset[str] = frozenset()
+    only_imports_changed: frozenset[str] = frozenset()
     """The paths of such modules that changed only in their imports of the project."""
 
     @cached_property

@@ -78,7 +78,7 @@ def axioms_gained(change: Comparison) -> dict[str, list[str]]:
     return dict(sorted(found.items()))
 
 
-def suspect_names(snapshot: Snapshot, allowed: Iterable[str]) -> set[str]:
+def untrusted_names(snapshot: Snapshot, allowed: Iterable[str]) -> set[str]:
     """The constants that a proof cannot start to use without failing a gate."""
     sources = [*sorry_sources(snapshot).values(), *axiom_sources(snapshot, allowed).values()]
     tainted = reach(chain(*sources), snapshot.users)

@@ -119,7 +119,7 @@ class GateRunner:
         """Of a tree that is known to build."""
         return self.workspace.other_targets(snapshot, lambda: self.build(snapshot))
 
-    def _reimporting(
+    def _with_only_imports_changed(
         self, before: Snapshot, after: Snapshot, others: OtherTargets
     ) -> frozenset[str]:
         def rest(snapshot: Snapshot, path: str) -> str:
@@ -142,7 +142,9 @@ class GateRunner:
             if not built.built:
                 return built
             after = workspace.with_equal_bodies(before, built, lambda: self.build(built))
-            after = replace(after, reimporting=self._reimporting(before, after, others))
+            after = replace(
+                after, only_imports_changed=self._with_only_imports_changed(before, after, others)
+            )
             return workspace.with_errors_elsewhere(others, after, lambda: self.build(built))
         finally:
             workspace.lake.timeout = LONGEST_BUILD

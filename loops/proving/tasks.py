@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from lean_engine.passes.proving.cascade import STAGES
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.snapshot.trust import suspect_names
+from lean_engine.snapshot.trust import untrusted_names
 from loops.planning.analysis import Analysis
 from loops.planning.task import Task, TaskKind
 from loops.proving.claims import Claims
@@ -89,7 +89,7 @@ def _proof_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant]) -
 def find_sorries(analysis: Analysis, rows: Sequence[Row]) -> list[Task]:
     snapshot, claims = analysis.snapshot, Claims(analysis, rows)
     theorems = _in_dependency_order(snapshot)
-    suspect = suspect_names(snapshot, analysis.project.config.allowed_axioms)
+    suspect = untrusted_names(snapshot, analysis.project.config.allowed_axioms)
     by_module = defaultdict(list)
     for theorem in (t for t in theorems if snapshot.path_of(t) not in analysis.tracked.generated):
         attempts = [attempt for attempt in claims.attempts(theorem) if not attempt.hints]

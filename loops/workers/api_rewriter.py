@@ -10,7 +10,7 @@ from lean_engine.passes.search.module_search import whole_text
 from lean_engine.probe.process import ProbeFailed
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
-from lean_engine.snapshot.trust import suspect_names
+from lean_engine.snapshot.trust import untrusted_names
 from lean_engine.syntax.source import measure
 from loops.workers.worker import Job
 
@@ -31,7 +31,7 @@ class Checker:
         analysis = job.analysis
         self._job, self._module, self._index = job, module, index
         self._workspace = job.workspace
-        self._suspect = suspect_names(analysis.snapshot, analysis.policy.config.allowed_axioms)
+        self._suspect = untrusted_names(analysis.snapshot, analysis.policy.config.allowed_axioms)
         self._allowance = headroom(analysis.snapshot, analysis.policy)[module.name]
         self._stack = contextlib.ExitStack()
         self._warm: tuple[Session, Elaborated] | None = None

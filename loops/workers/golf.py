@@ -8,7 +8,7 @@ from functools import cached_property
 import structlog
 
 from gates.heartbeats import headroom
-from lean_engine.passes.husks.deletion import deletions
+from lean_engine.passes.deletion.cleanup import deletions
 from lean_engine.passes.patches import Patch, replacing
 from lean_engine.passes.search.allowance import choose
 from lean_engine.passes.search.axiom_limits import AxiomLimits

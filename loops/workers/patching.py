@@ -9,7 +9,7 @@ import structlog
 
 from lean_engine.passes.patches import Misfit, Patch, patched
 from lean_engine.snapshot.snapshot import Snapshot, reach
-from lean_engine.snapshot.trust import suspect_names
+from lean_engine.snapshot.trust import untrusted_names
 from loops.planning.task import Task
 from loops.workers.bans import Bans
 from loops.workers.culprits import CulpritSearch, dependents_of
@@ -28,7 +28,7 @@ class PatchingWorker(ABC):
 
     def __init__(self, job: Job) -> None:
         self.job, self.snapshot = job, job.analysis.snapshot
-        self.suspect = suspect_names(self.snapshot, job.analysis.policy.config.allowed_axioms)
+        self.suspect = untrusted_names(self.snapshot, job.analysis.policy.config.allowed_axioms)
         self.memory = job.ledger.run.history.folder / "search"
         self.patches: dict[Patch, Task] = {}
         self.unfinished: set[Task] = set()

@@ -26,7 +26,7 @@ def _form(snapshot: Snapshot, constant: Constant) -> Hashable:
     return constant.kind, constant.unsafe, fields, own_name, digests
 
 
-def lookalikes(
+def rename_candidates(
     before: Snapshot, after: Snapshot, namesakes: Mapping[str, Constant]
 ) -> dict[str, list[Constant]]:
     """For each constant whose name is gone. They may still mention different constants."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lean_engine.passes.husks.layout import Layout, Span
+from lean_engine.passes.deletion.layout import Layout, Span
 from lean_engine.snapshot.prose import MODULE_DOC, heading_level, section_under
 from lean_engine.snapshot.scopes import scopes_of
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from lean_engine.passes.husks.layout import Layout
+from lean_engine.passes.deletion.layout import Layout
 from lean_engine.passes.unused import words_in
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.scopes import scopes_of

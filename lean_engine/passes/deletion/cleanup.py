@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from lean_engine.passes.husks.headings import bare_banners, remove_bare_headings
-from lean_engine.passes.husks.layout import Layout, Span
-from lean_engine.passes.husks.variables import trimmed_variables
+from lean_engine.passes.deletion.headings import bare_banners, remove_bare_headings
+from lean_engine.passes.deletion.layout import Layout, Span
+from lean_engine.passes.deletion.variables import trimmed_variables
 from lean_engine.passes.patches import Patch, replacing
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.prose import MODULE_DOC
