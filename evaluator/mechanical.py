@@ -1,4 +1,4 @@
-"""Scores a change by what was measured."""
+"""The evaluator that needs no model: it scores an edit by the lines that it saves."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ LINES_FOR_TOP_SCORE = 50
 
 @dataclass(frozen=True)
 class Facts:
-    """What programs measured on a candidate that passed the gates."""
+    """What was measured on an edit that passed the gates, each figure before and after."""
 
     lines: tuple[int, int]
     tokens: tuple[int, int]
@@ -30,7 +30,8 @@ class Facts:
 def evaluate(facts: Facts) -> Verdict:
     if facts.new_open_lemmas:
         summary = (
-            "Only a model can say whether the new lemmas are easier. Name one with --evaluator."
+            "The edit adds lemmas with `sorry`. Only a model can say whether they are easier than "
+            "the theorem that they prove. Name one with --evaluator."
         )
         return Verdict(progress_score=0, summary=summary)
     saved = facts.lines[0] - facts.lines[1]

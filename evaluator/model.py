@@ -1,4 +1,4 @@
-"""A fresh, read-only model call on the whole diff."""
+"""The evaluator that asks a model. It sees the whole diff, and can edit nothing."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ PART_LENGTH = 60_000
 
 
 def parts_of(diff: str) -> Iterator[str]:
-    """Cut between lines, each part under the header of the file that it continues."""
+    """Cuts a long diff between lines. Each part starts with the header of the file it continues."""
     part = header = ""
     for piece in re.findall(rf"[^\n]{{0,{PART_LENGTH}}}\n?", diff):
         if piece.startswith("diff --git "):
@@ -23,7 +23,11 @@ def parts_of(diff: str) -> Iterator[str]:
 
 
 def evaluate(caller: Caller, diff: str, prompt: Callable[..., tuple[str, str]]) -> Verdict:
-    """The worst part decides the score. The last, which hears of all, decides completion."""
+    """Asks about each part of the diff in turn. The lowest score counts.
+
+    Whether the task is complete is taken from the last call, which is shown the summaries of all
+    earlier ones.
+    """
     parts = list(parts_of(diff))
     verdicts: list[Verdict] = []
     for number, part in enumerate(parts, 1):

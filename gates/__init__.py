@@ -1,4 +1,9 @@
-"""The gates. Each is a pure function from a change and a policy to findings."""
+"""The gates: the checks that an edit must pass before it lands.
+
+Each gate is a pure function. It takes a change (snapshots of the compiled project before and after
+the edit) and a policy (what to protect), and yields a finding for each fault. The terms are defined
+in docs/glossary.md.
+"""
 
 from collections.abc import Callable, Iterable
 

@@ -1,4 +1,4 @@
-"""Every locked declaration still exists, means what it meant, and is used in the same way."""
+"""Part of the `statements` gate: a locked declaration keeps its meaning and how it is used."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -12,11 +12,12 @@ from state_schemas.history import Finding
 
 # Users lose nothing when a declaration gains one of these.
 FREE_TO_GAIN = {"defeq", "exposed", "computable"}
-# No importer can name a private declaration or its fields.
+# These traits do not matter for a private declaration: no importer can name it or its fields.
 ABOUT_NAMES = ("protected", "fields ", "extends ", "a default for ", "universe order ")
 
 
 def _changed_meaning(change: Comparison, old: Constant) -> str | None:
+    """How the meaning differs, as the end of a sentence. None if it is the same."""
     if old.id not in change.namesakes:
         return change.own_change(old)
     cause = change.changed_meanings.get(old.id)
@@ -24,18 +25,21 @@ def _changed_meaning(change: Comparison, old: Constant) -> str | None:
 
 
 def _traits_that_count(before: Snapshot, old: Constant, traits: list[str]) -> set[str]:
-    moot = [] if old.public else list(ABOUT_NAMES)
-    moot += ["exposed", "computable", "universe order "] * (old.is_proof and old.kind == "def")
-    # Only a `module` heeds this, and none could import the old file.
-    moot += ["exposed"] * (not before.modules[old.module].is_module)
-    return {trait for trait in traits if not trait.startswith(tuple(moot))}
+    """Leaves out the traits that make no difference to any user of this declaration."""
+    ignored = [] if old.public else list(ABOUT_NAMES)
+    if old.is_proof and old.kind == "def":
+        ignored += ["exposed", "computable", "universe order "]
+    # Exposure matters only to a `module`, and no `module` could import the old file.
+    if not before.modules[old.module].is_module:
+        ignored.append("exposed")
+    return {trait for trait in traits if not trait.startswith(tuple(ignored))}
 
 
 def _changed_use(before: Snapshot, old: Constant, new: Constant) -> str:
-    """What a caller notices, though the meaning is the same."""
+    """What a user would notice although the meaning is the same. Empty if nothing."""
     if old.public and not new.public:
         return "is no longer public"
-    # A private field or constructor is what keeps a type's invariant.
+    # A type may rely on a private field or constructor to keep its invariant.
     if new.public and not (old.public or old.written) and before.owner(old).public:
         return "is no longer private"
     had, has = (_traits_that_count(before, old, constant.traits) for constant in (old, new))
@@ -48,7 +52,11 @@ def _changed_use(before: Snapshot, old: Constant, new: Constant) -> str:
 
 
 def _was_renamed(change: Comparison, old: Constant) -> bool:
-    """An abbreviation is just its body, and equal definitions may be merged under their name."""
+    """Whether a public name is gone that users may have written.
+
+    An abbreviation does not count, since it stands for its body. Nor does a change of namespace, so
+    that equal definitions in two namespaces can be merged.
+    """
     new = change.renamed.get(old.id)
     keeps_its_name = new is None or new.label.split(".")[-1] == old.label.split(".")[-1]
     return old.written and old.public and not (keeps_its_name or old.is_abbreviation)
@@ -61,7 +69,7 @@ def _faults(change: Comparison, policy: Policy, lock: Lock) -> Iterator[tuple[Co
     for old in before.constants.values():
         if old.id not in by_name and (old.id not in lock.reached or policy.unlocks(before, old)):
             continue
-        # Of what is only reached, a changed meaning shows in the declaration that reaches it.
+        # If a helper changes its meaning, the locked declaration that uses it gets the finding.
         if old.id in by_name and (fault := _changed_meaning(change, old)):
             yield old, fault
         elif old.id in in_statements and _was_renamed(change, old):
@@ -76,7 +84,7 @@ def check(change: Comparison, policy: Policy, lock: Lock) -> Iterator[Finding]:
     at_fault = {old.label for old, _ in faults}
     for old, fault in faults:
         owner = before.owner(old)
-        # What Lean derives from a type or a constructor changes with it.
+        # What Lean generates for a type or constructor changes with it. One finding is enough.
         if not old.written and {owner.label, old.label.rpartition(".")[0]} & at_fault - {old.label}:
             continue
         new = change.namesakes.get(old.id)

@@ -1,10 +1,14 @@
-"""No locked attribute, notation, macro or unknown command is lost, changed or newly brought in."""
+"""Part of the `statements` gate: no locked effect is lost or changed, and none is added.
+
+An effect is what a command leaves behind besides constants: an attribute, a notation, a macro, or
+whatever a command of an unknown kind does.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gates.lock import Lock, changed_without_leave
+from gates.lock import Lock, forbidden_changes
 from gates.policy import Policy, finding_at, finding_in, remedy
 from lean_engine.snapshot.attributes import INITIALIZERS, acts_only_where_named
 from lean_engine.snapshot.comparison import Comparison
@@ -13,18 +17,20 @@ from lean_engine.snapshot.snapshot import Snapshot
 from state_schemas.history import Finding
 
 
-class Pair(NamedTuple):
-    """A locked effect, and each place where the new snapshot has it."""
+class EffectMatch(NamedTuple):
+    """A locked effect of the old snapshot, and its copies in the new one (none if it is lost)."""
 
     old: Effect
     news: list[Effect]
 
 
-def paired(change: Comparison, lock: Lock) -> list[Pair]:
+def match_effects(change: Comparison, lock: Lock) -> list[EffectMatch]:
+    """Looks for each locked effect in the new snapshot."""
     news = change.after.effects
     places = change.alike([old.shape for old in lock.effects], [new.shape for new in news])
     return [
-        Pair(old, [news[p] for p in found]) for old, found in zip(lock.effects, places, strict=True)
+        EffectMatch(old, [news[p] for p in found])
+        for old, found in zip(lock.effects, places, strict=True)
     ]
 
 
@@ -35,7 +41,11 @@ def finding_about(
     action: str = "Restore it",
     key: str | None = None,
 ) -> Finding:
-    """`fault` completes a sentence about the effect. `key` unlocks it, if its own name does not."""
+    """A finding in which `fault` completes a sentence about the effect.
+
+    `key` is what a person would write after `MAY_CHANGE:`, where that is not the effect's own
+    declaration or file.
+    """
     module, target = snapshot.modules[effect.module], snapshot.target_of(effect)
     if target and not (target.auxiliary or target.is_syntax):
         advice = remedy(key or snapshot.owner(target).label, action)
@@ -51,7 +61,7 @@ def finding_about(
 
 
 def _subject(snapshot: Snapshot, effect: Effect) -> str:
-    """Equal for the old and the new form of one edited command, which get one finding."""
+    """Equal for the old and the new form of an edited command, so that they get one finding."""
     target = snapshot.target_of(effect)
     if effect.target and not (target and (target.auxiliary or target.is_syntax)):
         return f"{effect.name} {target.label if target else effect.target}"
@@ -60,22 +70,26 @@ def _subject(snapshot: Snapshot, effect: Effect) -> str:
 
 
 def _gained(change: Comparison, lock: Lock) -> list[Effect]:
-    """A command that registers nothing can be observed only through what it declares."""
-    news = [new for new in lock.disturbances() if new.kind == "attribute" or new.changes]
+    """The new effects that an importer would notice.
+
+    A command that registers nothing is left out. It can be noticed only through the declarations
+    that it adds, and other checks look at those.
+    """
+    news = [new for new in lock.noticeable_after() if new.kind == "attribute" or new.changes]
     places = change.alike([old.shape for old in change.before.effects], [new.shape for new in news])
     known = {place for found in places for place in found}
     return [new for place, new in enumerate(news) if place not in known]
 
 
-def _fault(change: Comparison, pair: Pair, copies: int) -> str | None:
-    """How an effect that is still there acts differently. It was there so many times."""
+def _fault(change: Comparison, pair: EffectMatch, copies: int) -> str | None:
+    """How an effect that is still there acts differently. `copies` is how often it was there."""
     old, new = pair.old, pair.news[0]
     was, now = change.before.target_of(old), change.after.target_of(new)
     if not any(other.changes == old.changes for other in pair.news):
         return "has changed"
     is_cumulative = old.name in INITIALIZERS or old.kind == "command"
     if is_cumulative and len(pair.news) != copies:
-        return f"now runs {len(pair.news)} times, and not {copies}"
+        return f"now runs {len(pair.news)} times instead of {copies}"
     # A `module` keeps the attributes of its private declarations to itself.
     is_hidden = (
         was and was.written and not was.public and change.before.modules[was.module].is_module
@@ -85,9 +99,11 @@ def _fault(change: Comparison, pair: Pair, copies: int) -> str | None:
     return None
 
 
-def check(change: Comparison, policy: Policy, lock: Lock, pairs: list[Pair]) -> Iterator[Finding]:
-    before, causes = change.before, changed_without_leave(change, policy)
-    # The gate on declarations reports these.
+def check(
+    change: Comparison, policy: Policy, lock: Lock, pairs: list[EffectMatch]
+) -> Iterator[Finding]:
+    before, causes = change.before, forbidden_changes(change, policy)
+    # gates/declarations.py reports these, so their attributes need no finding of their own.
     named = {constant.id for constant in lock.named}
     broken = {i for i in named if i not in change.namesakes or i in change.changed_meanings}
     copies = Counter(news[0].id for _, news in pairs if news)

@@ -1,10 +1,10 @@
-"""No limit is raised, and nothing gets much slower than it was when the branch started."""
+"""The `heartbeats` gate: no limit is raised, and nothing gets much slower than the baseline."""
 
 import math
 from collections.abc import Iterator
 
 from gates.baseline import Baseline, limit
-from gates.options import Setting, newly_set
+from gates.options import NewOption, new_options
 from gates.policy import Policy
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.module import Module
@@ -19,17 +19,18 @@ LEANS_LIMITS = {
 
 
 def _amount(value: str) -> float:
-    """Zero switches a limit off."""
+    """The number in an option's value, or infinity if it cannot be read as one."""
     try:
         return int(value.lstrip("0") if value.isdigit() else value, 0)
     except ValueError:
         return math.inf
 
 
-def _is_raised(setting: Setting) -> bool:
-    default = setting.module.options.get(setting.name, LEANS_LIMITS[setting.name])
-    ceiling = max(_amount(value) or math.inf for value in [default, *setting.earlier_values])
-    return (_amount(setting.value) or math.inf) > ceiling
+def _is_raised(option: NewOption) -> bool:
+    """Whether it exceeds the default and all earlier values. Zero switches a limit off."""
+    default = option.module.options.get(option.name, LEANS_LIMITS[option.name])
+    ceiling = max(_amount(value) or math.inf for value in [default, *option.earlier_values])
+    return (_amount(option.value) or math.inf) > ceiling
 
 
 def _slowdown(module: Module, baseline: Baseline, what: str, now: int, allowed: int) -> Finding:
@@ -41,23 +42,24 @@ def _slowdown(module: Module, baseline: Baseline, what: str, now: int, allowed: 
         if declared
     ]
     _, line, label = max(growth, default=(0, 1, None))
-    message = f"{what} takes {now} heartbeats, and {allowed} are allowed. Use cheaper proofs."
+    message = f"{what} takes {now} heartbeats, but only {allowed} are allowed. Use faster proofs."
     return Finding(
         gate="heartbeats", file=module.path, line=line, declaration=label, message=message
     )
 
 
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
-    for setting in newly_set(change):
-        if setting.name in LEANS_LIMITS and _is_raised(setting):
-            message = f"`{setting.name}` was raised. Split the proof into lemmas instead."
-            yield setting.finding("heartbeats", message)
+    for option in new_options(change):
+        if option.name in LEANS_LIMITS and _is_raised(option):
+            message = f"`{option.name}` was raised. Split the proof into lemmas instead."
+            yield option.finding("heartbeats", message)
     before, after, slowdown = change.before, change.after, policy.config.max_slowdown
     baseline = policy.baseline.following(after, admit_new=not policy.must_shrink)
     totals = baseline.by_module()
     for name, module in after.modules.items():
         allowed = limit(totals[name], slowdown)
-        # After `max_slowdown` is lowered, a module that is already over blocks nothing else.
+        # A module can be over its limit already, if `max_slowdown` was lowered. That must not
+        # block edits which leave it no slower.
         was_no_faster = (
             name in before.modules and module.heartbeats <= before.modules[name].heartbeats
         )
@@ -70,12 +72,13 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
 
 
 def headroom(snapshot: Snapshot, policy: Policy) -> dict[str, int]:
-    """How much slower each module may get, such that the project passes if all of them do."""
+    """How many heartbeats each module may gain, such that the project passes even if all do."""
     slowdown = policy.config.max_slowdown
     totals = policy.baseline.following(snapshot, admit_new=False).by_module()
     total = max(1, totals.total())
     project_limit = limit(total, slowdown)
-    # Each has its own share of the project's allowance, so the order of work changes nothing.
+    # Each module gets a fixed share of the project's limit, so that it does not matter which
+    # module is searched first.
     room = {
         name: max(0, project_limit * totals[name] // total - module.heartbeats)
         for name, module in snapshot.modules.items()

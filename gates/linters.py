@@ -1,10 +1,10 @@
-"""No warning is got rid of by switching off what would have given it."""
+"""Part of the `compile` gate: a warning must be fixed, and not hidden by silencing its linter."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from gates.options import newly_set
+from gates.options import new_options
 from gates.policy import Policy, finding_at, remedy
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.module import Constant
@@ -17,7 +17,7 @@ GUARD_MSGS = "Lean.guardMsgsCmd"
 
 
 def _switched_on(snapshot: Snapshot, declaration: Constant) -> set[str]:
-    """Those that would be off without their `set_option`."""
+    """The linters that are on for this declaration only because of a `set_option`."""
     defaults = snapshot.modules[declaration.module].options
     command = snapshot.command_of(declaration)
     options = dict(command.inherited_options + command.own_options) if command else {}
@@ -39,11 +39,11 @@ def _exemptions(snapshot: Snapshot, declaration: Constant) -> Counter[str]:
 
 def silenced_linters(change: Comparison, policy: Policy) -> Iterator[Finding]:
     before, after = change.before, change.after
-    for setting in newly_set(change):
-        is_off = ABOUT_WARNINGS.search(setting.name) and setting.value != "true"
-        if is_off and not matches(setting.name, policy.may_change):
-            advice = remedy(setting.name, "Fix what it warns of instead")
-            yield setting.finding("compile", f"`{setting.name}` is switched off here. {advice}")
+    for option in new_options(change):
+        is_off = ABOUT_WARNINGS.search(option.name) and option.value != "true"
+        if is_off and not matches(option.name, policy.may_change):
+            advice = remedy(option.name, "Fix what it warns of instead")
+            yield option.finding("compile", f"`{option.name}` is switched off here. {advice}")
     for new in after.declarations:
         old = change.predecessors.get(new.id)
         for name in sorted(_switched_on(before, old) - _switched_on(after, new)) if old else ():

@@ -12,14 +12,16 @@ SET_OPTION = "Lean.Parser.Command.set_option"
 
 
 @dataclass(frozen=True)
-class Setting:
+class NewOption:
+    """A value of an option that a command has after the change, and did not have before."""
+
     module: Module
     command: Command
     declaration: Constant | None
     name: str
     value: str
     earlier_values: list[str]
-    """What the same declaration had for this option."""
+    """The values that the same declaration had for this option before the change."""
 
     def finding(self, gate: str, message: str) -> Finding:
         return Finding(
@@ -32,7 +34,7 @@ class Setting:
 
 
 def _file_wide(change: Comparison, module: Module) -> list[tuple[str, str]]:
-    """What held for the whole of the file, or of those that a new file was split from."""
+    """The options that held for all of the old file, or of those that a new one was split from."""
     moved = (change.predecessors.get(constant.id) for constant in module.constants)
     origins = (
         [module.name]
@@ -49,11 +51,16 @@ def _nameless(module: Module) -> Iterator[tuple[Command, list[tuple[str, str]]]]
     with_effects = {effect.command for effect in module.effects}
     for index, command in enumerate(module.commands):
         if not module.declared_by[index] and command.kind != SET_OPTION:
-            yield command, command.own_options + command.inherited_options * (index in with_effects)
+            inherited = command.inherited_options if index in with_effects else []
+            yield command, command.own_options + inherited
 
 
-def newly_set(change: Comparison) -> Iterator[Setting]:
-    """A command answers for the options that it inherits too, so a scope cannot be widened."""
+def new_options(change: Comparison) -> Iterator[NewOption]:
+    """Each option that is new to a command.
+
+    Options that it inherits from an earlier `set_option` count too. So widening the scope of an old
+    `set_option` is noticed.
+    """
     nameless_before = Counter(
         option
         for module in change.before.modules.values()
@@ -66,7 +73,7 @@ def newly_set(change: Comparison) -> Iterator[Setting]:
             for name, value in (option for option in options if option not in file_wide):
                 nameless_before[name, value] -= 1
                 if nameless_before[name, value] < 0:
-                    yield Setting(module, command, None, name, value, [])
+                    yield NewOption(module, command, None, name, value, [])
         for command, declared in zip(module.commands, module.declared_by, strict=True):
             if not declared:
                 continue
@@ -76,4 +83,4 @@ def newly_set(change: Comparison) -> Iterator[Setting]:
             for name, value in dict.fromkeys(command.own_options + command.inherited_options):
                 if (name, value) not in earlier:
                     values = [old_value for old_name, old_value in earlier if old_name == name]
-                    yield Setting(module, command, declared[0], name, value, values)
+                    yield NewOption(module, command, declared[0], name, value, values)

@@ -17,14 +17,21 @@ from state_schemas.rules import Rule
 
 @dataclass(frozen=True)
 class Policy:
+    """All that the gates need to know besides the change: settings, rules and permissions."""
+
     config: Config
     baseline: Baseline
     rules: Sequence[Rule] = ()
     must_shrink: bool = False
+    """The `size` gate applies."""
     proves: bool = False
+    """The change must close a sorry, and each declaration with a sorry is locked."""
     may_decompose: bool = False
+    """A sorry may be closed by way of new lemmas that have sorries of their own."""
     also_locked: Sequence[str] = ()
+    """Names that are locked even if they are not among the roots."""
     may_change: Sequence[str] = ()
+    """The declarations, files and options that a person has unlocked, by name or glob."""
     may_reword: Sequence[str] = ()
     """Declarations and files whose prose alone may change."""
 
@@ -35,6 +42,7 @@ class Policy:
         may_decompose: bool = True,
         may_reword: Sequence[str] = (),
     ) -> "Policy":
+        """This policy with the permissions that a task or the options of `check` give."""
         return replace(
             self,
             may_change=may_change,
@@ -44,10 +52,11 @@ class Policy:
         )
 
     def locked(self, snapshot: Snapshot) -> list[Constant]:
-        """The declarations that are locked by name."""
+        """The declarations that are locked by name. gates/lock.py adds what they depend on."""
         also_locked = {*self.also_locked, *(d.label for d in snapshot.sorried if self.proves)}
-        # An executable starts at `main`, and a default argument's tactic runs in the caller's file.
+        # An executable starts at `main`.
         also_locked.update(d.label for d in snapshot.by_label.get("main", ()) if not d.is_proof)
+        # A default argument's tactic runs in the caller's file, and looks its names up there.
         spelled = {name for constant in snapshot.constants.values() for name in constant.unresolved}
         also_locked.update(d.label for name in spelled for d in snapshot.named(name) if d.public)
         has_roots = bool(self.config.roots)
@@ -68,7 +77,11 @@ class Policy:
         return constant.label in roots or (is_offered and matches(constant.label, roots))
 
     def unlocks(self, snapshot: Snapshot, constant: Constant) -> bool:
-        """Unlocking a declaration unlocks what its command generates, like an additive twin."""
+        """Whether `may_change` covers the constant.
+
+        Unlocking a declaration also unlocks what its command generates, such as the additive
+        version from `@[to_additive]`.
+        """
         if not self.may_change or self.is_root(constant):
             return False
         module = snapshot.modules[constant.module]
@@ -78,7 +91,7 @@ class Policy:
         )
 
     def unlocks_file(self, module: Module) -> bool:
-        """Whether all in it that has no name of its own may change."""
+        """Whether the parts of it that have no name may change: notation, tests, prose."""
         return _names_file(self.may_change, module)
 
     def may_reword_file(self, module: Module) -> bool:
@@ -99,16 +112,20 @@ class Policy:
 
 
 def _names_file(patterns: Sequence[str], module: Module) -> bool:
-    """A glob for names, such as `Lib.*`, must not unlock `Lib.lean`."""
+    """Only patterns that end in `.lean` name files, or `Lib.*` would unlock `Lib.lean`."""
     paths = [posixpath.normpath(pattern) for pattern in patterns if pattern.endswith(".lean")]
     return matches(module.path, paths + [path.replace("**/", "") for path in paths])
 
 
 def remedy(key: str, action: str = "Restore it") -> str:
-    return f"{action}; only a maintainer can unlock it, with `MAY_CHANGE: {key}`."
+    """The advice at the end of a finding about something locked."""
+    return (
+        f"{action}. If the change is intended, a maintainer can allow it with `MAY_CHANGE: {key}`."
+    )
 
 
 def finding_in(gate: str, module: Module, command: int, message: str) -> Finding:
+    """A finding at a command, given by its position in the module."""
     declaration = module.declaration_of(command)
     return Finding(
         gate=gate,
@@ -120,6 +137,7 @@ def finding_in(gate: str, module: Module, command: int, message: str) -> Finding
 
 
 def finding_at(gate: str, snapshot: Snapshot, constant: Constant, message: str) -> Finding:
+    """A finding at a constant."""
     return Finding(
         gate=gate,
         message=message,

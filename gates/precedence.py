@@ -1,10 +1,14 @@
-"""Of two instances or macros that could both apply, Lean tries the later. That one stays later."""
+"""Part of the `statements` gate: instances and macros that compete keep their order.
+
+Where two could both apply, Lean tries the later one first. Swapping them can therefore change what
+an importer's code means.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import pairwise, permutations
 
-from gates.effects import Pair, finding_about
+from gates.effects import EffectMatch, finding_about
 from lean_engine.snapshot.attributes import INITIALIZERS, acts_only_where_named
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.module import Effect, Module
@@ -14,8 +18,8 @@ from state_schemas.history import Finding
 DECIDES = "and the order decides which of the two Lean uses"
 
 
-def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
-    """Equal for effects that may compete; None where the order makes no difference."""
+def _competition_key(snapshot: Snapshot, effect: Effect) -> Hashable:
+    """A key that is equal for effects that may compete. None if the order makes no difference."""
     target, words = snapshot.target_of(effect), effect.words
     if effect.rivalry:
         return words, *effect.rivalry
@@ -31,15 +35,15 @@ def _contest(snapshot: Snapshot, effect: Effect) -> Hashable:
 
 
 def _ranks(snapshot: Snapshot, module: str) -> dict[str, int]:
-    """The effects that importing a module brings in the order in which they act."""
+    """The position of each effect, in the order in which importing the module applies them."""
     effects = (e for name in snapshot.import_order(module) for e in snapshot.modules[name].effects)
     return {effect.id: rank for rank, effect in enumerate(effects)}
 
 
 def _swaps(
-    rivals: list[Pair], was: dict[str, int], now: dict[str, int]
+    rivals: list[EffectMatch], was: dict[str, int], now: dict[str, int]
 ) -> Iterator[tuple[Effect, Effect]]:
-    """Each new effect that no longer comes after one that it did, with that one."""
+    """Pairs of new effects, of which the first used to come after the second and no longer does."""
     # The last registration of an instance is the one that counts.
     latest: dict[int, Effect] = {}
     for _, news in sorted((p for p in rivals if p.old.id in was), key=lambda p: was[p.old.id]):
@@ -53,13 +57,16 @@ def _swaps(
 
 
 def _goes_before(top: Module | None) -> dict[tuple[str | None, str], bool]:
+    """For each two competing instances that the top module brings, whether the first is earlier."""
     groups = top.rivals if top else []
     return {
         (a, b): i < j for group in groups for (i, a), (j, b) in permutations(enumerate(group), 2)
     }
 
 
-def _against_dependencies(change: Comparison, pairs: list[Pair], top: Module) -> Iterator[Finding]:
+def _against_dependencies(
+    change: Comparison, pairs: list[EffectMatch], top: Module
+) -> Iterator[Finding]:
     """The order of the imports decides between the project's instance and a dependency's."""
     now = _goes_before(change.after.modules.get(top.name))
     instances = {old.target: news[0] for old, news in pairs if news and old.name == "instance"}
@@ -70,22 +77,22 @@ def _against_dependencies(change: Comparison, pairs: list[Pair], top: Module) ->
             yield finding_about(change.after, new, fault, "Restore the order of the imports")
 
 
-def check(change: Comparison, pairs: list[Pair]) -> Iterator[Finding]:
+def check(change: Comparison, pairs: list[EffectMatch]) -> Iterator[Finding]:
     before, after = change.before, change.after
     for top in (module for module in before.modules.values() if module.rivals):
         yield from _against_dependencies(change, pairs, top)
-    contests = defaultdict(list)
+    groups = defaultdict(list)
     for pair in pairs:
-        if contest := _contest(before, pair.old):
-            contests[contest].append(pair)
-    contested = [rivals for rivals in contests.values() if len(rivals) > 1]
+        if key := _competition_key(before, pair.old):
+            groups[key].append(pair)
+    competing = [rivals for rivals in groups.values() if len(rivals) > 1]
     imported = {i.module for module in before.modules.values() for i in module.imports}
-    for module in before.modules.values() if contested else ():
+    for module in before.modules.values() if competing else ():
         later = change.later_module(module)
         if later is None or (module.name in imported and module.gives is None):
             continue
         was, now = _ranks(before, module.name), _ranks(after, later.name)
-        for rivals in contested:
+        for rivals in competing:
             for loser, winner in _swaps(rivals, was, now):
                 home = after.modules[winner.module]
                 rival = f"`{home.headline(winner.command)}` in {home.path}"

@@ -18,6 +18,8 @@ DEFAULT_PRINCIPLES = files("gates").joinpath("default_principles.md").read_text(
 
 @dataclass(frozen=True)
 class Principles:
+    """A project's `principles.md`: its whole text, and the rules that are in force."""
+
     text: str
     rules: list[Rule]
     own_rules: list[Rule]
@@ -25,6 +27,7 @@ class Principles:
 
 
 def _blocks(text: str) -> Iterator[tuple[int, Rule | Disabled]]:
+    """Each rule in the text's TOML blocks, with the line on which its block starts."""
     for token in MarkdownIt().parse(text):
         if token.type != "fence" or token.info.lower().split()[:1] != ["toml"] or not token.map:
             continue
@@ -58,7 +61,10 @@ def parse_principles(text: str | None) -> Principles:
             rules.pop(block.id, None)
             continue
         if block.id in seen:
-            raise SetupError(f"{PRINCIPLES_FILE}:{line}: the id `{block.id}` is taken. Change it.")
+            raise SetupError(
+                f"{PRINCIPLES_FILE}:{line}: the id `{block.id}` is taken by an earlier rule. "
+                "Give each rule its own id."
+            )
         seen.add(block.id)
         rules[block.id] = block
     own = [rule for rule in rules.values() if rule not in defaults]

@@ -1,8 +1,12 @@
-"""Licence headers, module docs and docstrings stay word for word, up to the change's renames."""
+"""The `prose` gate: licence headers and module docs stay word for word.
+
+Docstrings are checked here too, for the `statements` gate. Names in any of this text may follow the
+renames of the same change.
+"""
 
 from collections.abc import Iterable, Iterator
 
-from gates.effects import Pair, finding_about
+from gates.effects import EffectMatch, finding_about
 from gates.policy import Policy, finding_at, finding_in, remedy
 from gates.renames import Renames
 from lean_engine.snapshot.comparison import Comparison
@@ -19,7 +23,7 @@ from state_schemas.history import Finding
 
 
 def _survivors(change: Comparison, module: Module, commands: Iterable[int]) -> set[str]:
-    """The modules in which what these commands hold lives on."""
+    """The modules that hold the declarations and effects of these commands after the change."""
     content, news = content_of(module, commands), change.after.effects
     heirs = (change.heirs.get(d.id) for index in content for d in module.declared_by[index])
     nameless = [
@@ -32,7 +36,10 @@ def _survivors(change: Comparison, module: Module, commands: Iterable[int]) -> s
 
 
 def _lost_header(change: Comparison, renames: Renames, module: Module) -> Iterator[Finding]:
-    """A header stays with its file, renamed or not, and may go once other files have its code."""
+    """A header must stay with its file, even if that is renamed.
+
+    It may go with a file that is emptied, if the code was deleted or moved to existing files.
+    """
     header = licence_header(module)
     everything = range(len(module.commands))
     later = change.after.modules.get(module.name)
@@ -48,14 +55,18 @@ def _lost_header(change: Comparison, renames: Renames, module: Module) -> Iterat
         homes += [change.after.modules[name] for name in sorted(fresh)]
     for home in homes:
         now = licence_header(home)
-        if all(any(renames.keep(old.text, new.text) for new in now) for old in header):
+        if all(any(renames.same_text(old.text, new.text) for new in now) for old in header):
             return
     message = f"The licence header of {module.path} is gone or changed. {remedy(module.path)}"
     yield Finding(gate="prose", file=homes[0].path, line=1, message=message)
 
 
 def _described_by(module: Module, index: int) -> range:
-    """A file's first module doc is about all of it, and a later one about what follows."""
+    """The commands that a module doc is about.
+
+    A file's first module doc is about the whole file. A later one is about what follows it, up to
+    the next.
+    """
     docs, end = list(_module_docs(module)), len(module.commands)
     return (
         range(end) if index == docs[0] else range(index, next((d for d in docs if d > index), end))
@@ -63,7 +74,11 @@ def _described_by(module: Module, index: int) -> range:
 
 
 def _may_go(change: Comparison, module: Module, index: int) -> bool:
-    """A bare heading goes with its emptied section, and other text with what it described."""
+    """Whether a module doc may be deleted.
+
+    A heading with no text may go once its section is empty. Other text may go once the code that it
+    described is deleted.
+    """
     is_heading = heading_level(module, index) is not None
     subject = section_under(module, index) if is_heading else _described_by(module, index)
     homes, later = _survivors(change, module, subject), change.later_module(module)
@@ -96,10 +111,15 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         (module, index, text) for module in olds for index, text in _module_docs(module).items()
     ]
     lost.sort(key=lambda entry: _may_go(change, *entry[:2]))
-    # Among equal headings, those that must stay choose first, and from their own file.
-    for stays in (True, False):
+    # Several module docs can have the same text. So those that must stay are matched first, and
+    # matches within the same file go before matches in another.
+    for in_same_file in (True, False):
         for module, index, text in list(lost):
-            kept = (f for f in free if (f[0] == module.name) == stays and renames.keep(text, f[1]))
+            kept = (
+                f
+                for f in free
+                if (f[0] == module.name) == in_same_file and renames.same_text(text, f[1])
+            )
             if found := next(kept, None):
                 free.remove(found)
                 lost.remove((module, index, text))
@@ -112,7 +132,7 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
 
 
 def _with_origins(change: Comparison) -> Iterator[tuple[list[Constant], Constant]]:
-    """Old constants with the one that they became. Merged ones need keep only one docstring."""
+    """Each new constant, after the old ones that became it. There are several after a merge."""
     merged: dict[str, list[Constant]] = {}
     for old, new in change.heirs.items():
         if new.kind != "example":
@@ -120,7 +140,9 @@ def _with_origins(change: Comparison) -> Iterator[tuple[list[Constant], Constant
     return ((olds, change.after.constants[new]) for new, olds in merged.items())
 
 
-def changed_docstrings(change: Comparison, policy: Policy, pairs: list[Pair]) -> Iterator[Finding]:
+def changed_docstrings(
+    change: Comparison, policy: Policy, pairs: list[EffectMatch]
+) -> Iterator[Finding]:
     before, renames = change.before, Renames(change)
 
     def may_reword(old: Constant) -> bool:
@@ -130,8 +152,9 @@ def changed_docstrings(change: Comparison, policy: Policy, pairs: list[Pair]) ->
         ) or policy.may_reword_file(before.modules[old.module])
 
     for olds, new in _with_origins(change):
+        # Of constants that were merged, one docstring is enough.
         documented = [old for old in olds if old.documented]
-        if not documented or any(renames.keep(old.doc, new.doc) for old in documented):
+        if not documented or any(renames.same_text(old.doc, new.doc) for old in documented):
             continue
         if not may_reword(documented[0]):
             fault = "has changed" if new.documented else "is gone"
@@ -147,5 +170,5 @@ def changed_docstrings(change: Comparison, policy: Policy, pairs: list[Pair]) ->
         ):
             continue
         docs = (change.after.modules[new.module].commands[new.command].doc for new in news)
-        if not any(renames.keep(doc, later) for later in docs):
+        if not any(renames.same_text(doc, later) for later in docs):
             yield finding_about(change.after, news[0], "has lost or changed its docstring")

@@ -1,4 +1,4 @@
-"""Compares prose word for word, up to the renames of one change."""
+"""Compares prose word for word, except for the names that a change has renamed."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,14 @@ WORD = re.compile(rf"{NAME_PART}(?:\.{NAME_PART})*|\S")
 
 
 def _spellings(name: str) -> Iterator[str]:
-    """People leave out leading namespaces, and Lean's messages may close a name with a `'`."""
+    """The name with and without each of its leading namespaces, as people write it."""
     parts = name.split(".")
     for start in range(len(parts)):
         yield ".".join(parts[start:])
 
 
 class Renames:
-    """The words that may stand for others after a change."""
+    """The old and new names of the declarations, modules and files that one change renamed."""
 
     def __init__(self, change: Comparison) -> None:
         before = change.before
@@ -26,6 +26,7 @@ class Renames:
         for module in before.modules.values():
             if later := change.later_module(module):
                 names += [(module.name, later.name), (f"{module.name}.lean", f"{later.name}.lean")]
+        # Lean's messages quote a name as 'name', and the closing quote reads as part of it.
         self._pairs = {
             (was + quote, now + quote)
             for old, new in names
@@ -35,8 +36,8 @@ class Renames:
             for quote in ("", "'")
         }
 
-    def keep(self, old: str, new: str) -> bool:
-        """Whether the new text says what the old one said. Line breaks may move."""
+    def same_text(self, old: str, new: str) -> bool:
+        """Whether the two differ only in renamed names and in white space."""
         if old == new:
             return True
         was, now = (WORD.findall(re.sub(r"/(?=[\w/]+\.lean\b)", ".", text)) for text in (old, new))

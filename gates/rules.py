@@ -1,4 +1,7 @@
-"""The reviewer's rules are a ratchet: an old violation may stay, and pays for no new one."""
+"""The `rules` gate: no rule of `principles.md` is newly broken.
+
+An old violation may stay. Fixing one does not make up for adding another.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,13 +16,17 @@ from state_schemas.rules import Rule
 
 
 def _keeps_the_form(rule: Rule, change: Comparison, old: Constant, new: Constant) -> bool:
-    """Bundling trades an object and its hypothesis for an object of another type."""
+    """Whether the new declaration still has the form that a `keep` rule protects.
+
+    The types of its arguments are compared in order to notice bundling, which replaces an object
+    and a hypothesis about it by one object of another type.
+    """
 
     def objects(declaration: Constant) -> Counter[str]:
         return Counter(binder.head for binder in declaration.binders if binder.role == "data")
 
     if change.before.statement(old) == change.after.statement(new):
-        return new.public >= old.public
+        return new.public or not old.public
     return (
         any(picks([s], change.before, old) and picks([s], change.after, new) for s in rule.select)
         and objects(old) <= objects(new)
@@ -28,17 +35,20 @@ def _keeps_the_form(rule: Rule, change: Comparison, old: Constant, new: Constant
 
 
 def _lost(rule: Rule, change: Comparison) -> Iterator[Finding]:
+    """The declarations that a `keep` rule protects and the change does not keep."""
     for old in selected(rule, change.before):
         new = change.successors.get(old.id)
         if old.kind != "example" and not (new and _keeps_the_form(rule, change, old, new)):
             message = (
-                f"Rule `{rule.id}` keeps this declaration, but it was deleted, hidden or bundled. "
-                f"Restore it. The reviewer's reason: {rule.reason}"
+                f"Rule `{rule.id}` keeps this declaration, but it was deleted, made private or "
+                f"restated in another form. Restore it. The reviewer's reason: {rule.reason}"
             )
             yield finding_at("rules", change.before, old, message)
 
 
 def _new(rule: Rule, change: Comparison) -> Iterator[Violation]:
+    """The violations that are new or worse. An old one is followed through renames."""
+
     def key(violation: Violation, *, is_old: bool) -> tuple[str, str]:
         declaration, module = violation.declaration, violation.module
         if declaration:

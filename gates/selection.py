@@ -15,7 +15,8 @@ def is_named(name: str, patterns: list[str]) -> bool:
 
 
 def _fits_count(heads: list[str], patterns: list[str], wanted: int | None) -> bool:
-    count = sum(is_named(head, patterns) for head in heads)
+    """Whether `wanted` of the heads match the patterns, or at least one if no number is given."""
+    count = len([head for head in heads if is_named(head, patterns)])
     return not patterns or (count > 0 if wanted is None else count == wanted)
 
 
@@ -31,32 +32,42 @@ def _labels(snapshot: Snapshot, identifiers: list[str]) -> list[str]:
 def evidence_for(
     selector: Selector, snapshot: Snapshot, declaration: Constant
 ) -> Counter[str] | None:
-    """None unless it is selected. Otherwise what was found in it, and how much of each."""
-    s, d = selector, declaration
-    hypotheses = [binder.head for binder in d.binders if binder.role != "data"]
+    """What the selector found in the declaration, and how often. None if it is not selected.
+
+    A selector that searches for nothing, such as one by name alone, finds the empty string once.
+    """
+    hypotheses = [binder.head for binder in declaration.binders if binder.role != "data"]
     if not (
-        (not s.name or is_named(d.label, s.name))
-        and (not s.module or is_named(d.module, s.module))
-        and (not s.kind or _kind(snapshot, d) in s.kind)
-        and s.visibility in (None, "public" if d.public else "private")
-        and s.documented in (None, d.documented)
-        and s.let_in_statement in (None, d.has_let)
-        and (not s.conclusion or is_named(d.conclusion, s.conclusion))
-        and _fits_count(hypotheses, s.hypothesis, s.hypothesis_count)
-        and _fits_count([binder.head for binder in d.binders], s.binder, s.binder_count)
+        (not selector.name or is_named(declaration.label, selector.name))
+        and (not selector.module or is_named(declaration.module, selector.module))
+        and (not selector.kind or _kind(snapshot, declaration) in selector.kind)
+        and selector.visibility in (None, "public" if declaration.public else "private")
+        and selector.documented in (None, declaration.documented)
+        and selector.let_in_statement in (None, declaration.has_let)
+        and (not selector.conclusion or is_named(declaration.conclusion, selector.conclusion))
+        and _fits_count(hypotheses, selector.hypothesis, selector.hypothesis_count)
+        and _fits_count(
+            [binder.head for binder in declaration.binders], selector.binder, selector.binder_count
+        )
     ):
         return None
-    command, parts = snapshot.command_of(d), snapshot.parts[d.id]
+    command, parts = snapshot.command_of(declaration), snapshot.parts[declaration.id]
     options = command.own_options + command.inherited_options if command else []
     searches: list[tuple[list[str], Callable[[], Iterable[str]]]] = [
         (
-            s.mentions,
-            lambda: {*d.library_mentions, *_labels(snapshot, snapshot.flattened(d.type).refs)},
+            selector.mentions,
+            lambda: {
+                *declaration.library_mentions,
+                *_labels(snapshot, snapshot.flattened(declaration.type).refs),
+            },
         ),
-        (s.uses, lambda: {n for p in parts for n in p.library_uses + _labels(snapshot, p.uses)}),
-        (s.unfolds, lambda: set(command.unfolds if command else ())),
-        (s.tactic, lambda: command.tactics if command else ()),
-        (s.option, lambda: {name for name, _ in options}),
+        (
+            selector.uses,
+            lambda: {n for p in parts for n in p.library_uses + _labels(snapshot, p.uses)},
+        ),
+        (selector.unfolds, lambda: set(command.unfolds if command else ())),
+        (selector.tactic, lambda: command.tactics if command else ()),
+        (selector.option, lambda: {name for name, _ in options}),
     ]
     found: Counter[str] = Counter()
     for patterns, names in searches:
@@ -65,8 +76,8 @@ def evidence_for(
             if not hits:
                 return None
             found += hits
-    if s.proof_longer_than is not None:
-        if (excess := snapshot.proof_lines(d) - s.proof_longer_than) <= 0:
+    if selector.proof_longer_than is not None:
+        if (excess := snapshot.proof_lines(declaration) - selector.proof_longer_than) <= 0:
             return None
         found["a long proof"] = excess
     return found or Counter([""])

@@ -1,4 +1,4 @@
-"""The project gets smaller, in lines and in tokens."""
+"""The `size` gate: the project gets smaller, both in normalized lines and in tokens."""
 
 from collections.abc import Iterator
 
@@ -18,5 +18,5 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
             line=1 if path else None,
             message=f"Normalized lines went from {before.normalized_loc} to "
             f"{after.normalized_loc}, and tokens from {before.tokens} to {after.tokens}. Both must "
-            "fall. Remove code: comments, layout and moving it count for nothing.",
+            "fall. Remove code: deleting comments, joining lines or moving code does not count.",
         )

@@ -1,6 +1,7 @@
-"""Old sorries may stay. They may not move, grow, or carry anything new.
+"""The `sorry` gate: nothing newly depends on a sorry.
 
-In `prove`, a change must close one, and may do so by way of other open lemmas.
+An old sorry may stay, as long as it is in the same declaration and stands for the same goal. In
+`prove`, a change must also close a sorry, and its proof may use other lemmas that still have one.
 """
 
 from collections import Counter
@@ -15,7 +16,7 @@ from state_schemas.history import Finding
 
 
 def _old_goals(change: Comparison) -> dict[str, Counter[str]]:
-    """With the names in them as they are now."""
+    """The goals that each old declaration left to `sorry`, with renamed constants renamed."""
     names = {change.before.constants[old].label: new.label for old, new in change.renamed.items()}
     return {
         owner: Counter(
@@ -27,7 +28,7 @@ def _old_goals(change: Comparison) -> dict[str, Counter[str]]:
 
 
 def advanced(change: Comparison) -> list[Constant]:
-    """The declarations that had more sorries of their own than they have now, or are gone."""
+    """The old declarations in which the change closes a sorry, or that it deletes with one."""
     new_goals = sorried_goals(change.after)
     return [
         change.before.constants[old]
@@ -38,59 +39,69 @@ def advanced(change: Comparison) -> list[Constant]:
 
 
 def new_lemmas(change: Comparison) -> list[Constant]:
-    """The open theorems that the change adds."""
+    """The theorems with a sorry that the change adds."""
     return [
         d for d in change.after.sorried if d.id not in change.predecessors and d.kind == "theorem"
     ]
 
 
-def _freed_to_rest_on_others(
-    change: Comparison, policy: Policy, rested: dict[str, set[str]], rests: dict[str, set[str]]
+def _may_depend_on_sorries(
+    change: Comparison,
+    policy: Policy,
+    old_sorries: dict[str, set[str]],
+    new_sorries: dict[str, set[str]],
 ) -> set[str]:
-    """What rested on a sorry that is now closed, and the new lemmas in its proof."""
+    """In `prove`, the declarations that may newly depend on a sorry.
+
+    These are the ones that depended on a sorry which is now closed, since its proof may use other
+    open lemmas, and the new lemmas and helpers of that proof. The last two arguments give the
+    sorries that each declaration depends on, before and after.
+    """
     closed = {declaration.id for declaration in advanced(change)} if policy.proves else set()
-    freed = {
+    exempt = {
         change.successors[old].id
-        for old in rested
-        if rested[old] & closed and old in change.successors
+        for old in old_sorries
+        if old_sorries[old] & closed and old in change.successors
     }
-    needed = {source for identifier in freed for source in rests.get(identifier, ())}
+    needed = {source for identifier in exempt for source in new_sorries.get(identifier, ())}
     is_open = {declaration.id for declaration in change.after.sorried}
     lemmas = {
         lemma.id for lemma in new_lemmas(change) if policy.may_decompose and lemma.id in needed
     }
     helpers = {
-        i for i in rests if i not in change.predecessors and i not in is_open and rests[i] <= needed
+        i
+        for i in new_sorries
+        if i not in change.predecessors and i not in is_open and new_sorries[i] <= needed
     }
-    return freed | lemmas | helpers
+    return exempt | lemmas | helpers
 
 
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
     before, after = change.before, change.after
-    rested, rests = (
+    old_sorries, new_sorries = (
         resting_on(before, sorry_sources(before)),
         resting_on(after, sorry_sources(after)),
     )
     old_goals, new_goals = _old_goals(change), sorried_goals(after)
-    freed = _freed_to_rest_on_others(change, policy, rested, rests)
+    exempt = _may_depend_on_sorries(change, policy, old_sorries, new_sorries)
 
     def old_id(identifier: str) -> str:
         return old.id if (old := change.predecessors.get(identifier)) else identifier
 
-    for identifier, sources in rests.items():
+    for identifier, sources in new_sorries.items():
         declaration, old = after.constants[identifier], change.predecessors.get(identifier)
         old = old or (None if declaration.written else before.constants.get(identifier))
         new_sources = sorted(
-            s for s in sources if old_id(s) not in rested.get(old_id(identifier), ())
+            s for s in sources if old_id(s) not in old_sorries.get(old_id(identifier), ())
         )
-        if identifier in freed and old is None:
+        if identifier in exempt and old is None:
             continue
         if identifier in new_sources:
             message = "This declaration has a new `sorry`. Prove it."
-        elif new_sources and identifier not in freed:
+        elif new_sources and identifier not in exempt:
             holder = new_sources[0]
             name = "a library" if holder == SORRY else f"`{after.constants[holder].label}`"
-            message = f"This declaration now rests on the `sorry` in {name}. Prove it without that."
+            message = f"This declaration now depends on the `sorry` in {name}. Avoid using that."
         elif identifier in new_goals and not (
             old
             and new_goals[identifier] <= old_goals.get(old.id, Counter())
@@ -105,4 +116,5 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         yield finding_at("sorry", after, declaration, message)
     if policy.proves and not advanced(change):
         path = next(iter(changed_paths(before, after)), None)
-        yield Finding(gate="sorry", file=path, line=1, message="This closes no `sorry`. Prove one.")
+        message = "This change closes no `sorry`. Prove at least one."
+        yield Finding(gate="sorry", file=path, line=1, message=message)

@@ -1,4 +1,4 @@
-"""All that an importer can observe of the locked declarations stays as it was."""
+"""The `statements` gate: all that an importer can observe of locked declarations stays the same."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from state_schemas.history import Finding
 
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
     lock = Lock(change, policy)
-    pairs = effects.paired(change, lock)
+    pairs = effects.match_effects(change, lock)
     yield from declarations.check(change, policy, lock)
     yield from effects.check(change, policy, lock, pairs)
     yield from precedence.check(change, pairs)

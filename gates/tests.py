@@ -1,9 +1,9 @@
-"""Every `example`, `#guard`, `#guard_msgs` and other `#` command still tests what it tested."""
+"""The `tests` gate: every `example`, `#guard` and other `#` command still tests the same."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gates.lock import changed_without_leave
+from gates.lock import forbidden_changes
 from gates.policy import Policy, finding_in, remedy
 from gates.renames import Renames
 from lean_engine.snapshot.assertions import find_assertions
@@ -22,9 +22,9 @@ class Test:
     index: int
     statement: Shape
     asserts: bool = False
-    """Its proof has assertions, which test the state that the steps before them made."""
+    """Its proof has assertions such as `guard_target`, so the proof is part of the test."""
     value: Shape | None = None
-    """Of an example. That of a proof is always the same."""
+    """The body of an example. All proofs of one statement count as the same body."""
 
     @property
     def command(self) -> Command:
@@ -37,7 +37,7 @@ class Test:
 
     @property
     def demands(self) -> tuple[bool, bool, bool]:
-        """How much a later test must have besides the statement."""
+        """What a new test must match besides the statement: doc comment, value, assertions."""
         return bool(self.command.doc), bool(self.value), self.asserts
 
     def finding(self, fault: str, key: str | None = None) -> Finding:
@@ -58,7 +58,7 @@ def _tests(snapshot: Snapshot) -> list[Test]:
         if example.kind == "example" and example.command is not None:
             test = Test(snapshot.modules[example.module], example.command, example.type)
             words = asserted[example.module].get(example.command, set()) - {"guard_msgs"}
-            # What is left to `sorry` is a claim, whose proof or value is still to be written.
+            # An example with a sorry is still to be finished, so only its statement is locked.
             tests.append(
                 test if example.sorries else replace(test, asserts=bool(words), value=example.body)
             )
@@ -66,7 +66,7 @@ def _tests(snapshot: Snapshot) -> list[Test]:
 
 
 def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
-    before, renames, causes = change.before, Renames(change), changed_without_leave(change, policy)
+    before, renames, causes = change.before, Renames(change), forbidden_changes(change, policy)
     olds, news = _tests(before), _tests(change.after)
     olds = [test for test in olds if not policy.unlocks_file(test.module)]
     alike = change.alike([test.statement for test in olds], [test.statement for test in news])
@@ -77,11 +77,15 @@ def check(change: Comparison, policy: Policy) -> Iterator[Finding]:
         is_prose = old.value is not None and policy.may_reword_file(old.module)
         return (
             (not old.value or not new.value or change.same(old.value, new.value))
-            and (renames.keep(old.command.doc, new.command.doc) or is_prose or not old.command.doc)
-            and (not old.asserts or renames.keep(old.proof, new.proof))
+            and (
+                renames.same_text(old.command.doc, new.command.doc)
+                or is_prose
+                or not old.command.doc
+            )
+            and (not old.asserts or renames.same_text(old.proof, new.proof))
         )
 
-    # Those that ask the most choose first.
+    # Each new test stands for one old test. The old ones that are hardest to match go first.
     for old, places in sorted(
         zip(olds, alike, strict=True), key=lambda pair: pair[0].demands, reverse=True
     ):

@@ -15,14 +15,17 @@ MODULE_DOCSTRING = "Lean.Parser.Command.moduleDoc"
 
 @dataclass(frozen=True)
 class Violation:
+    """One place that breaks a rule, and in what way."""
+
     rule: Rule
     fault: str
     module: Module | None = None
     declaration: Constant | None = None
     line: int = 1
     amount: int = 1
-    """More of the same fault is a new violation."""
+    """How bad it is, such as the number of lines. An increase counts as a new violation."""
     line_text: str = ""
+    """The text of a line that is too long, by which it is recognized after it moves."""
 
     def finding(self) -> Finding:
         return Finding(
