@@ -5,7 +5,7 @@ from importlib import import_module
 from agent_clients.client import Client
 from state_schemas.config import Role
 
-# By module and class, since each SDK takes a second to import.
+# Each is imported only when it is used, since an SDK takes a second to import.
 CLIENTS = {
     "codex": ("codex_cli", "CodexCli"),
     "claude": ("claude_cli", "ClaudeCli"),

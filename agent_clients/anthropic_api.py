@@ -14,6 +14,8 @@ REMEDY = "Set ANTHROPIC_API_KEY to a valid key."
 
 
 class AnthropicApi(SdkClient):
+    """Streams a reply through Anthropic's SDK, saving its usage as it arrives."""
+
     provider = "anthropic"
     default_model = DEFAULT_MODEL
 
@@ -57,7 +59,7 @@ class AnthropicApi(SdkClient):
             return
         reply.text = "".join(block.text for block in message.content if block.type == "text")
         if message.stop_reason is None:
-            reply.failure = Failure("outage", "the stream was cut")
+            reply.failure = Failure("outage", "the connection ended before the reply was complete")
         elif message.stop_reason != "end_turn":
             reply.failure = Failure("unusable", f"the reply ended with `{message.stop_reason}`")
 

@@ -1,4 +1,7 @@
-"""Anthropic counts cached input apart from the rest. leanloop's `input_tokens` includes it."""
+"""Reads Anthropic's token counts, for both its API and Claude Code.
+
+Anthropic counts cached input apart from the rest, while leanloop's `input_tokens` includes it.
+"""
 
 from collections.abc import Mapping
 from typing import Any

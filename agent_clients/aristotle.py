@@ -19,10 +19,11 @@ LARGEST_RESULT = 2**24
 
 
 class MaybeSubmitted(Exception):
-    """The service may have taken the job. Sending it again could pay twice."""
+    """It is not known whether the service took the job. Sending it again could cost twice."""
 
 
 def _call(request: Coroutine[Any, Any, Result]) -> Result:
+    """Runs a request of the SDK, and turns its errors into leanloop's."""
     try:
         return asyncio.run(request)
     except sdk.AristotleOutcomeUnknownError as error:
@@ -36,7 +37,7 @@ def _call(request: Coroutine[Any, Any, Result]) -> Result:
 
 
 def submit(prompt: str, folder: Path) -> str:
-    """The id of the new job."""
+    """Uploads the folder, and returns the id of the new job."""
     no_questions = sdk.AgentQuestionsSetting.DISABLED
     return _call(
         sdk.Project.create_from_directory(prompt, folder, agent_questions_setting=no_questions)

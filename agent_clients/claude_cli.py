@@ -1,4 +1,4 @@
-"""`claude -p`."""
+"""Claude Code, run as `claude --print`."""
 
 import json
 import tempfile
@@ -18,6 +18,8 @@ STATUS_OF_ERROR = {"authentication_failed": 401, "billing_error": 402, "rate_lim
 
 
 class ClaudeCli:
+    """Runs Claude Code in a folder, with only the tools that the request allows."""
+
     provider = "anthropic"
 
     def __init__(self, settings: Role) -> None:
@@ -29,7 +31,7 @@ class ClaudeCli:
         environment = environment_with(("ANTHROPIC_", "CLAUDE_"))
         if "CLAUDE_CODE_USE_BEDROCK" in environment or "CLAUDE_CODE_USE_VERTEX" in environment:
             environment = environment_with(("ANTHROPIC_", "CLAUDE_", "AWS_", "GOOGLE_"))
-        # Its own default spends three minutes on a wrong key.
+        # By default it retries for three minutes even if the key is wrong.
         environment.setdefault("CLAUDE_CODE_MAX_RETRIES", "2")
         if self._settings.base_url:
             environment["ANTHROPIC_BASE_URL"] = self._settings.base_url
@@ -64,6 +66,7 @@ class ClaudeCli:
             command += ["--json-schema", json.dumps(request.schema)]
         environment = self._environment()
         with tempfile.NamedTemporaryFile("w", suffix=".sh") as before_each_command:
+            # Claude Code needs its key, but the shell commands that it runs must not see it.
             hidden = [
                 name for name in environment if SECRET_NAME.search(name) and name.isidentifier()
             ]
@@ -94,7 +97,7 @@ class ClaudeCli:
         return reply
 
     def usage_in(self, spool: str, role: str) -> list[Usage]:
-        """Request by request from the stream, which is all there is after a kill."""
+        """Reads the totals, or adds up the single requests if it was killed before giving any."""
         streamed: list[tuple[str, dict[str, Any]]] = []
         totals: dict[str, Any] = {}
         for event in json_lines(spool):
@@ -114,7 +117,8 @@ class ClaudeCli:
             })
             for model, counts in totals.items()
         ]  # fmt: skip
-        # The totals also hold side requests; the stream also holds one that was cut short.
+        # Only the totals include Claude Code's background requests, and only the stream includes
+        # a request that was cut short. So the larger count is the more complete one.
         return max(
             requests,
             summed,
@@ -128,8 +132,9 @@ class ClaudeCli:
             status = run(
                 ["claude", "auth", "status"], Path(folder), self._environment(), timeout=60
             )
-        is_logged_out = '"loggedIn": false' in status.stdout
-        return [f"Claude Code is not logged in. {REMEDY}"] * is_logged_out
+        if '"loggedIn": false' in status.stdout:
+            return [f"Claude Code is not logged in. {REMEDY}"]
+        return []
 
 
 def _failure(result: dict[str, Any], events: list[dict[str, Any]]) -> Failure:

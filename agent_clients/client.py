@@ -1,4 +1,4 @@
-"""What every client takes and gives."""
+"""The interface of a client: the request that it takes and the reply that it gives."""
 
 import json
 import re
@@ -18,13 +18,15 @@ class Access:
     """What an agent that edits files may do, besides editing its folder."""
 
     commands: Sequence[str]
-    """Shell commands, by how they begin."""
+    """The shell commands that it may run, given by their first words."""
     readable: Sequence[Path]
     environment: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Request:
+    """One call to a model or an agent."""
+
     role: str
     instructions: str
     """The same for every task of a run, so that a provider can cache it."""
@@ -32,8 +34,9 @@ class Request:
     folder: Path
     timeout: float
     spool: Path
-    """A file for raw events. It survives a kill, so that usage can be read from it."""
+    """A file that gets the raw events as they arrive, so that usage can be read after a kill."""
     schema: dict[str, Any] | None = None
+    """The JSON Schema that the answer must fit."""
     access: Access | None = None
     """None for a read-only call."""
     budget_usd: float | None = None
@@ -45,14 +48,21 @@ class Request:
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a call gave no result."""
+
     kind: Literal["outage", "setup", "timeout", "unusable"]
-    """Only an outage is worth waiting out, and only a person can repair the set-up."""
+    """An `outage` may pass if one waits. A `setup` fault, such as a wrong key, needs a person.
+
+    `unusable` means that the service did answer, but with a refusal or an incomplete reply.
+    """
     message: str
     retry_after: float | None = None
 
 
 @dataclass
 class Reply:
+    """The result of a call. One that failed may still have used tokens."""
+
     text: str = ""
     usage: list[Usage] = field(default_factory=list)
     failure: Failure | None = None
@@ -61,24 +71,26 @@ class Reply:
 
 
 class Client(Protocol):
+    """One way to reach a model: a command-line agent, or a provider's API."""
+
     model: str
     provider: str
     """Whose price list applies."""
 
     def send(self, request: Request) -> Reply:
-        """Returns whatever happens, a signal included, so that usage is never lost."""
+        """Returns a reply even after an error or a signal, so that its usage is never lost."""
 
     def usage_in(self, spool: str, role: str) -> list[Usage]:
-        """What a call had used by the time it was killed."""
+        """What a call had used by the time it was killed, read from the text of its spool file."""
 
     def faults(self, *, edits: bool) -> list[str]:
-        """What would keep it from working, each with its remedy. Costs nothing."""
+        """What would keep it from working, each with its remedy. This calls no model."""
 
 
 def failure_for(
     status: int | None, message: str, remedy: str, retry_after: float | None = None
 ) -> Failure:
-    """Sorts a service's error by its HTTP status, if there was one, and its words."""
+    """Classifies a service's error by its HTTP status, if there was one, and its message."""
     if status in (401, 403):
         return Failure("setup", f"the credentials were refused ({message}). {remedy}")
     if status == 402 or NO_CREDIT.search(message):

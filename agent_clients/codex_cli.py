@@ -1,4 +1,4 @@
-"""`codex exec`."""
+"""Codex, run as `codex exec`."""
 
 import contextlib
 import json
@@ -26,6 +26,7 @@ NO_SANDBOX = (
 
 
 def _toml(value: object) -> str:
+    """A value as Codex's `--config` option takes it."""
     if isinstance(value, Mapping):
         return (
             "{" + ",".join(f"{json.dumps(key)}={_toml(item)}" for key, item in value.items()) + "}"
@@ -34,6 +35,8 @@ def _toml(value: object) -> str:
 
 
 class CodexCli:
+    """Runs Codex in a folder, inside Codex's own sandbox."""
+
     provider = "openai"
 
     def __init__(self, settings: Role) -> None:
@@ -47,7 +50,8 @@ class CodexCli:
     def _environment(self) -> dict[str, str]:
         providers = self._own_config.get("model_providers", {}).values()
         environment = environment_with(("CODEX_", "OPENAI_"), [p.get("env_key") for p in providers])
-        # Codex ignores OPENAI_API_KEY. A subscription login still comes first.
+        # Codex ignores OPENAI_API_KEY, so it is passed on under the name that Codex reads. That
+        # would override a subscription login, so it is done only if there is none.
         if "OPENAI_API_KEY" in environment and not (self._home / "auth.json").exists():
             environment.setdefault("CODEX_API_KEY", environment["OPENAI_API_KEY"])
         return environment
@@ -59,7 +63,7 @@ class CodexCli:
             "approval_policy": "never",
             "shell_environment_policy.exclude": hidden
             + [p["env_key"] for p in providers if "env_key" in p],
-            # The gates' files may be under the temporary folder, which Codex opens by default.
+            # By default Codex may write to the temporary folder, where the gates' files may be.
             "sandbox_workspace_write.exclude_slash_tmp": True,
             "sandbox_workspace_write.exclude_tmpdir_env_var": True,
             "allow_login_shell": False,
@@ -105,8 +109,9 @@ class CodexCli:
         elif failed:
             status = re.search(r"status:? (\d{3})", failed[-1])
             is_invalid = "invalid_request_error" in failed[-1] or "context window" in failed[-1]
+            implied_status = 400 if is_invalid else None
             reply.failure = failure_for(
-                int(status[1]) if status else 400 * is_invalid, failed[-1], REMEDY
+                int(status[1]) if status else implied_status, failed[-1], REMEDY
             )
         elif request.access and "bwrap: " in finished.stdout and self.faults(edits=True):
             reply.failure = Failure("setup", NO_SANDBOX)
@@ -118,7 +123,7 @@ class CodexCli:
         return reply
 
     def usage_in(self, spool: str, role: str) -> list[Usage]:
-        """The session file has each request, also of a turn that failed and reported nothing."""
+        """Prefers Codex's session file, which also has the requests of a turn that failed."""
         events = list(json_lines(spool))
         threads = [event["thread_id"] for event in events if event.get("type") == "thread.started"]
         sessions = (
@@ -146,25 +151,19 @@ class CodexCli:
         if found := missing("codex", "@openai/codex"):
             return found
         environment = self._environment()
-        with tempfile.TemporaryDirectory() as folder:
-            if (
-                edits
-                and run(
-                    ["codex", "sandbox", "--", "true"], Path(folder), environment, timeout=60
-                ).exit_code
-            ):
-                found.append(NO_SANDBOX)
-            is_custom = (
-                self._settings.base_url
-                or "OPENAI_BASE_URL" in environment
-                or "model_provider" in self._own_config
-            )
-            has_key = is_custom or "CODEX_API_KEY" in environment
-            if (
-                not has_key
-                and run(
-                    ["codex", "login", "status"], Path(folder), environment, timeout=60
-                ).exit_code
-            ):
-                found.append(f"Codex is not logged in. {REMEDY}")
+        if edits and not self._succeeds(["sandbox", "--", "true"]):
+            found.append(NO_SANDBOX)
+        needs_no_login = (
+            self._settings.base_url
+            or "OPENAI_BASE_URL" in environment
+            or "model_provider" in self._own_config
+            or "CODEX_API_KEY" in environment
+        )
+        if not needs_no_login and not self._succeeds(["login", "status"]):
+            found.append(f"Codex is not logged in. {REMEDY}")
         return found
+
+    def _succeeds(self, arguments: list[str]) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            finished = run(["codex", *arguments], Path(folder), self._environment(), timeout=60)
+        return not finished.exit_code

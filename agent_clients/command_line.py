@@ -12,7 +12,7 @@ GIT_ACCESS = ("SSH_AUTH_SOCK", "SSH_ASKPASS", "GIT_ASKPASS", "GIT_SSH_COMMAND", 
 
 
 def environment_with(prefixes: tuple[str, ...], names: Collection[str] = ()) -> dict[str, str]:
-    """The user's environment, less every credential but the agent's own."""
+    """The user's environment, without credentials other than those with these prefixes or names."""
     return {
         name: value
         for name, value in os.environ.items()
@@ -35,6 +35,7 @@ def run_agent(command: Sequence[str], request: Request, environment: dict[str, s
 
 
 def missing(program: str, package: str) -> list[str]:
+    """A message if the program is not installed, in the form of `Client.faults`."""
     if shutil.which(program):
         return []
     return [f"There is no `{program}` on PATH. Install it: npm install --global {package}"]

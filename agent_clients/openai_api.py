@@ -14,6 +14,8 @@ REMEDY = "Set OPENAI_API_KEY to a valid key; any text will do for a server that 
 
 
 class OpenAiApi(SdkClient):
+    """Asks for one whole reply through OpenAI's SDK."""
+
     provider = "openai"
     default_model = DEFAULT_MODEL
 

@@ -8,6 +8,7 @@ COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_tokens", "output_t
 
 
 def price(usage: Usage, provider: str) -> float | None:
+    """In US dollars, or None for a model with no known price."""
     import genai_prices
 
     counts = genai_prices.Usage(
@@ -23,7 +24,10 @@ def price(usage: Usage, provider: str) -> float | None:
 
 
 def priced_by_model(requests: list[Usage], provider: str) -> Iterator[Usage]:
-    """Prices rise with the length of one request, so each is priced before they are summed."""
+    """The total usage and cost for each model.
+
+    The price of a token can rise with the length of its request, so each request is priced alone.
+    """
     for model in dict.fromkeys(usage.model for usage in requests):
         own = [usage for usage in requests if usage.model == model]
         totals = {name: sum(getattr(usage, name) for usage in own) for name in COUNTS}

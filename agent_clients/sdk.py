@@ -15,6 +15,7 @@ MAX_OUTPUT_TOKENS = 32000
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds to wait. The header gives either those or a date."""
     value = headers.get("retry-after", "")
     with contextlib.suppress(ValueError):
         return float(value)
@@ -24,6 +25,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 class SdkClient(ABC):
+    """A client that calls a provider's Python SDK, and gives up at a time-out or a signal."""
+
     default_model: str
 
     def __init__(self, settings: Role) -> None:

@@ -1,4 +1,4 @@
-"""Slurm, through submitit: the driver as a job, and the search as a job array."""
+"""Runs a whole loop as a Slurm job, or the search as a job array, by way of submitit."""
 
 import os
 import shutil
@@ -48,14 +48,14 @@ def _executor(settings: Slurm, folder: Path, **more: object) -> Any:
 
 @dataclass
 class DriverJob:
-    """Runs a loop as a child process. submitit calls `checkpoint` before the job is ended."""
+    """The Slurm job that runs a loop, as a child process."""
 
     arguments: list[str]
     folder: Path
     ends_at: float | None
 
     def __call__(self) -> int:
-        # The user's time limit is for the whole run, not for each stint on a node.
+        # The user's time limit is for the whole run, across requeues.
         limit = (
             []
             if self.ends_at is None
@@ -72,7 +72,9 @@ class DriverJob:
         return status
 
     def checkpoint(self) -> submitit.helpers.DelayedSubmission:
-        # This interrupts `wait`, which holds the lock that Popen's own methods would need.
+        """Stops the loop and requeues the job. submitit calls this before Slurm ends the job."""
+        # This is a signal handler that interrupts `Popen.wait`. That holds a lock which Popen's
+        # other methods would need, so the child is stopped through `os`.
         if child := vars(self).get("_child"):
             try:
                 os.kill(child.pid, signal.SIGUSR1)
@@ -85,7 +87,7 @@ class DriverJob:
 
 
 def submit_driver(job: DriverJob, settings: Slurm, logs: Path) -> tuple[str, Path]:
-    """The job's id, and the file with its log."""
+    """Returns the job's id, and the file with its log."""
     try:
         submitted = _executor(
             settings, logs, stderr_to_stdout=True, additional_parameters={"requeue": True}
@@ -100,10 +102,13 @@ def submit_driver(job: DriverJob, settings: Slurm, logs: Path) -> tuple[str, Pat
 def run_array(
     tasks: Sequence[Callable[[], object]], settings: Slurm, folder: Path, deadline: float
 ) -> None:
-    """Returns when Slurm is done with the tasks, however they ended."""
+    """Runs the tasks as a job array. The caller must do whatever they leave undone.
+
+    It returns when all have ended in any way, at the deadline, or when none has run for long.
+    """
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        # The tasks must not inherit the driver's own allocation, but need to find the cluster.
+        # The tasks must not inherit this job's allocation, but they do need to find the cluster.
         where = {
             name: os.environ[name]
             for name in ("SLURM_CONF", "SLURM_CONF_SERVER")
@@ -122,7 +127,7 @@ def run_array(
     structlog.get_logger().info("Searching in a job array", job=array, tasks=len(tasks))
     last_seen_running = time.time()
     try:
-        # A driver that fills the only node would wait for its own tasks forever.
+        # If this process fills the only node, its tasks never start. So the wait is limited.
         while time.time() < min(deadline, last_seen_running + LONGEST_QUEUE_WAIT):
             states = run(
                 ["squeue", "--noheader", "--jobs", array, "--format", "%T"], folder, os.environ

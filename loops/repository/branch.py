@@ -1,4 +1,9 @@
-"""The wip branch. The loop owns a ref of its own, and the branch follows it."""
+"""The wip branch, on which edits land.
+
+Edits are committed to a ref of leanloop's own, the tip, and the branch is then moved to it. With
+two refs, leanloop can go on while the branch is checked out, and can tell when a person has moved
+it.
+"""
 
 import shlex
 from dataclasses import dataclass
@@ -16,21 +21,25 @@ NO_COMMIT = ""
 
 @dataclass(frozen=True)
 class Branch:
+    """A wip branch, its base, and leanloop's own refs for it under `refs/leanloop/`."""
+
     git: Git
     name: str
     base: str
     folder: Path
-    """For what the loops on this branch share: the lock and the baseline."""
+    """Holds what all loops on this branch share, such as the lock and the baseline."""
 
     def ref(self, role: str) -> str:
         return f"refs/leanloop/{self.name}/{role}"
 
     @property
     def head(self) -> str | None:
+        """Where the branch itself is."""
         return self.git.commit_of(f"refs/heads/{self.name}")
 
     @property
     def owned_tip(self) -> str | None:
+        """Where leanloop's own ref is. The branch may lag behind it."""
         return self.git.commit_of(self.ref("tip"))
 
     @property
@@ -40,6 +49,7 @@ class Branch:
 
     @property
     def base_ref(self) -> str | None:
+        """The base as a local branch, or else as a branch of `origin`, or else as any revision."""
         names = (f"refs/heads/{self.base}", f"refs/remotes/origin/{self.base}", self.base)
         name = next(filter(self.git.commit_of, names), None)
         if name == self.base:
@@ -51,6 +61,7 @@ class Branch:
         return self.git.commit_of(ref) if (ref := self.base_ref) else None
 
     def starting_point(self) -> str:
+        """The commit that a run goes on from. In a fresh clone that is `origin`'s wip branch."""
         cloned = f"refs/remotes/origin/{self.name}"
         start = self.owned_tip or self.head or self.git.commit_of(cloned) or self.base_commit
         if start is None:
@@ -60,11 +71,14 @@ class Branch:
         return start
 
     def moves_by_hand(self) -> list[tuple[str, str]]:
-        """From the branch's reflog, where the loop's own moves leave no note."""
+        """The entries of the branch's reflog that a person made. leanloop's own have no note."""
         return [entry for entry in self.git.reflog(f"refs/heads/{self.name}") if entry[1]]
 
     def remove_stale_locks(self) -> None:
-        """Only the holder of the branch's lock writes these refs, so any lock on them is dead."""
+        """Removes git's lock files for these refs, which a killed run may have left.
+
+        The caller holds the branch's lock, so no other run can be writing the refs.
+        """
         refs = self.folder.parents[1] / "refs"
         for lock in [
             *(refs / "leanloop" / self.name).rglob("*.lock"),
@@ -74,6 +88,7 @@ class Branch:
 
     @cached_property
     def _author(self) -> Git:
+        """Git with the user's identity, or with leanloop's if the user has set none."""
         if self.git.optional("var", "GIT_COMMITTER_IDENT") and self.git.optional(
             "var", "GIT_AUTHOR_IDENT"
         ):
@@ -92,30 +107,35 @@ class Branch:
         return self._author("commit-tree", tree, *options, stdin=message.replace("\0", ""))
 
     def commit_edit(self, tree: str, parent: str, message: str) -> str:
-        """One more trailer tells a fresh clone which commits the base had at the time."""
+        """Commits an edit with a trailer that names its base.
+
+        From that trailer even a fresh clone can tell when the base has been rewritten since.
+        """
         below = self.base_commit and self.git.optional("merge-base", parent, self.base_commit)
         trailer = f"Leanloop-Base: {self.base} {below}\n" if below else ""
         return self.commit(tree, [parent], message + trailer)
 
     def pin(self, cycle: str, commit: str) -> None:
+        """Keeps git from pruning a candidate that has not landed yet."""
         self.git("update-ref", self.ref(f"candidates/{cycle}"), commit)
 
     def unpin(self, cycle: str) -> None:
-        """A pin that stays, because another git holds `packed-refs.lock`, does no harm."""
+        """This fails while another git holds `packed-refs.lock`. A leftover ref does no harm."""
         self.git.attempt("update-ref", "-d", self.ref(f"candidates/{cycle}"))
 
     def move(self, old: str | None, new: str) -> None:
-        """Compare and swap. The reflog keeps a tip that a person discarded."""
+        """Moves the tip, but only if it is still at `old`. Its reflog keeps earlier tips."""
         self._author("update-ref", "--create-reflog", self.ref("tip"), new, old or NO_COMMIT)
 
     def accept(self, head: str | None) -> None:
-        """Once the tip takes account of where a person has put the branch, it follows again."""
+        """Notes that the tip now accounts for where a person put the branch, and moves that on."""
         if head != self.followed:
             followed = self.ref("followed")
             self.git("update-ref", *([followed, head] if head else ["-d", followed]))
         self.follow()
 
     def follow(self) -> None:
+        """Moves the branch to the tip, unless it is checked out or a person has moved it."""
         tip, head, followed = self.owned_tip, self.head, self.followed
         assert tip
         if head != followed and not self._is_on_the_way(head, followed, tip):
@@ -127,16 +147,19 @@ class Branch:
             self.git("update-ref", self.ref("followed"), head)
 
     def _is_on_the_way(self, head: str | None, followed: str | None, tip: str) -> bool:
+        """Whether a person has only moved the branch forward, toward the tip."""
         is_ancestor = self.git.is_ancestor
         return bool(head and is_ancestor(followed or head, head) and is_ancestor(head, tip))
 
     def _checkout(self) -> str | None:
+        """The folder in which the branch is checked out, if any."""
         for entry in self.git("worktree", "list", "--porcelain").split("\n\n"):
             if f"branch refs/heads/{self.name}" in entry.split("\n"):
                 return entry.partition("\n")[0].removeprefix("worktree ")
         return None
 
     def catch_up_command(self) -> str | None:
+        """The command with which a person can move a checked-out branch to the tip."""
         tip, head = self.owned_tip, self.head
         if not (tip and head and tip != head and (checkout := self._checkout())):
             return None
@@ -146,6 +169,7 @@ class Branch:
 
 
 def choose_branch(project: Project) -> Branch:
+    """The wip branch and base that the settings name, or that the current branch implies."""
     git, config = project.git, project.config
     current = (git.optional("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
     base = config.base or current.removeprefix(WIP)

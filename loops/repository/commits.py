@@ -22,7 +22,7 @@ class Commit:
     id: str
     parents: list[str]
     cycle: int | None
-    """That of a landed edit."""
+    """The number of the cycle that landed it. None if it is not leanloop's edit."""
     worker: str
     base: list[str]
     """The base's name, and its newest commit below this edit."""
@@ -40,7 +40,10 @@ class Commit:
 
     @property
     def is_bridge(self) -> bool:
-        """It records that its second parent is a squash of its first."""
+        """Whether this is a merge that records a squash.
+
+        Its second parent is the base's squash of its first. See `Merger._bridge`.
+        """
         return len(self.parents) == 2 and bool(BRIDGE.fullmatch(self.subject))
 
     @property
@@ -49,12 +52,12 @@ class Commit:
 
     @property
     def label(self) -> tuple[int | None, str, str]:
-        """What an edit keeps when a person rebases, picks or amends it."""
+        """What still identifies an edit after a person has rebased, picked or amended it."""
         return self.cycle, self.worker, self.subject
 
 
 def log(git: Git, tips: Commits, without: Commits, *options: str) -> list[Commit]:
-    """Parents come before their children."""
+    """The commits that `tips` reach and `without` do not, parents before their children."""
     layout = "--format=" + "%x00".join(["%H", "%P", *TRAILERS, "%s"])
     lines = git.walk(tips, without, "--topo-order", "--reverse", layout, *options)
     entries = (line.split("\0") for line in lines if "\0" in line)
@@ -72,7 +75,7 @@ def log(git: Git, tips: Commits, without: Commits, *options: str) -> list[Commit
 
 
 def abbreviated(commits: Collection[str]) -> str:
-    """Without their subjects, which may be what a person wanted purged."""
+    """Short ids for a message. Subjects are left out, as they may be what a person purged."""
     rest = len(commits) - MOST_NAMED
     named = ", ".join(commit[:8] for commit in sorted(commits)[:MOST_NAMED])
     return f"{named} and {rest} more" if rest > 0 else named

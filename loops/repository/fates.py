@@ -1,4 +1,4 @@
-"""What became of each landed edit whose commit left the branch."""
+"""Records what became of each landed edit whose commit left the branch in a rewrite."""
 
 from collections.abc import Iterator, Mapping
 
@@ -10,7 +10,10 @@ from state_schemas.history import Finding, Row
 
 
 class Fate(BaseModel):
-    """With neither a row nor a reason, the branch has the edit by way of a person's commit."""
+    """What became of one edit: it was carried over to a new commit, or it was dropped.
+
+    If it has neither a row nor a reason, a person's commit already holds the edit.
+    """
 
     loop: str
     carried: Row | None = None
@@ -20,7 +23,11 @@ class Fate(BaseModel):
 
 
 class Fates:
-    """Kept beside the branch, since one loop may carry over the edits of another."""
+    """The records for one branch, a file for each old commit.
+
+    They are kept with the branch and not in a loop's state folder, since one loop may carry over
+    the edits of another.
+    """
 
     def __init__(self, branch: Branch) -> None:
         self._git, self._folder = branch.git, branch.folder / "fates"
@@ -39,7 +46,7 @@ class Fates:
             write_atomically(self._folder / f"{commit}.json", fate.model_dump_json())
 
     def _chain(self, commit: str | None) -> Iterator[tuple[str, Fate]]:
-        """An edit can be carried over many times."""
+        """The record of a commit, then that of the commit that replaced it, and so on."""
         while commit and (fate := self.of(commit)):
             yield commit, fate
             commit = fate.carried.commit if fate.carried else None
@@ -48,7 +55,11 @@ class Fates:
         return [fate.carried.commit for _, fate in self._chain(commit) if fate.carried]
 
     def latest(self, commit: str, tip: str) -> Fate | None:
-        """A fate is saved before the tip moves, so that of a commit on the tip is void."""
+        """The last record of an edit that took effect.
+
+        A record is saved before the tip moves. If the tip still has its commit, the run was killed
+        in between, and the record does not count.
+        """
         latest = None
         for link, fate in self._chain(commit):
             if self._git.is_ancestor(link, tip):

@@ -21,11 +21,14 @@ Commits = Iterable[str | None]
 
 
 def is_state(path: str) -> bool:
+    """Whether the path is in a state folder or in `.lake`, and so not part of the project."""
     return any(part in STATE_FOLDERS or part == ".lake" for part in path.split("/"))
 
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in one folder, with hooks off. Calling it gives the output, or raises on failure."""
+
     folder: Path
     environment: Mapping[str, str] = field(default_factory=dict)
 
@@ -33,6 +36,7 @@ class Git:
         return Git(self.folder, {**self.environment, **{k: str(v) for k, v in more.items()}})
 
     def attempt(self, *arguments: str | Path, stdin: str = "") -> tuple[int, bytes, str]:
+        """The exit status, the output and the error output."""
         for name in LOCATION_VARIABLES:
             os.environ.pop(name, None)
         with tempfile.TemporaryFile() as given:
@@ -57,6 +61,7 @@ class Git:
         return os.fsdecode(output).removesuffix("\n")
 
     def optional(self, *arguments: str | Path) -> str | None:
+        """The output, or None if the command fails."""
         status, output, _ = self.attempt(*arguments)
         return None if status else os.fsdecode(output).removesuffix("\n")
 
@@ -64,7 +69,7 @@ class Git:
         return [path for path in self(command, "-z", *arguments).split("\0") if path]
 
     def untracked(self) -> list[str]:
-        """Lake writes a manifest where there is none, and that is no one's edit."""
+        """New files. Lake writes a manifest where there is none, so that does not count as one."""
         ignored = [f"--exclude={name}" for name in (".lake", "lake-manifest.json", *STATE_FOLDERS)]
         found = self.paths("ls-files", "--others", "--exclude-standard", *ignored)
         return [path for path in found if not path.endswith("/")]
@@ -83,7 +88,10 @@ class Git:
         return self.optional("merge-base", "--is-ancestor", older, newer) is not None
 
     def walk(self, tips: Commits, without: Commits, *options: str) -> list[str]:
-        """The lines of `rev-list`. A commit that is None, or was pruned, counts for nothing."""
+        """The commits that `tips` reach and `without` do not, as the lines of `rev-list`.
+
+        A commit that is None, or that git has pruned, is ignored.
+        """
         wanted = [tip for tip in tips if tip]
         given = "".join(f"{name}\n" for name in [*wanted, *(f"^{c}" for c in without if c)])
         if not wanted:
@@ -104,7 +112,7 @@ class Git:
         return content[1:-1] if not status and content.startswith(b"\n") else None
 
     def files(self, tree: str, prefix: str) -> dict[str, str]:
-        """Mode and blob by path from the folder `prefix`. State folders do not count."""
+        """The mode and blob of each file, by its path from `prefix`. State folders are left out."""
         entries = (entry.split("\t", 1) for entry in self.paths("ls-tree", "-r", tree))
         return {relative(path, prefix): blob for blob, path in entries if not is_state(path)}
 

@@ -1,4 +1,4 @@
-"""One driver per branch, from any node of a shared file system."""
+"""A lock that lets only one run work on a branch, across all nodes of a shared file system."""
 
 import contextlib
 import socket
@@ -16,6 +16,7 @@ LIFETIME_SECONDS = 120
 
 
 def _is_alive(pid: int, since: float) -> bool:
+    """A process that started after `since` is another one, which has reused the id."""
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
         return process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= since + 2
@@ -33,7 +34,7 @@ def holder_of(lock: Lock) -> tuple[str, int] | None:
 
 
 def is_held_by(path: Path, pid: int) -> bool:
-    """A holder on another node is known to be alive by its refreshing the lock."""
+    """Whether that process holds the lock. On another node, it must have refreshed it in time."""
     with contextlib.suppress(FileNotFoundError):
         holder = holder_of(Lock(str(path)))
         return holder is not None and holder[1] == pid and path.stat().st_mtime > time.time()
@@ -42,9 +43,11 @@ def is_held_by(path: Path, pid: int) -> bool:
 
 @contextlib.contextmanager
 def locked(path: Path, what: str) -> Iterator[Lock]:
+    """Holds the lock and keeps refreshing it. `what` names its subject in the error message."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = Lock(str(path), lifetime=LIFETIME_SECONDS)
-    # Two starters must not both break a dead holder's lock, or one would break the other's.
+    # If two runs both removed a dead holder's lock, the second would remove the first's new one.
+    # So they take turns, by a second lock.
     with Lock(f"{path}.{socket.gethostname()}", lifetime=3):
         if holder_of(lock) is None:
             for leftover in [path, *path.parent.glob(f"{path.name}|*")]:

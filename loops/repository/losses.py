@@ -1,4 +1,8 @@
-"""Watches the base and the wip branch, here and on the remote, for commits that they lose."""
+"""Notices commits that a person takes off the base or the wip branch, here or on the remote.
+
+Such a commit is called lost. It may hold a secret or a mistake, so leanloop must neither merge it
+back nor push it. It stays lost until a person puts it back on the branch that lost it.
+"""
 
 from pydantic import BaseModel
 
@@ -12,18 +16,19 @@ from plumbing.files import digest, read_record, write_atomically
 
 
 class Watched(BaseModel):
-    """One branch. Its commits are named, not referenced, so that git can prune what was purged."""
+    """What is known of one branch. Commits are kept as ids, so git can still prune them."""
 
     place: str | None = None
-    """Another base or another remote has lost nothing by being different."""
+    """Which ref or remote this is. If the user switches to another, that is not a rewrite."""
     now: str | None = None
+    """The commit at which it was last seen."""
     hints: set[str] = set()
-    """The entries of reflogs that have been looked at."""
+    """The commits of its reflog that have been looked at already."""
     lost: set[str] = set()
 
 
 class Watchlist(BaseModel):
-    """`watched.json`."""
+    """The four branches that are watched, as saved in `watched.json`."""
 
     base: Watched = Watched()
     wip: Watched = Watched()
@@ -32,7 +37,7 @@ class Watchlist(BaseModel):
 
 
 class Losses:
-    """A commit is lost from when it leaves a branch until a person puts it back on that branch."""
+    """Compares each branch with where it was last seen, and remembers the commits that it lost."""
 
     def __init__(self, remote: Remote, fates: Fates, *, is_dry_run: bool) -> None:
         self.remote, self.branch, self._git = remote, remote.branch, remote.branch.git
@@ -43,7 +48,7 @@ class Losses:
 
     @property
     def head(self) -> str | None:
-        """Of the wip branch at the last look. What a person did since counts at the next."""
+        """The wip branch as last seen. A later move is noticed by the next `look`."""
         return self._watched.wip.now
 
     @property
@@ -55,14 +60,14 @@ class Losses:
         return [self.base, self.remote.base]
 
     def by_branch(self, commit: str | None, *, only_bases: bool = False) -> dict[str, set[str]]:
-        """The lost commits in the ancestry of one, under the names of those that lost them."""
+        """The lost commits among a commit and its ancestors, by the branch that lost them."""
         watched, branch, remote = self._watched, self.branch, self.remote
         searches: list[tuple[str, Watched, list[str | None]]] = [
             (branch.base, watched.base, []),
             (remote.base_name, watched.remote_base, []),
         ]
         if not only_bases and (watched.wip.lost or watched.remote_wip.lost):
-            # What the base has is no loss of the wip branch's: it is merged in again.
+            # A commit that the base has is not lost to the wip branch, as it is merged in again.
             searches.append((branch.name, watched.wip, self.bases))
             searches.append((remote.wip_name, watched.remote_wip, self.bases))
         found = {
@@ -73,35 +78,39 @@ class Losses:
         return {name: lost for name, lost in found.items() if lost}
 
     def within(self, commit: str | None) -> set[str]:
+        """The lost commits among a commit and its ancestors."""
         return set().union(*self.by_branch(commit).values())
 
     def look(self) -> None:
+        """Checks the local branches for newly lost commits."""
         self._look_here()
         self._save()
 
     def fetch(self) -> None:
-        """The user's tracking refs are read first, so that none is newer than what is fetched."""
+        """Fetches, and checks both the local and the remote branches for newly lost commits."""
         git, remote, branch, watched = self._git, self.remote, self.branch, self._watched
         was_base, was_wip = remote.base, remote.wip
+        # The user's tracking refs are read first, so that none is newer than what is fetched.
         base_hints = self._hints(remote.tracking_ref(branch.base))
         wip_hints = set(filter(None, [git.commit_of(remote.tracking_ref(branch.name))]))
         if watched.remote_base.place is None:
             base_hints |= unrecorded.taken_from(branch, remote.base_name)
         remote.fetch()
         self._look_here()
-        if self._stays(watched.remote_base, digest(remote.url, branch.base), base_hints):
+        if self._is_same_place(watched.remote_base, digest(remote.url, branch.base), base_hints):
             self._look_at_base(watched.remote_base, remote.base, was_base, base_hints)
-        if self._stays(watched.remote_wip, digest(remote.url), wip_hints):
+        if self._is_same_place(watched.remote_wip, digest(remote.url), wip_hints):
             self._look_at_remote_wip(was_wip, wip_hints)
         watched.remote_base.now, watched.remote_wip.now = remote.base, remote.wip
         self._save()
 
     def note_restart(self) -> None:
-        """What the loop itself took off the wip branch, no person dropped."""
+        """After leanloop has rebuilt the wip branch: the commits that it replaced are not lost."""
         self._watched.wip.now = self.branch.followed
         self._save()
 
     def forgive(self, commits: set[str]) -> None:
+        """No longer counts these commits as lost by the wip branch."""
         self._watched.wip.lost -= commits
         self._save()
 
@@ -113,18 +122,23 @@ class Losses:
         self._saved = self._watched.model_copy(deep=True)
 
     def _hints(self, ref: str) -> set[str]:
+        """The commits at which a ref has been, by its reflog."""
         now = self._git.commit_of(ref) if ref.startswith("refs/") else None
         return {now, *(commit for commit, _ in self._git.reflog(ref))} if now else set()
 
     @staticmethod
-    def _stays(watched: Watched, place: str, hints: set[str]) -> bool:
-        stays, watched.place = watched.place in (None, place), place
-        if not stays:
+    def _is_same_place(watched: Watched, place: str, hints: set[str]) -> bool:
+        """Notes which ref or remote is watched now, and says whether it is the same as before."""
+        is_same, watched.place = watched.place in (None, place), place
+        if not is_same:
             watched.hints = hints
-        return stays
+        return is_same
 
     def _gone(self, earlier: Commits, kept: Commits) -> set[str]:
-        """A pruned commit is noted too, in case a remote still has it."""
+        """The commits that `earlier` reach and `kept` do not.
+
+        One that git has pruned is included, in case a remote still has it.
+        """
         kept = set(kept)
         earlier = set(filter(None, earlier)) - kept
         pruned = earlier - set(self._git.walk(earlier, [], "--no-walk"))
@@ -147,7 +161,7 @@ class Losses:
         if now is None:
             return
         base.lost |= self._gone([base.now, was], [now])
-        # To merge the wip branch for a try and undo that says nothing against its edits.
+        # A person may merge the wip branch to try it, and undo that. Its edits are then not lost.
         hinted = log(self._git, hints - base.hints, [now])
         base.lost |= {commit.id for commit in hinted if not commit.is_leanloops}
         base.now, base.hints = now, hints
@@ -160,12 +174,14 @@ class Losses:
         if self._saved is None:
             wip.lost |= self._gone(self._hints(branch.ref("tip")), [tip, *kept])
         gone = self._gone([followed, wip.now, *(hints - wip.hints)], kept)
-        # A branch that stayed checked out has the originals of edits that were carried over.
+        # A branch that stayed checked out still has the old commits of edits that were carried
+        # over. If a person drops those, the new commits go too.
         carried = gone & self._fates.commits()
         gone |= self._gone([new for old in carried for new in self._fates.successors(old)], kept)
         is_reset = gone and any(c.is_edit and c.id in gone for c in log(git, [tip], kept))
         if is_reset or (followed and not head):
-            gone |= self._gone([tip], kept)  # With the edits that the branch was lagging behind.
+            # A reset or deletion also drops the edits that only the tip had so far.
+            gone |= self._gone([tip], kept)
         wip.lost |= gone
         wip.now, wip.hints = head, hints
 
@@ -173,7 +189,9 @@ class Losses:
         wip, now = self._watched.remote_wip, self.remote.wip
         for earlier in filter(None, {wip.now, was, *(hints - wip.hints)} - {now}):
             if now is None and self.by_branch(earlier).keys() - {self.remote.wip_name}:
-                continue  # It had to be deleted, to be rid of what another branch lost.
+                # It was deleted to get rid of commits that another branch lost, as leanloop
+                # advises. That drops none of its edits.
+                continue
             if gone := self._gone([earlier], [now, *self.bases]):
                 squashed = squashed_heads(self._git, earlier, self.bases)
                 wip.lost |= gone.difference(self._git.walk(squashed, self.bases))

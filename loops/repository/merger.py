@@ -1,4 +1,4 @@
-"""Joins lines of history, and moves single edits from one to another."""
+"""Merges people's commits into the wip branch, and copies single edits to another history."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,7 +7,7 @@ from loops.repository.squashes import find_squash
 from loops.repository.worktree import Worktree
 from plumbing.errors import SetupError
 
-# Anyone might write a shorter line, such as `exact h`, without having seen it.
+# A shorter line, such as `exact h`, is too common to show that it came from a lost commit.
 SHORTEST_TELLING_LINE = 12
 
 
@@ -25,14 +25,22 @@ class Merger:
         self.branch, self._git, self._worktree = branch, branch.git, worktree
 
     def merged(self, ours: str, sources: Mapping[str, str], ref: str | None = None) -> str:
-        """`ref` leads a person to `ours`. There is none while the branch starts anew."""
+        """A commit that has `ours` and all of `sources`, which are commits by their branch's name.
+
+        `ref` is the name for `ours` in the advice after a conflict. There is none while the branch
+        is being rebuilt.
+        """
         for name, theirs in sources.items():
             while not self._git.is_ancestor(theirs, ours):
                 ours = self._joined(ours, self._bridge(ours, theirs, name) or theirs, name, ref)
         return ours
 
     def _bridge(self, ours: str, theirs: str, name: str) -> str | None:
-        """A commit that records a squash's ancestry lets later edits of its lines merge cleanly."""
+        """If `theirs` has squashed some of our commits, a merge commit that records this.
+
+        Git does not know that a squash holds those commits. Without the record, each later edit to
+        the same lines would conflict with it.
+        """
         squash = find_squash(self._git, ours, theirs)
         if squash is None:
             return None
@@ -56,7 +64,7 @@ class Merger:
         return self.branch.commit(tree, [ours, theirs], f"Merge {name} into {self.branch.name}\n")
 
     def transplanted(self, edit: str, onto: str) -> str:
-        """The tree of `onto` with what the commit `edit` changes, and nothing of its ancestors."""
+        """Like a cherry-pick: the tree of `onto`, with only what the commit `edit` changes."""
         parent = self._git("rev-parse", f"{edit}^")
         # This makes the edit's parent the merge base, whatever the real histories share.
         stand_in = self.branch.commit(self._git.tree_of(onto), [parent], "Stand-in\n")
@@ -68,7 +76,11 @@ class Merger:
         return tree
 
     def _brings_back(self, parent: str, onto: str, tree: str) -> bool:
-        """An edit that moved or copied text to another place merges cleanly without its origin."""
+        """Whether `tree` has a line again that went with the lost commits.
+
+        An edit that moved or copied such a line applies without a conflict, so git would not
+        notice.
+        """
         return any(
             self._git.optional("grep", "--quiet", "--fixed-strings", "-e", line, onto) is None
             for line in self._added_lines(onto, parent) & self._added_lines(onto, tree)

@@ -20,9 +20,11 @@ BLUEPRINT_NAMES = "blueprint/lean_decls"
 
 @dataclass(frozen=True)
 class Project:
+    """A Lake project in the user's checkout, with its settings and principles."""
+
     folder: Path
     git: Git
-    """At the top of the repository."""
+    """Runs at the top of the repository."""
     prefix: str
     """The path from there to the project, empty or ending in a slash."""
     config: Config
@@ -65,6 +67,7 @@ class Project:
         return commit
 
     def read_typed(self, name: str, revision: str | None = None) -> str | None:
+        """A file that a person writes, from the checkout or a revision. None if it is missing."""
         path = self.folder / name
         if revision:
             data = self.git.read(revision, self.prefix + name)
@@ -73,12 +76,12 @@ class Project:
         return None if data is None else plain(decode_typed(data, name))
 
     def earlier_principles(self, state_folder: str) -> str:
-        """The prose that the scripts before leanloop kept in their state folder."""
+        """A `principles.md` in the state folder, where the scripts before leanloop kept it."""
         text = self.read_typed(f"{state_folder}/{PRINCIPLES_FILE}")
         return f"\n{text}" if text else ""
 
     def with_settings(self, flags: Mapping[str, object], revision: str | None = None) -> "Project":
-        """As they are in the checkout, or as they were at a revision."""
+        """Reads settings and principles from the checkout or a revision. The flags win."""
         return replace(
             self,
             config=Config.parse(self.read_typed(CONFIG_FILE, revision) or "", flags),
@@ -90,7 +93,7 @@ class Project:
 
 
 def find_project(folder: Path) -> Project:
-    """With default settings; `with_settings` reads the real ones."""
+    """The project in that folder, with default settings. `with_settings` reads the real ones."""
     folder = require_lake_project(folder)
     if not shutil.which("git"):
         raise SetupError("There is no `git` on PATH. Install git.")

@@ -20,6 +20,8 @@ class Unreachable(Exception):
 
 @dataclass(frozen=True)
 class Remote:
+    """The git remote that the wip branch is pushed to."""
+
     branch: Branch
     name: str
 
@@ -36,7 +38,7 @@ class Remote:
         return f"{self.name}/{self.branch.base}"
 
     def tracking_ref(self, branch: str) -> str:
-        """The user's own record of a branch there."""
+        """The user's own remote-tracking ref for a branch."""
         return f"refs/remotes/{self.name}/{branch}"
 
     def require(self) -> None:
@@ -61,7 +63,7 @@ class Remote:
         return finished.stdout
 
     def fetch(self) -> None:
-        """Into leanloop's own refs, so that the user's stay as they are."""
+        """Fetches both branches into leanloop's own refs, so that the user's stay as they are."""
         branch = self.branch
         heads = {
             "remote-wip": f"refs/heads/{branch.name}",
@@ -93,10 +95,12 @@ class Remote:
 
     @property
     def wip(self) -> str | None:
+        """The remote's wip branch, as of the last fetch or push."""
         return self.branch.git.commit_of(self.branch.ref("remote-wip"))
 
     @property
     def base(self) -> str | None:
+        """The remote's base, as of the last fetch."""
         return self.branch.git.commit_of(self.branch.ref("remote-base"))
 
     def push(self, commit: str) -> None:

@@ -1,4 +1,4 @@
-"""Which of the branches that people commit to may be merged: those with no lost commit."""
+"""Chooses the branches whose new commits are merged into the tip: those with no lost commit."""
 
 import contextlib
 import shlex
@@ -13,11 +13,15 @@ from plumbing.errors import SetupError
 
 
 def describe(lost: dict[str, set[str]]) -> str:
+    """Which branch lost which commits, for a message."""
     return " and ".join(f"`{name}` lost ({abbreviated(ids)})" for name, ids in lost.items())
 
 
 class Sources:
-    """The wip branch and the base, and with `uses_remote` the remote's copies of them."""
+    """The branches that people commit to: the wip branch and the base.
+
+    With `uses_remote`, the remote's copies of both are included.
+    """
 
     def __init__(self, losses: Losses, *, uses_remote: bool) -> None:
         self.losses, self.uses_remote = losses, uses_remote
@@ -25,12 +29,13 @@ class Sources:
         self._warned: set[str] = set()
 
     def need_restart(self, tip: str) -> bool:
+        """Whether the wip branch must be rebuilt: it was deleted, or it has lost commits in it."""
         head, followed = self.losses.head, self._branch.followed
         is_moved_badly = head != followed and (head is None or self.losses.within(head))
         return bool(is_moved_badly or self.losses.within(tip))
 
     def usable(self) -> dict[str, str]:
-        """By name, in the order to merge them."""
+        """The commits to merge, by the name of their branch and in the order to merge them."""
         losses, remote = self.losses, self._remote
         found = {self._branch.name: None if losses.within(losses.head) else losses.head}
         if self.uses_remote:
@@ -39,7 +44,11 @@ class Sources:
         return {name: commit for name, commit in found.items() if commit} | self._bases()
 
     def for_restart(self, tip: str) -> dict[str, str]:
-        """What the remote has stays, even in a run that does not push, or no later one could."""
+        """The commits from which the wip branch is rebuilt.
+
+        They include what was pushed, even in a run without --push. Otherwise a later run could push
+        only by force.
+        """
         if self.uses_remote:
             return self.usable()
         losses, remote = self.losses, self._remote
@@ -60,25 +69,28 @@ class Sources:
         return taken_in | self.usable()
 
     def _require_clean(self, pushed: str | None) -> None:
-        """Only a push by force could take lost commits off the remote's wip branch."""
+        """Stops the run if the remote's wip branch has lost commits in it.
+
+        Only a force-push could take them off, and leanloop never makes one.
+        """
         branch, lost = self._branch, self.losses.by_branch(pushed)
         if not (pushed and lost):
             return
         only_here = lost.keys() == {branch.name}
         if only_here and pushed in squashed_heads(self._git, pushed, self.losses.bases):
-            # The base has all of their changes: the branch was tidied away after its merge.
+            # The base has all of their changes, so a person only cleaned up after a squash merge.
             self.losses.forgive(lost[branch.name])
             return
         command = shlex.join(["git", "push", self._remote.name, "--delete", branch.name])
         raise SetupError(
             f"`{self._remote.wip_name}` still has commits that {describe(lost)}, and leanloop "
-            "never pushes by force. Nothing was merged or pushed. Save any commits of people's "
+            "never pushes by force. Nothing was merged or pushed. Save any commits by people "
             f"that only that branch has, delete it with `{command}`, and run leanloop again. "
             "Or put the commits back, if they were not meant to go."
         )
 
     def _bases(self) -> dict[str, str]:
-        """A copy of the base that has not followed the other's rewrite waits until it has."""
+        """The local and the remote base, without one that still has commits that the other lost."""
         losses, remote = self.losses, self._remote
         copies = {self._branch.base: losses.base}
         if self.uses_remote or losses.by_branch(losses.base, only_bases=True):

@@ -1,4 +1,4 @@
-"""Finds where the base took in the wip branch by a squash or a rebase, which leave no ancestry."""
+"""Finds where the wip branch was merged by a squash or a rebase, of which git keeps no record."""
 
 import os
 import tempfile
@@ -9,8 +9,14 @@ from loops.repository.git import Commits, Git
 MOST_COMMITS = 40
 
 
+def _contains(index: Git, patch: str) -> bool:
+    """A tree has the changes of a patch if the patch can be undone in it."""
+    status, _, _ = index.attempt("apply", "--cached", "--check", "--reverse", stdin=patch)
+    return status == 0
+
+
 def find_squash(git: Git, wip: str, base: str) -> tuple[str, str] | None:
-    """The newest wip commit whose whole change the base has, and the first base commit with it."""
+    """The newest wip commit whose changes the base has, and the first base commit that has them."""
     fork = git.optional("merge-base", wip, base)
     if fork is None:
         return None
@@ -33,12 +39,7 @@ def find_squash(git: Git, wip: str, base: str) -> tuple[str, str] | None:
             start = git("merge-base", head, base)
             patch = os.fsdecode(git.attempt("diff-tree", "--patch", "--binary", start, head)[1])
             for commit, index in indexes.items():
-                if (
-                    patch
-                    and not index.attempt("apply", "--cached", "--check", "--reverse", stdin=patch)[
-                        0
-                    ]
-                ):
+                if patch and _contains(index, patch):
                     return head, commit
     return None
 

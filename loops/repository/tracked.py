@@ -1,4 +1,4 @@
-"""What a tree holds besides its modules: other Lean files, documents and git's attributes."""
+"""Reads what a snapshot does not describe: other Lean files, documents and git's attributes."""
 
 import io
 import tempfile
@@ -19,13 +19,13 @@ NOT_GENERATED = ("unspecified", "unset", "false")
 
 @dataclass(frozen=True)
 class Tracked:
-    """Read from git's objects, so that it is what the snapshot's tree holds."""
+    """The files that git tracks in a snapshot's tree, read from git and not from a checkout."""
 
     project: Project
     snapshot: Snapshot
 
     def _texts(self, is_wanted: Callable[[str], bool]) -> dict[str, str]:
-        """Only names are sought in them, so no encoding is a reason to stop."""
+        """The wanted files by path. They are only searched for names, so bad UTF-8 is tolerated."""
         files = self.snapshot.files
         paths = [path for path in files if is_wanted(path) and " blob " in files[path]]
         if not paths:
@@ -44,7 +44,7 @@ class Tracked:
 
     @cached_property
     def other_sources(self) -> list[str]:
-        """Tests and scripts outside the targets, which no snapshot describes."""
+        """The text of each Lean file that the targets do not build, such as tests and scripts."""
         built = self.snapshot.by_path
         return list(self._texts(lambda path: path.endswith(".lean") and path not in built).values())
 

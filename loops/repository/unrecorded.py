@@ -1,4 +1,7 @@
-"""Where the base used to be, for a wip branch that comes with no record of it."""
+"""Works out where the base used to be, for a wip branch that has no `watched.json`.
+
+That is the case in a fresh clone, and for a branch that an earlier release made.
+"""
 
 import shlex
 from collections.abc import Callable
@@ -9,7 +12,7 @@ from plumbing.errors import SetupError
 
 
 def taken_from(branch: Branch, source: str) -> set[str]:
-    """The commits that the branch of that name had, by the loop's own merges and edits."""
+    """Commits that the branch `source` once had, as leanloop's merges and trailers show."""
     commits = log(branch.git, [branch.starting_point()], [branch.base_commit])
     merged = {commit.parents[1] for commit in commits if commit.merged_source == source}
     return merged | {commit.base[-1] for commit in commits if commit.base[:-1] == [source]}
@@ -18,7 +21,12 @@ def taken_from(branch: Branch, source: str) -> set[str]:
 def require_known_start(
     branch: Branch, bases: list[str | None], lost_within: Callable[[str | None], set[str]]
 ) -> None:
-    """Below the loop's first commit lies the base as it was, or what a person put on the branch."""
+    """Stops the run if the wip branch starts from commits of unknown origin.
+
+    Below leanloop's first commit lies either the base as it was then, or a person's work on the wip
+    branch. If the base lacks those commits and no reflog explains them, only a person can say
+    whether they should stay.
+    """
     git, tip = branch.git, branch.owned_tip
     start = None
     for commit in log(git, [tip], bases, "--first-parent"):

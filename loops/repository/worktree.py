@@ -24,8 +24,10 @@ email = leanloop@localhost
 
 
 class Worktree:
+    """A copy of the repository's files in the scratch folder, for a worker or for the gates."""
+
     def __init__(self, project: Project, root: Path, objects: Path) -> None:
-        """Its git folder is outside it, where whoever edits the files cannot plant settings."""
+        """Its git folder lies outside it, so that a worker cannot change git's settings."""
         self._project, self._objects = project, objects
         self.root = root
         self.folder = root / project.prefix
@@ -58,7 +60,7 @@ class Worktree:
         self.git("clean", "-ffdxq", "--exclude=.lake", "--exclude=lake-manifest.json")
 
     def add_own_repository(self, commit: str) -> None:
-        """For a worker's own use. leanloop never reads it."""
+        """Adds a `.git` in which a worker can run `git diff`. leanloop never reads it."""
         own = self.root / ".git"
         if own.is_dir() and not own.is_symlink():
             shutil.rmtree(own)
