@@ -10,9 +10,9 @@ from gates.effects import EffectMatch, finding_about
 from gates.policy import Policy, finding_at, finding_in, remedy
 from gates.renames import Renames
 from lean_engine.snapshot.comparison import Comparison
+from lean_engine.snapshot.kinds import MODULE_DOC
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.snapshot.prose import (
-    MODULE_DOC,
     content_of,
     heading_level,
     licence_header,

@@ -142,6 +142,9 @@ class Lake:
     def has_output(self, module: str) -> bool:
         return (self.library / f"{module_path(module)}.trace").exists()
 
+    def ilean(self, module: str) -> Path:
+        return self.library / f"{module_path(module)}.ilean"
+
     def trace(self, module: str) -> Trace:
         record = json.loads((self.library / f"{module_path(module)}.trace").read_bytes())
         logged = [entry["message"] for entry in record["log"] if entry["level"] == "warning"]

@@ -4,14 +4,24 @@ import re
 from bisect import bisect_left
 from typing import Any
 
+from lean_engine.build.scope_reader import read_scopes
 from lean_engine.snapshot.attributes import SHOWN_BY_TRAITS
-from lean_engine.snapshot.module import Command, Constant, Effect, Message, Module, Shape
+from lean_engine.snapshot.kinds import MUTUAL
+from lean_engine.snapshot.module import (
+    Command,
+    Constant,
+    Effect,
+    Message,
+    Module,
+    References,
+    Shape,
+    Variable,
+)
 from lean_engine.syntax.source import character_offsets, measure
 from plumbing.files import digest
 
-# An example's `native_decide` axiom is gone with it, and its number depends on the commands above.
+# The number of an example's `native_decide` axiom depends on the commands above, so it is dropped.
 EXAMPLE_AXIOM_NUMBER = re.compile(r"(\b_example\..*?)(_\d+)+$")
-MUTUAL = "Lean.Parser.Command.mutual"
 LET_NODE = re.compile(r";L\d+ \d+ \d+;")
 
 
@@ -21,6 +31,13 @@ def _shape(raw: dict[str, Any]) -> Shape:
     own = [ref[1:] for ref in raw["refs"] if ref.startswith(" ")]
     plain = _shape(raw["plain"]) if raw.get("plain") else None
     return Shape(digest=digest(raw["text"], library), refs=own, plain=plain)
+
+
+def _variable(raw: dict[str, Any], offsets: list[int]) -> Variable:
+    names = [(offsets[start], offsets[end]) for start, end in raw["names"]]
+    return Variable(
+        start=offsets[raw["start"]], end=offsets[raw["end"]], kind=raw["kind"], names=names
+    )
 
 
 def _commands(source: str, measured: dict[str, Any]) -> list[Command]:
@@ -33,12 +50,19 @@ def _commands(source: str, measured: dict[str, Any]) -> list[Command]:
             for key in ("start", "end", "body_start")
         }
         line = bisect_left(line_ends, offsets[raw["start"]]) + 1
-        commands.append(Command.model_validate(raw | places | {"line": line}))
+        variables = [_variable(variable, offsets) for variable in raw["variables"]]
+        commands.append(
+            Command.model_validate(raw | places | {"line": line, "variables": variables})
+        )
     return commands
 
 
 def _scaffolding(measured: dict[str, Any], inspected: dict[str, Any]) -> set[str]:
-    """Named, yet of no use to anyone else: local notation, and what a proof defines on its way."""
+    """Constants that have a place in the source but do not count as declarations.
+
+    These are the parsers of local notation, and the steps that a proof names with `let rec` or
+    `where`. Nothing outside their command or file is meant to use them.
+    """
     attributes = measured["attributes"]
     found = {name for name, words in attributes if re.match(r"local \S+_parser\b", words)}
     attributed = {name for name, words in attributes if words not in SHOWN_BY_TRAITS}
@@ -55,7 +79,7 @@ def _scaffolding(measured: dict[str, Any], inspected: dict[str, Any]) -> set[str
 
 
 def _equation_options(command: Command) -> list[str]:
-    """These decide which equation lemmas an importer derives from a definition."""
+    """The options that decide which equation lemmas an importer derives from a definition."""
     options = dict(command.inherited_options + command.own_options)
     return [f"{name} {value}" for name, value in options.items() if ".eqns." in name]
 
@@ -66,9 +90,14 @@ def read_module(
     warnings: list[Message],
     measured: dict[str, Any],
     inspected: dict[str, Any],
+    references: References,
 ) -> Module:
+    """`measured` and `inspected` are the probe's answers to the requests of those names."""
     module = identity["name"]
     commands = _commands(source, measured)
+    *scopes, final_scope = read_scopes(source, commands, measured)
+    for command, scope in zip(commands, scopes, strict=True):
+        command.scope = scope
     theorems = {raw["name"] for raw in inspected["constants"] if raw["kind"] == "theorem"}
     scaffolding = _scaffolding(measured, inspected)
     facts: dict[str, dict[str, Any]] = {}
@@ -115,4 +144,6 @@ def read_module(
         ],
         warnings=warnings,
         replay_error=inspected["replay_error"],
+        final_scope=final_scope,
+        references=references,
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from lean_engine.build import module_reader
+from lean_engine.build import ilean, module_reader, scope_reader
 from lean_engine.build.dependencies import Dependencies, NotBuilt
 from lean_engine.build.lake import Lake, Trace
 from lean_engine.build.module_cache import ModuleCache, surroundings
@@ -18,6 +18,7 @@ from lean_engine.build.module_reader import read_module
 from lean_engine.build.other_targets import OtherTargets, compile_other_targets
 from lean_engine.build.resources import allotted_memory
 from lean_engine.probe.process import PROBE_VERSION, Probe, ProbeFailed, compiled_probe
+from lean_engine.snapshot import kinds
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.module import Message, Module
 from lean_engine.snapshot.snapshot import Snapshot
@@ -29,7 +30,7 @@ from state_schemas.config import Config
 
 COMPARE_TIMEOUT = 120
 TOLERATED_SLOWDOWN = 5
-READERS = (module_reader, lean_source)
+READERS = (module_reader, scope_reader, ilean, kinds, lean_source)
 CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema(), *map(inspect.getsource, READERS))
 CACHE_FILES_PER_MODULE = 16
 SPARE_CACHE_FILES = 200
@@ -253,7 +254,10 @@ class Workspace:
         owner = self.lake.targets().owner_of(name)
         library = owner.name if owner and owner.is_library else None
         identity = {"name": name, "key": key, "path": path, "library": library}
-        self._cache.store(read_module(identity, source, trace.warnings, measured, inspected))
+        references = ilean.read_references(self.lake.ilean(name), source, paths)
+        self._cache.store(
+            read_module(identity, source, trace.warnings, measured, inspected, references)
+        )
 
     def with_equal_bodies(
         self, before: Snapshot, after: Snapshot, ensure_built: Callable[[], None]

@@ -1,6 +1,5 @@
 """Finds the declarations that nothing needs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,9 +7,9 @@ from dataclasses import dataclass
 from lean_engine.passes.deletion.layout import Layout
 from lean_engine.snapshot.attributes import HINTS, SHOWN_BY_TRAITS
 from lean_engine.snapshot.module import Command, Constant, Module
-from lean_engine.snapshot.scopes import Namespaces, scopes_of, with_parents
+from lean_engine.snapshot.references import Mentions, words_in
+from lean_engine.snapshot.scopes import Namespaces, sections_of, with_parents
 from lean_engine.snapshot.snapshot import Snapshot, reach
-from lean_engine.syntax.source import scan
 
 PLAIN_KINDS = ("theorem", "def", "inductive", "opaque")
 
@@ -31,19 +30,7 @@ class Unused:
         return self.module.declared_by[self.index]
 
 
-def words_in(text: str) -> set[str]:
-    """The last parts of the names in code, and of those that comments quote."""
-    words = set()
-    for token in scan(text):
-        if token.kind == "name":
-            words.update(token.text.split("."))
-        elif token.kind in ("comment", "string"):
-            for quoted in re.findall(r"[`{]([^`{}\n]+)[`}]", token.text):
-                words.update(re.split(r"[.\s()]+", quoted))
-    return words
-
-
-def _may_go(snapshot: Snapshot, module: Module, index: int) -> bool:
+def _may_be_deleted(snapshot: Snapshot, module: Module, index: int) -> bool:
     """An instance, simp lemma or notation can be needed without appearing in any term."""
     declarations = module.declared_by[index]
     attributes = (a for d in declarations for a in snapshot.attributes.get(d.name, ()))
@@ -55,60 +42,82 @@ def _may_go(snapshot: Snapshot, module: Module, index: int) -> bool:
     )
 
 
-def _is_last_of_an_open_namespace(unused: Unused, dead: set[str], namespaces: Namespaces) -> bool:
-    """`theorem Foo.bar` declares the namespace `Foo`, with no `namespace` command."""
+def _last_part(constant: Constant) -> str:
+    return constant.label.rpartition(".")[2]
+
+
+class _Graph:
+    """What needs what. A node is a command, the id of a constant, or a word.
+
+    A word stands for a name that Lean did not resolve. It needs every declaration whose name
+    ends in it.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.needs: dict[str, list[str]] = defaultdict(list)
+        self.always_needed: list[str] = []
+        self.deletable: dict[str, Unused] = {}
+        for module in snapshot.modules.values():
+            self._add_commands(module)
+            for constant in module.constants:
+                self._add_constant(constant)
+
+    def _add_commands(self, module: Module) -> None:
+        layout, mentions = Layout(module, ()), Mentions(self._snapshot, module)
+        position = 0
+        for index, declarations in enumerate(module.declared_by):
+            node = f"{module.name} #{index}"
+            start, end = layout.with_comments(index)
+            # The comments between commands stay, so what they quote must stay too.
+            self.always_needed += words_in(module.source[position:start])
+            position = end
+            for named in mentions.constants(start, end):
+                # A generated name such as `f.match_1` exists only as long as `f` does.
+                self.needs[node] += [named.id, self._snapshot.owner(named).id]
+            self.needs[node] += mentions.unresolved(start, end) - {*map(_last_part, declarations)}
+            if _may_be_deleted(self._snapshot, module, index):
+                self.deletable[node] = Unused(module, index)
+            else:
+                self.always_needed.append(node)
+        self.always_needed += words_in(module.source[position:])
+
+    def _add_constant(self, constant: Constant) -> None:
+        snapshot, needs = self._snapshot, self.needs
+        needs[constant.id] += [*constant.uses, *snapshot.companions(constant).refs]
+        if constant.written:
+            node = f"{constant.module} #{constant.command}"
+            needs[constant.id].append(node)
+            needs[node].append(constant.id)
+            needs[_last_part(constant)].append(constant.id)
+        elif not constant.auxiliary:
+            needs[constant.id].append(snapshot.owner(constant).id)
+
+
+def _declares_an_opened_namespace(unused: Unused, dead: set[str], namespaces: Namespaces) -> bool:
+    """`theorem Foo.bar` declares the namespace `Foo`, and may be the only command that does."""
     module, place = unused.module, range(unused.index, unused.index + 1)
-    written = {name for s in scopes_of(module) if s.opener < unused.index for name in s.namespaces}
+    written = {n for s in sections_of(module) if s.opener < unused.index for n in s.namespaces}
     implied = {name for d in unused.declarations for name in with_parents(d.label)[:-1]}
-    return any(namespaces.would_be_missed(name, module, place, dead) for name in implied - written)
+    return any(namespaces.is_still_needed(name, module, place, dead) for name in implied - written)
 
 
 def find_unused(
     snapshot: Snapshot, needed: Iterable[str], other_sources: Sequence[str] = ()
 ) -> list[Unused]:
-    """The commands that the needed declarations, and any other Lean text, do not reach.
+    """The commands that neither the `needed` declarations nor any other Lean text reaches.
 
-    A mention counts as a use: `simp [lemma]` needs a `rfl` lemma that its proof term omits.
+    Naming a declaration counts as using it: `simp [lemma]` needs a `rfl` lemma that its proof
+    term omits. `other_sources` are the texts of the Lean files that are not built.
     """
-    edges: dict[str, list[str]] = defaultdict(list)
-    starts = [*needed, *(open_goal.id for open_goal in snapshot.sorried)]
+    graph = _Graph(snapshot)
+    starts = [*needed, *graph.always_needed, *(open_goal.id for open_goal in snapshot.sorried)]
     starts += [word for source in other_sources for word in words_in(source)]
-    removable = {}
-    for module in snapshot.modules.values():
-        position, layout = 0, Layout(module, ())
-        for index in range(len(module.commands)):
-            node = f"{module.name} #{index}"
-            declarations = module.declared_by[index]
-            start, end = layout.with_comments(index)
-            starts += words_in(module.source[position:start])
-            position = end
-            own_names = {c.label.rpartition(".")[2] for c in declarations}
-            edges[node] += words_in(module.source[start:end]) - own_names
-            if _may_go(snapshot, module, index):
-                removable[node] = Unused(module, index)
-            else:
-                starts.append(node)
-        starts += words_in(module.source[position:])
-        for constant in module.constants:
-            edges[constant.id] += constant.uses
-            edges[constant.id] += [
-                snapshot.by_name[name].id
-                for name in constant.companions
-                if name in snapshot.by_name
-            ]
-            owner = snapshot.owner(constant)
-            if constant.written:
-                node = f"{module.name} #{constant.command}"
-                edges[constant.id].append(node)
-                edges[node].append(constant.id)
-                edges[constant.label.rpartition(".")[2]].append(constant.id)
-            elif not constant.auxiliary:
-                edges[constant.id].append(owner.id)
-    alive = set(reach(starts, edges))
+    alive = set(reach(starts, graph.needs))
     namespaces = Namespaces(snapshot, other_sources)
-    dead = {d.id for node in removable.keys() - alive for d in removable[node].declarations}
-    for node, unused in removable.items():
-        if node not in alive and _is_last_of_an_open_namespace(unused, dead, namespaces):
-            alive.update(reach([node], edges))
+    dead = {d.id for n in graph.deletable.keys() - alive for d in graph.deletable[n].declarations}
+    for node, unused in graph.deletable.items():
+        if node not in alive and _declares_an_opened_namespace(unused, dead, namespaces):
+            alive.update(reach([node], graph.needs))
             dead -= alive
-    return [unused for node, unused in removable.items() if node not in alive]
+    return [unused for node, unused in graph.deletable.items() if node not in alive]

@@ -3,8 +3,8 @@
 import re
 from itertools import takewhile
 
+from lean_engine.snapshot.kinds import MODULE_DOC
 from lean_engine.snapshot.module import Module
-from lean_engine.snapshot.prose import MODULE_DOC
 from lean_engine.syntax.source import comments
 
 BY_A_PROGRAM = r"(?:auto-?|automatically |machine-|mechanically )generated|generated automatically"

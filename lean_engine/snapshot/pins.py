@@ -38,7 +38,9 @@ def _printed(source: str, spellings: Spellings) -> Iterator[Pin]:
     """Where a relative name has several readings in the file's namespaces, all are pinned."""
     if "axioms" not in source:
         return
-    visible = {part for name in namespaces_named(source) for part in name.split(".")}
+    visible = {
+        part for name in namespaces_named(source, ("namespace", "open")) for part in name.split(".")
+    }
     for match in PRINT_AXIOMS.finditer(" ".join(token.text for token in code_tokens(source))):
         name = match["name"].removeprefix("_root_.")
         found = spellings.ending_in(name)

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
+from lean_engine.snapshot.kinds import MODULE_DOC
 from lean_engine.snapshot.module import Module
 from lean_engine.syntax.source import Token, comments
 
-MODULE_DOC = "Lean.Parser.Command.moduleDoc"
-OPENS_A_SCOPE = ("Lean.Parser.Command.namespace", "Lean.Parser.Command.section")
-ENDS_A_SCOPE = "Lean.Parser.Command.end"
 HEADING = re.compile(r"/-!\s*(#+)\s")
 LEGAL = re.compile(
     r"copyright|©|licen[cs]e|spdx-|rights reserved|released under|public domain|\bauthors?:"
@@ -42,14 +40,13 @@ def heading_level(module: Module, index: int) -> int | None:
 
 
 def section_under(module: Module, index: int) -> list[int]:
-    """The commands after a heading, up to the next one of its rank or the end of its scope."""
-    level, depth = heading_level(module, index), 0
+    """The commands after a heading, up to an equal or higher heading or its section's `end`."""
+    level, depth = heading_level(module, index), len(module.commands[index].scope.sections)
 
     def belongs(later: int) -> bool:
-        nonlocal depth
-        kind, rank = module.commands[later].kind, heading_level(module, later)
-        depth += (kind in OPENS_A_SCOPE) - (kind == ENDS_A_SCOPE)
-        return level is not None and depth >= 0 and (rank is None or rank > level)
+        rank = heading_level(module, later)
+        is_inside = len(module.scope_after(later).sections) >= depth
+        return level is not None and is_inside and (rank is None or rank > level)
 
     return list(takewhile(belongs, range(index + 1, len(module.commands))))
 

@@ -1,4 +1,4 @@
-"""The namespaces and sections of a module, and the namespaces that other text needs to exist."""
+"""The sections of a module, and which namespaces must stay because something opens them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -7,25 +7,21 @@ from functools import cache, cached_property
 from itertools import accumulate
 
 from lean_engine.snapshot.module import Module
-from lean_engine.snapshot.prose import ENDS_A_SCOPE, OPENS_A_SCOPE
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import code_tokens, line_start
 
-SCOPE_WORDS = ("namespace", "section", "end")
-OPENING_WORDS = ("open", "export")
-
 
 @dataclass(frozen=True)
-class Scope:
-    """A `namespace` or `section` command, and how far it reaches."""
+class Section:
+    """A `namespace` or `section` command, and the commands up to its end."""
 
     opener: int
     last: int
-    """Its `end`, or the last command of the file."""
-    is_whole: bool
-    """Its `end` closes no scope further out as well."""
+    """Its `end`, or the last command of the file if it has none."""
+    shares_its_end: bool
+    """Its `end` also closes a section further out, as `end A.B` can."""
     namespaces: tuple[str, ...]
-    """The full names that it declares."""
+    """The full names of the namespaces that it declares."""
 
     @property
     def commands(self) -> range:
@@ -33,36 +29,31 @@ class Scope:
 
 
 def with_parents(name: str) -> list[str]:
+    """`A.B` gives `A` and `A.B`."""
     return list(accumulate(name.split("."), lambda outer, part: f"{outer}.{part}")) if name else []
 
 
-def scopes_of(module: Module) -> list[Scope]:
-    """Inner ones come before those around them. `namespace A.B` takes two levels."""
-    found: list[Scope] = []
-    levels: list[str] = []
-    pending: list[tuple[int, int, tuple[str, ...]]] = []
-    for index, command in enumerate(module.commands):
-        if command.kind not in (*OPENS_A_SCOPE, ENDS_A_SCOPE):
-            continue
-        words = [token.text for token in code_tokens(module.text_of(command))]
-        parts = [""] if words[-1] in SCOPE_WORDS else words[-1].split(".")
-        if command.kind == ENDS_A_SCOPE:
-            del levels[-len(parts) :]
-            while pending and pending[-1][1] >= len(levels):
-                opener, depth, names = pending.pop()
-                found.append(Scope(opener, index, depth == len(levels), names))
-            continue
-        is_namespace = words[0] == "namespace"
-        full = ".".join(filter(None, levels + parts))
-        names = tuple(with_parents(full)[-len(parts) :]) if is_namespace else ()
-        pending.append((index, len(levels), names))
-        levels += parts if is_namespace else [""] * len(parts)
-    last = len(module.commands) - 1
-    return found + [Scope(opener, last, True, names) for opener, _, names in reversed(pending)]
+def sections_of(module: Module) -> list[Section]:
+    """Inner sections come before those around them."""
+    lasts = {
+        opener: index
+        for index in range(len(module.commands))
+        for opener in (*module.commands[index].scope.sections, *module.scope_after(index).sections)
+    }
+    found = []
+    for opener, last in sorted(lasts.items(), key=lambda pair: (pair[1], -pair[0])):
+        outside, inside = module.commands[opener].scope, module.scope_after(opener)
+        shares_its_end = len(module.scope_after(last).sections) < len(outside.sections)
+        declared = with_parents(inside.namespace)[len(with_parents(outside.namespace)) :]
+        found.append(Section(opener, last, shares_its_end, tuple(declared)))
+    return found
 
 
-def namespaces_named(text: str, keywords: Collection[str] = ("namespace", "open")) -> Iterator[str]:
-    """The names after these keywords, which may go on in lines that are indented deeper."""
+def namespaces_named(text: str, keywords: Collection[str]) -> Iterator[str]:
+    """The names after these keywords, for a file that Lean has not read for us.
+
+    A list of names may go on in lines that are indented deeper.
+    """
     column = None
     for token in code_tokens(text):
         if token.text in keywords:
@@ -76,52 +67,63 @@ def namespaces_named(text: str, keywords: Collection[str] = ("namespace", "open"
                 column = None
 
 
-def _is_deleted(module: Module, index: int, deleted: Collection[str]) -> bool:
-    return any(declaration.id in deleted for declaration in module.declared_by[index])
-
-
 class Namespaces:
-    """Lean rejects an `open` of a namespace that nothing declares."""
+    """Tells whether a deletion would break an `open`: Lean rejects one of an unknown namespace.
+
+    `other_sources` are the texts of the project's Lean files that are not built.
+    """
 
     def __init__(self, snapshot: Snapshot, other_sources: Iterable[str]) -> None:
         self._snapshot, self._other_sources = snapshot, other_sources
-        self._imported_by = cache(snapshot.imports_of)
+        self._imports_of = cache(snapshot.imports_of)
 
     @cached_property
-    def _opened(self) -> dict[str, list[tuple[str | None, int]]]:
-        """By name as written, the module and command. A file that is not built has neither."""
-        found: dict[str, list[tuple[str | None, int]]] = defaultdict(list)
-        for source in self._other_sources:
-            for name in namespaces_named(source, OPENING_WORDS):
-                found[name].append((None, 0))
+    def _openers(self) -> dict[str, list[tuple[Module, int]]]:
+        """For each namespace, the commands that open it."""
+        found = defaultdict(list)
         for module in self._snapshot.modules.values():
             for index, command in enumerate(module.commands):
-                for name in namespaces_named(module.text_of(command), OPENING_WORDS):
-                    found[name].append((module.name, index))
+                for namespace in command.opens:
+                    found[namespace].append((module, index))
         return found
 
-    def would_be_missed(
+    @cached_property
+    def _opened_elsewhere(self) -> set[str]:
+        """The names, as written, that files outside the build open."""
+        texts = self._other_sources
+        return {name for text in texts for name in namespaces_named(text, ("open", "export"))}
+
+    def is_still_needed(
         self, namespace: str, module: Module, removed: range, deleted: Collection[str]
     ) -> bool:
-        """Whether an `open` needs these commands, once the declarations `deleted` are gone."""
-        snapshot, parts = self._snapshot, namespace.split(".")
-        endings = (".".join(parts[first:]) for first in range(len(parts)))
-        # Each `open` sees this module up to some command.
-        limits = [
-            index if opener == module.name else len(module.commands)
-            for ending in endings
-            for opener, index in self._opened.get(ending, ())
-            if opener is None or module.name in self._imported_by(opener)
-            if opener != module.name or index >= removed.stop
-            if opener is None or not _is_deleted(snapshot.modules[opener], index, deleted)
-        ]
-        if not limits:
+        """Whether an `open` would fail without the commands `removed`, which declare `namespace`.
+
+        `deleted` are the ids of all declarations that go at the same time, in any module.
+        """
+        seen = min(self._commands_seen(namespace, module, removed, deleted), default=None)
+        if seen is None:
             return False
-        below = self._imported_by(module.name, public_only=True) - {module.name}
+        imported = self._imports_of(module.name, public_only=True) - {module.name}
         declared = [
-            *(d for d in snapshot.declarations if d.module in below and d.public),
-            *(d for own in module.declared_by[: min(limits)] for d in own),
+            *(d for d in self._snapshot.declarations if d.module in imported and d.public),
+            *(d for own in module.declared_by[:seen] for d in own),
         ]
+        # Any declaration inside a namespace declares that namespace too.
         return not any(
             d.id not in deleted and d.label.startswith(f"{namespace}.") for d in declared
         )
+
+    def _commands_seen(
+        self, namespace: str, module: Module, removed: range, deleted: Collection[str]
+    ) -> Iterator[int]:
+        """For each `open` that stays, how many of the module's commands come before it."""
+        if any(f".{namespace}".endswith(f".{name}") for name in self._opened_elsewhere):
+            yield len(module.commands)
+        for home, index in self._openers.get(namespace, ()):
+            if any(declaration.id in deleted for declaration in home.declared_by[index]):
+                continue
+            if home.name == module.name:
+                if index >= removed.stop:
+                    yield index
+            elif module.name in self._imports_of(home.name):
+                yield len(module.commands)

@@ -17,7 +17,6 @@ from loops.workers.worker import Job
 ROUNDS = 3
 MOST_REWRITES = 4
 MOST_NEIGHBOURS = 40
-SCOPE_COMMANDS = ("namespace", "section", "end", "open", "variable", "universe", "include", "omit")
 
 
 class Rewrites(BaseModel):
@@ -72,11 +71,7 @@ def rewrite(job: Job, theorem: Constant) -> str:
     """Writes the shortest rewrite that passes. Returns why there is none."""
     snapshot = job.analysis.snapshot
     module, index = snapshot.modules[theorem.module], theorem.command or 0
-    scope = [
-        module.text_of(c)
-        for c in module.commands[:index]
-        if c.kind.rpartition(".")[2] in SCOPE_COMMANDS
-    ]
+    scope = [module.text_of(module.commands[i]) for i in module.commands[index].scope.commands]
     shown = {
         "most": MOST_REWRITES,
         "declaration": snapshot.text_of(theorem),

@@ -3,25 +3,28 @@
 from collections.abc import Collection, Iterator
 
 from lean_engine.passes.deletion.headings import bare_banners, remove_bare_headings
-from lean_engine.passes.deletion.layout import Layout, Span
+from lean_engine.passes.deletion.layout import Layout
 from lean_engine.passes.deletion.variables import trimmed_variables
 from lean_engine.passes.patches import Patch, replacing
-from lean_engine.snapshot.module import Module
-from lean_engine.snapshot.prose import MODULE_DOC
-from lean_engine.snapshot.scopes import Namespaces, scopes_of
+from lean_engine.snapshot.kinds import MODULE_DOC
+from lean_engine.snapshot.module import Module, Span
+from lean_engine.snapshot.scopes import Namespaces, sections_of
 
 
 def deletions(
-    module: Module, doomed: Collection[int], deleted: Collection[str], namespaces: Namespaces
+    module: Module, requested: Collection[int], deleted: Collection[str], namespaces: Namespaces
 ) -> list[Patch]:
-    """`doomed` are commands of this module, and `deleted` the declarations that go anywhere."""
-    layout = Layout(module, doomed)
+    """Deletes the `requested` commands of a module, and their leftovers.
+
+    `deleted` are the ids of all declarations that go at the same time, in any module.
+    """
+    layout = Layout(module, requested)
     remove_bare_headings(layout)
-    emptied = list(_remove_empty_scopes(layout, deleted, namespaces))
+    emptied = list(_remove_empty_sections(layout, deleted, namespaces))
     trimmed = trimmed_variables(layout)
     layout.gone |= {index for index, text in trimmed.items() if not text}
     spans = [*emptied, *map(layout.with_comments, layout.gone), *bare_banners(layout)]
-    labels = tuple(d.label for index in sorted(doomed) for d in module.declared_by[index])
+    labels = tuple(d.label for index in sorted(requested) for d in module.declared_by[index])
     return [
         *(replacing(module, index, text) for index, text in trimmed.items() if text),
         *(
@@ -31,10 +34,13 @@ def deletions(
     ]
 
 
-def _remove_empty_scopes(
+def _remove_empty_sections(
     layout: Layout, deleted: Collection[str], namespaces: Namespaces
 ) -> Iterator[Span]:
-    """Adds their commands to those that are gone, and yields the text that they cover."""
+    """Adds the commands of emptied sections to `layout.gone`, and yields the text of each.
+
+    An emptied section that has to stay still loses its `open`s, `variable`s and other settings.
+    """
     module = layout.module
     staying: set[int] = set()
 
@@ -42,14 +48,17 @@ def _remove_empty_scopes(
         if layout.is_emptied(commands, but_for=MODULE_DOC):
             layout.gone |= {i for i in commands if layout.is_setting(i) and i not in staying}
 
-    for scope in (scope for scope in scopes_of(module) if scope.is_whole):
-        commands = scope.commands
+    for section in sections_of(module):
+        if section.shares_its_end:
+            continue
+        commands = section.commands
         may_go = layout.is_emptied(commands) and staying.isdisjoint(commands)
         if may_go and not any(
-            namespaces.would_be_missed(name, module, commands, deleted) for name in scope.namespaces
+            namespaces.is_still_needed(name, module, commands, deleted)
+            for name in section.namespaces
         ):
             layout.gone |= set(commands)
-            yield module.commands[scope.opener].start, module.commands[scope.last].end
+            yield module.commands[section.opener].start, module.commands[section.last].end
         else:
             remove_settings(commands)
             staying |= set(commands)

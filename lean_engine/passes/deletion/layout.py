@@ -4,43 +4,46 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from lean_engine.snapshot.module import Module
-from lean_engine.snapshot.prose import ENDS_A_SCOPE, OPENS_A_SCOPE, licence_header
+from lean_engine.snapshot.kinds import ENDS_A_SECTION, OPENS_A_SECTION, SETTINGS
+from lean_engine.snapshot.module import Module, Span
+from lean_engine.snapshot.prose import licence_header
 from lean_engine.syntax.remarks import column_of, end_with_comments, start_with_comments
 from lean_engine.syntax.source import Token, code_tokens, comments, line_end, line_start
 
-Span = tuple[int, int]
-
-SETTINGS = tuple(
-    f"Lean.Parser.Command.{name}"
-    for name in ("variable", "open", "universe", "set_option", "include", "omit")
-)
+# A banner is a comment that is drawn as a heading: `-- ## Sums`, `-- Part II` or `-- =====`.
 BANNER = re.compile(r"(?:--|/-)\s*(#+(?= (?!of ))|§|(?:Section|Part|Chapter)(?= [\dIVX]+\b))", re.I)
 RULE = re.compile(r"(?:--|/-)\s*([-=*#~_─━═/+])\1{2,}|--(-)-|--.*([-=─━═])\3{3,}$")
 BLANK_LINE_BELOW = re.compile(r"[ \t]*\n[ \t]*\n")
 
 
 class Layout:
-    """`doomed` are the commands whose deletion was asked for. `gone` grows by their husks."""
+    """A module from which commands are being deleted.
 
-    def __init__(self, module: Module, doomed: Collection[int]) -> None:
-        self.module, self.doomed, self.gone = module, set(doomed), set(doomed)
+    `requested` are the commands whose deletion was asked for. `gone` starts as those, and grows
+    as their leftovers are found.
+    """
+
+    def __init__(self, module: Module, requested: Collection[int]) -> None:
+        self.module, self.requested, self.gone = module, set(requested), set(requested)
 
     def is_setting(self, index: int) -> bool:
         return self.module.commands[index].kind in SETTINGS
 
     def is_emptied(self, commands: Collection[int], but_for: str | None = None) -> bool:
-        """They held a declaration, and all that is left of them opens, sets or ends a scope."""
+        """Whether one of them was requested, and only settings and empty sections remain.
+
+        Commands of the kind `but_for` may remain too.
+        """
         kinds = {self.module.commands[index].kind for index in commands if index not in self.gone}
-        is_bare = kinds <= {*SETTINGS, *OPENS_A_SCOPE, ENDS_A_SCOPE, but_for}
-        return is_bare and not self.doomed.isdisjoint(commands)
+        is_bare = kinds <= {*SETTINGS, *OPENS_A_SECTION, ENDS_A_SECTION, but_for}
+        return is_bare and not self.requested.isdisjoint(commands)
 
     def is_set_apart(self, comment: Token) -> bool:
         return bool(BLANK_LINE_BELOW.match(self.module.source, comment.end))
 
     @cached_property
     def loose_comments(self) -> list[Token]:
-        """Those outside all commands, but for the licence and what stands above an import."""
+        """The comments between commands, except the licence and those above an import."""
         source, commands = self.module.source, self.module.commands
         ends = [0, *(command.end for command in commands)]
         starts = [*(command.start for command in commands), len(source)]
@@ -77,8 +80,8 @@ class Layout:
         return found
 
     @cached_property
-    def _remarks(self) -> list[Token]:
-        """A banner belongs to all that is under it, and not to the next command."""
+    def _attachable_comments(self) -> list[Token]:
+        """The comments that may belong to one command. A banner belongs to all under it."""
         return [
             comment
             for comment in self.loose_comments
@@ -86,15 +89,16 @@ class Layout:
         ]
 
     def with_comments(self, index: int) -> Span:
+        """The text of a command together with the comments that belong to it."""
         source, command = self.module.source, self.module.commands[index]
         column = command.start - line_start(source, command.start)
-        start = start_with_comments(source, self._remarks, command.start)
+        start = start_with_comments(source, self._attachable_comments, command.start)
         is_file_header = not self.module.declared_by[index] and not source[:start].strip()
-        end = end_with_comments(source, self._remarks, command.end, column)
+        end = end_with_comments(source, self._attachable_comments, command.end, column)
         return command.start if is_file_header else start, end
 
     def cuts(self, spans: Iterable[Span]) -> Iterator[tuple[int, int, str]]:
-        """What to replace by what, so that no line is left blank and no gap doubles."""
+        """The start, end and new text of edits that remove the spans and leave no extra blanks."""
         source = self.module.source
         merged: list[Span] = []
         for start, end in sorted(spans):
@@ -122,9 +126,9 @@ class Layout:
         commands = self.module.commands
         if not before:
             gap = ""
-        elif any(c.start == after and c.kind == ENDS_A_SCOPE for c in commands):
+        elif any(c.start == after and c.kind == ENDS_A_SECTION for c in commands):
             gap = below
-        elif any(c.end == before and c.kind in OPENS_A_SCOPE for c in commands):
+        elif any(c.end == before and c.kind in OPENS_A_SECTION for c in commands):
             gap = above
         else:
             gap = max(above, below, key=len)

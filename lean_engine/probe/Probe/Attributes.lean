@@ -1,17 +1,18 @@
 import Probe.Wording
 
-/-! Sees each attribute that a command applies, whichever library defines it. -/
+/-! Logs each attribute that a command applies, whichever library defines it. -/
 
 namespace Probe
 open Lean Elab Meta
 
+/-- One application of an attribute to the constant `target`. -/
 structure AttributeUse where
   target : Name
   name : Name
   stx : Syntax
   /-- Empty if it is global. -/
   scope : String
-  /-- The environments before and after, unless Lean registered it behind the attribute's back. -/
+  /-- The environments before and after, unless Lean registered it without running the attribute. -/
   span : Option (Environment × Environment)
 
 def AttributeUse.words (use : AttributeUse) : String :=

@@ -1,6 +1,6 @@
 import Lean
 
-/-! What every request needs: its fields, and a way to run and store Lean's own data. -/
+/-! Helpers for all requests: reading JSON fields, looking at names and terms, and saving constants. -/
 
 namespace Probe
 open Lean
@@ -12,7 +12,7 @@ def field (α) [FromJson α] (request : Json) (key : String) : IO α :=
 def label (name : Name) : Name :=
   (privateToUserName? name.eraseMacroScopes).getD name.eraseMacroScopes
 
-/-- In one of these modules, or in the one that is being elaborated. -/
+/-- Whether the constant comes from one of these modules, or from the one that is being elaborated. -/
 def isDeclaredIn (modules : Array Name) (env : Environment) (name : Name) : Bool :=
   (env.getModuleIdxFor? name).all (modules.contains env.header.modules[·.toNat]!.module)
 
@@ -40,14 +40,15 @@ partial def nameLiteral? (e : Expr) : Option Name :=
   | Name.mkNum parent last => return (← nameLiteral? parent).num (← last.rawNatLit? <|> last.nat?)
   | _ => e.name?
 
-/-- `assert!` quotes its condition, white space and all. -/
+/-- The message of an `assert!` without white space. It quotes the condition, so reformatting would change it. -/
 def withoutLayout (message : Expr) : Expr :=
   match message with
   | .app start@(.app _ (.lit (.strVal "assertion violation: "))) (.lit (.strVal condition)) =>
     .app start (mkStrLit (.ofList (condition.toList.filter (!·.isWhitespace))))
   | _ => message
 
-/-- A `panic!` or `sorry` without the place that Lean wrote into it, which any edit above shifts. -/
+/-- A `panic!` or `sorry` without the source position that Lean writes into it. Any edit further up
+in the file changes that position. -/
 def withoutPlace? (e : Expr) : Option Expr :=
   let plainPanic := fun (levels : List Level) (message : Nat) => do
     let arguments := e.getAppArgs

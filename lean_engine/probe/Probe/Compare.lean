@@ -5,7 +5,8 @@ import Probe.Plain
 namespace Probe
 open Lean
 
-/-- Restates an old term for the new environment: what survives is renamed, the rest is inlined. -/
+/-- Restates an old term for the new environment. A constant that still exists gets its new name,
+and one that is gone is replaced by its definition. -/
 partial def translate (old : Std.HashMap String ConstantInfo) (survivor : Name → Option Name)
     (fuel : Nat) (term : Expr) : Expr :=
   term.replace fun
@@ -24,12 +25,14 @@ partial def translate (old : Std.HashMap String ConstantInfo) (survivor : Name �
 partial def placeless (term : Expr) : Expr :=
   term.replace fun e => (withoutPlace? e).map placeless
 
-/-- Wraps each call that acts before it branches, so that it stays as it is. -/
+/-- Wraps in `inline` each call for which `actsTooEarly` holds. `areEqual` does not unfold `inline`,
+so such a call must appear in both terms. -/
 def withEarlyEffectsKept (isOwn : Name → Bool) (term : Expr) : MetaM Expr :=
   Meta.transform term (post := fun e => do
     if actsTooEarly (← getEnv) isOwn e then .done <$> Meta.mkAppM ``inline #[e] else pure (.done e))
 
-/-- Definitional equality ignores which arguments of a predicate's `∀` are implicit. Its users cannot. -/
+/-- Whether the `∀`s of two equal terms have the same implicit and default arguments. Definitional
+equality ignores these, but code that applies a proof of the predicate depends on them. -/
 partial def haveSameBinders (old new : Expr) : MetaM Bool := do
   if old.equal new then return true
   match old.consumeMData, new.consumeMData with
@@ -48,7 +51,9 @@ where
   under (name : Name) (type body newBody : Expr) : MetaM Bool :=
     Meta.withLocalDeclD name type fun x => haveSameBinders (body.instantiate1 x) (newBody.instantiate1 x)
 
-/-- The kernel unfolds everything. Users cannot unfold `sealed`, and at run time effects are not unfolded. -/
+/-- Whether two bodies are equal for their users. The kernel's answer is not enough, since it unfolds
+everything. So they must also be equal without unfolding `sealed`, which users cannot unfold, or
+any constant that panics or prints at run time. -/
 def areEqual (env : Environment) (isOwn : Name → Bool) (sealed : Array Name) (old new : Expr) : IO Bool := do
   unless Kernel.isDefEq env {} old new matches .ok true do return false
   let check : MetaM Bool := withOptions (Meta.smartUnfolding.set · false) do

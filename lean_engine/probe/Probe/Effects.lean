@@ -1,6 +1,7 @@
 import Probe.Triggers
 
-/-! All that a command leaves to importers besides constants. Only what is harmless is listed. -/
+/-! Finds a command's effects: all that it leaves to importers besides constants, such as attributes
+and notation. The lists below name what is harmless, and anything else counts as an effect. -/
 
 namespace Probe
 open Lean Elab Meta
@@ -10,13 +11,15 @@ def scopeKinds : List Name :=
   [`namespace, `section, `end, `open, `variable, `universe, `set_option, `include, `omit,
     `InternalSyntax.end_local_scope, `moduleDoc, `exit].map (`Lean.Parser.Command ++ ·)
 
-/-- Those, and the commands that show in full as constants and attributes. -/
+/-- The commands that need no effect of their own: those of `scopeKinds`, and those whose whole
+result is constants and attributes. -/
 def transparentKinds : List Name :=
   `Lean.Elab.Command.aux_def :: scopeKinds ++
     [`declaration, `mutual, `deriving, `attribute, `initialize, `syntax, `syntaxAbbrev, `macro,
       `macro_rules, `elab, `elab_rules, `notation, `mixfix, `binderPredicate, `export, `addDocString].map (`Lean.Parser.Command ++ ·)
 
-/-- Lean's bookkeeping: it follows from the declarations, or the probe reads it as their traits. -/
+/-- The environment extensions that are Lean's own bookkeeping. Their content follows from the
+declarations, or `traitsOf` reads it. -/
 def byProducts : List String :=
   ["Lean.Compiler.LCNF.", "Lean.IR.declMapExt", "Lean.Compiler.inlineAttrs",
     "Lean.Compiler.implementedByAttr", "Lean.noncomputableExt", "Lean.metaExt", "Lean.declMetaExt",
@@ -37,7 +40,8 @@ def byProductsOfTypes : List String :=
     "Lean.Meta.simpExtension", "Lean.Meta.Grind.grindExt", "Lean.Elab.Term.elabAsElim",
     "Lean.Linter.deprecatedAttr"]
 
-/-- The environment extensions that hand importers something new, and that no attribute explains. -/
+/-- The environment extensions to which a command added entries that importers see, unless an
+attribute added them. -/
 unsafe def extensionsChanged (before after : Environment) (harmless : List String) : IO (Array Name) := do
   (← persistentEnvExtensionsRef.get).filterMapM fun extension => do
     let stateIn := fun env => (extension.toEnvExtension.getState env (asyncMode := .local)).state
@@ -52,7 +56,7 @@ unsafe def extensionsChanged (before after : Environment) (harmless : List Strin
 structure Primitive where
   stx : Syntax
   namespace_ : Name
-  /-- Those that it ran in turn, as `#guard_msgs` does. -/
+  /-- The commands that it ran itself, as `#guard_msgs` does. -/
   nested : Array Syntax
 
 partial def primitivesOf (command : Elaborated) : Array Primitive :=
@@ -70,11 +74,12 @@ where
       else #[{ stx, namespace_ := (context.map (·.currNamespace)).getD .anonymous, nested := inner.map (·.stx) }]
     | _ => #[]
 
+/-- One effect: its text as terms (see `Readings.wording`), and the JSON that describes it. -/
 structure Effect where
   wording : Array Expr
   facts : Json
 
-/-- The wording goes to the process that reads terms, as the body of a constant. -/
+/-- Packs the wording into the body of a constant, so that `inspect` can hash it like any other term. -/
 def Effect.asConstant (effect : Effect) (name : Name) : ConstantInfo :=
   let value := mkAppN (mkStrLit "") effect.wording
   let levelParams := (collectLevelParams {} value).params.toList
@@ -94,7 +99,8 @@ def attributeEffect (readings : Readings) (use : AttributeUse) : IO Effect := do
       kind: "attribute", name: $(toString use.name), words: $use.words, target: $(toString use.target),
       arguments: $(arguments.map toString)} }
 
-/-- Under a `#guard_msgs` that expects silence, a theorem or example is tested by its statement. -/
+/-- Drops the proof of a theorem or example under a `#guard_msgs` that expects no message. Such a
+test is about the statement, so the proof may change. -/
 def withoutSilentProof (stx : Syntax) : Syntax :=
   let expectsFailure := ((wordsOf stx[2]).splitOn " ").any (["error", "all"].contains ·)
   if !stx.isOfKind ``guardMsgsCmd || !stx[0].isNone || expectsFailure then stx else stx.rewriteBottomUp fun part =>
@@ -110,7 +116,7 @@ def commandEffect (readings : Readings) (primitive : Primitive) (changed : Array
     && (primitive.stx.find? (·.isOfKind ``Parser.Term.scoped)).isNone
   let place := if isTest || isPlaceless then "" else toString primitive.namespace_
   let verbatim := transparentKinds.contains primitive.stx.getKind
-  -- A local macro could expand to another test than it did.
+  -- Nested commands count too. Otherwise a change to a local macro could silently change a test.
   let nested := primitive.nested.filter (!transparentKinds.contains ·.getKind)
   return {
     wording := #[mkStrLit place] ++ (← (nested.push (withoutSilentProof primitive.stx)).flatMapM (readings.wording verbatim))
@@ -133,7 +139,7 @@ unsafe def effectsOf (before : Environment) (command : Elaborated) (added : Arra
   -- A plain declaration can run code too, which may register anything.
   let locked := if unknown.isEmpty && !changed.isEmpty then
     primitives.filter fun p => !(scopeKinds.contains p.stx.getKind || isLocal p.stx) else unknown
-  -- A local `csimp` stays in the code that was compiled under it.
+  -- Local attributes end with the file, but a local `csimp` changes the code that is compiled under it.
   let logged := (attributesUsed after).filter (fun use => use.scope != "local " || use.name == `csimp) |>.map fun use =>
     if use.name == `instance then (instanceUse? after use.target use.scope).getD use else use
   let uses := logged ++ newAliases before after ++ instances.filter fun use => !(label use.target).isInternal

@@ -39,7 +39,7 @@ partial def axiomsOf (env : Environment) (cache : IO.Ref (Std.HashMap Name (List
   cache.modify (·.insert name found)
   return found
 
-/-- A fingerprint of each goal that was left to `sorry`, blind to the hypotheses around it.
+/-- A hash of each goal that was left to `sorry`, which ignores the hypotheses around it.
 The names of the project's constants follow it, one a line. -/
 def sorryGoals (info : ConstantInfo) (isOwn : Name → Bool) : IO (Array String) := do
   let goals ← IO.mkRef (#[] : Array String)
@@ -88,7 +88,8 @@ def namesInTactic (info : ConstantInfo) : IO (Array String) := do
       found.modify (· ++ (nameLiteral? (identifier.getArg! 2)).toArray.map toString)
   found.get
 
-/-- The modules that `import module` shows to another file, and with `meta` those that it may run. -/
+/-- The modules that `import module` makes visible to another file. One whose code that file may also
+run during elaboration is listed again as `meta M`. -/
 partial def modulesGiven (env : Environment) (module : Name) : Array String :=
   ((visit module false).run {}).2.toArray.qsort
 where

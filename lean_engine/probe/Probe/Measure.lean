@@ -1,6 +1,8 @@
 import Probe.Effects
+import Probe.Scope
 
-/-! What only elaboration shows: heartbeats, options, effects, and examples. -/
+/-! Elaborates a module's source for what its `.olean` lacks: heartbeats, scopes, options, effects
+and examples. -/
 
 namespace Probe
 open Lean Elab
@@ -16,13 +18,15 @@ def lambdaNames : Expr → List Name
   | .lam name _ body _ => name :: lambdaNames body
   | _ => []
 
-/-- A theorem's shape numbers its universes as they occur, but callers pass them by position. -/
+/-- The order of a theorem's universe parameters, if it is not the order in which they occur.
+Its `Shape` ignores that order, but a caller who writes `foo.{u, v}` depends on it. -/
 def universeOrder (env : Environment) (name : Name) : List String := Id.run do
   let some (.thmInfo info) := env.find? name | return []
   let occurring := (collectLevelParams {} info.type).params.toList
   return if occurring == info.levelParams then [] else [s!"universe order {info.levelParams.map occurring.idxOf}"]
 
-/-- What a declaration promises its users besides its type, apart from logged attributes. -/
+/-- A declaration's traits: what its users rely on besides its type and its attributes, such as
+being `protected`, computable or reducible. -/
 def traitsOf (env : Environment) (name : Name) : List String :=
   let exposed := (env.setExporting true).find? name matches some (.defnInfo _)
   let isDefinition := env.find? name matches some (.defnInfo _) | some (.opaqueInfo _)
@@ -40,13 +44,14 @@ def traitsOf (env : Environment) (name : Name) : List String :=
   let extended := if parents.isEmpty then [] else [s!"extends {parents.toList.map (label ·.structName)}"]
   (flags.filter (·.2)).map (·.1) ++ fields ++ defaults ++ extended ++ universeOrder env name
 
-/-- Constants that decide how a declaration runs or is filled in, though its term omits them. -/
+/-- A declaration's companions: constants that its term does not mention, but that supply its
+default values or run in its place. -/
 def companionsOf (env : Environment) (name : Name) : Array Name :=
   let recursive := name ++ `_unsafe_rec
   (fieldDefaults env name).map (·.2) ++ (Compiler.getImplementedBy? env name).toArray
     ++ (if env.find? name matches some (.opaqueInfo _) && env.contains recursive then #[recursive] else #[])
 
-/-- Whether the source has the name where the declaration is, so that a person chose it. -/
+/-- Whether the declaration's name is written in the source. Lean invents that of an anonymous instance. -/
 def isSpelledAt (source : FileMap) (range : DeclarationRange) (name : Name) : Bool :=
   let text := String.Pos.Raw.extract source.source (source.ofPosition range.pos) (source.ofPosition range.endPos)
   let typed := (text.splitOn ".{").head!.toName
@@ -143,7 +148,9 @@ unsafe def measure (request : Json) : IO Json := do
         errors: $(← textsAt command.messages .error),
         inherited_options: $((optionsOf state).filter (!(optionsOf initial).contains ·)),
         own_options: $ownOptions, tactics: $(tacticsIn command),
-        unfolds: $(unfoldedIn command)})
+        unfolds: $(unfoldedIn command), scope_after: $(scopeOf command.state),
+        local_attributes: $(localAttributes command), variables: $(bindersOf command.stx),
+        opens: $(namespacesOpened state command added)})
     (state, position) := ({ command.state with env := logAttributes command.state.env state.env }, command.position)
     if Parser.isTerminalCommand command.stx then break
   saveConstants (← field String request "examples") <|
@@ -156,6 +163,7 @@ unsafe def measure (request : Json) : IO Json := do
   let defaults ← optionNames.toArray.filterMapM fun name =>
     try return some (name, toString (← getOptionDecl name.toName).defValue) catch _ => return none
   return json% {
+    first_scope: $(scopeOf initial),
     commands: $described, attributes: $attributes, options: $(defaults ++ optionsOf initial), rivals: $rivals,
     effects: $(effects.map fun (index, effect) => effect.facts.setObjVal! "command" (toJson index))}
 

@@ -1,6 +1,7 @@
 import Probe.Runtime
 
-/-! Terms with the project's helpers written out, for those that the kernel is not asked to compare. -/
+/-! Unfolds the project's helper definitions in a term. Types and unsafe bodies are compared by hash
+and not by the kernel, so this is what lets an edit add or inline a helper in them. -/
 
 namespace Probe
 open Lean Meta
@@ -12,7 +13,8 @@ def isWrittenDefinition (env : Environment) (name : Name) : Bool :=
 def isAbbreviation (env : Environment) (name : Name) : Bool :=
   isWrittenDefinition env name && (env.find? name).any (·.hints.isAbbrev)
 
-/-- Only a type's other name is as good as the type. `rw` and default arguments see through no other. -/
+/-- Whether the constant is an `abbrev` for a type. Other abbreviations cannot stand in for their
+bodies, since `rw` and default arguments do not see through them. -/
 def isTypeAlias (env : Environment) (name : Name) : Bool := Id.run do
   let some (.defnInfo { type, value, .. }) := env.find? name | return false
   let isMarked := value.find? fun e => e.isOptParam || e.isAutoParam || e.isOutParam || e.isSemiOutParam
@@ -23,7 +25,8 @@ def isPrivateHelper (env : Environment) (name : Name) : Bool :=
   isPrivateName name && isWrittenDefinition env name && !runsOtherCode env name
     && getReducibilityStatusCore env name != .irreducible
 
-/-- `macro` takes the `raw` of its whole body, where `macro_rules` takes that of the result. -/
+/-- Moves `TSyntax.raw <$> action` into the action's final `pure`. `macro` generates the first form
+and `macro_rules` the second, and the two should compare as equal. -/
 partial def withRawInside (function action : Expr) : Option Expr :=
   match_expr action with
   | Pure.pure monad inst _ value =>
@@ -36,7 +39,7 @@ partial def withRawInside (function action : Expr) : Option Expr :=
 
 def mostUnfoldings := 64
 
-/-- Nothing if there is nothing to write out, or too much. -/
+/-- The term with the chosen definitions unfolded. `none` if it has none, or more than `mostUnfoldings`. -/
 def writtenOut? (term : Expr) (isOwn unfolds : Name → Bool) (withLets : Bool) : MetaM (Option Expr) := do
   let unfolds := fun name => isOwn name && unfolds name
   -- A function that `let` names may be a join point, whose copies would multiply.

@@ -5,6 +5,7 @@ import Probe.Basic
 namespace Probe
 open Lean
 
+/-- An identifier inside a quotation. -/
 structure QuotedIdentifier where
   spelling : Name
   /-- The constants and namespaces that it could mean where it was written. -/
@@ -29,14 +30,15 @@ partial def spellingsIn (e : Expr) : Array Name :=
   | some (``explicitBinder, children) | some (``implicitBinder, children) => (children.extract 1 2).flatMap spellingsIn
   | _ => (quotedIdentifier? e).toArray.map (·.spelling)
 
-/-- Those in one child of a node, if `places` has the node's kind. -/
+/-- The identifiers in one child of a node. `places` says which child, for each kind of node. -/
 def spellingsAt (places : List (Name × Nat)) (e : Expr) : Array Name :=
   Option.getD (dflt := #[]) do
     let (kind, children) ← quotedNode? e
     spellingsIn (← children[← places.lookup kind]?)
 
 open Parser.Term in
-/-- Under its binder an identifier is a variable, whatever constant has the same name. -/
+/-- Forgets the constants that a bound identifier could mean. Under its binder it is a variable,
+even if a constant has the same name. -/
 partial def withBindersUnresolved (term : Expr) (bound : Array Name := #[]) : Expr :=
   term.replace fun e =>
     let more := (spellingsAt [(``basicFun, 0), (``«forall», 1)] e).filter (!bound.contains ·)
@@ -53,7 +55,7 @@ def fieldsQuotedIn (term : Expr) : IO (Array Name) := do
   term.forEachWhere (quotedNode? · |>.isSome) fun e => found.modify (· ++ spellingsAt places e)
   found.get
 
-/-- What decides its meaning. -/
+/-- The parts of a quoted identifier that decide its meaning, and so go into a hash. -/
 def QuotedIdentifier.parts (quoted : QuotedIdentifier) (fields : Array Name) : List Expr :=
   let spelling := mkStrLit (toString quoted.spelling)
   let constants := quoted.resolutions.filter (·.isAppOf ``Syntax.Preresolved.decl)

@@ -8,11 +8,11 @@ open Lean
 def runsOtherCode (env : Environment) (name : Name) : Bool :=
   isExtern env name || (Compiler.getImplementedBy? env name).isSome
 
-/-- Such a constant does more than its definition says: it panics, say, or prints. -/
+/-- Whether running the constant does more than its definition says, such as panic or print. -/
 def hasEffects (env : Environment) (isOwn : Name → Bool) (name : Name) : Bool :=
   hasNeverExtractAttribute env name || (runsOtherCode env name && (isOwn name || (toString name).contains '!'))
 
-/-- Whether one of the names, or of those in the definitions that `enters` allows, is `wanted`. -/
+/-- Whether a `wanted` constant can be reached from `names`, unfolding the definitions that `enters` allows. -/
 def reaches (env : Environment) (enters wanted : Name → Bool) (names : Array Name) : Bool := Id.run do
   let mut (pending, seen) := (names, NameSet.empty)
   while let some name := pending.back? do
@@ -54,7 +54,8 @@ partial def needsArgument (env : Environment) (function : Expr) (position : Nat)
     position ≥ arity || needs env function.getLambdaBody (arity - 1 - position)
 end
 
-/-- An argument or `let` is evaluated first. Writing this term out would skip an effect on some path. -/
+/-- Whether inlining this call or `let` could skip a panic or other effect. Lean evaluates an argument
+before the call, but once inlined it runs only on the paths that need it. -/
 def actsTooEarly (env : Environment) (isOwn : Name → Bool) (term : Expr) : Bool :=
   match term with
   | .letE _ _ value body _ => actsAtOnce env isOwn value && !needs env body 0

@@ -6,6 +6,8 @@ import Probe.Quotation
 namespace Probe
 open Lean Meta
 
+/-- The state while a term is written as text. Terms that differ only in proofs or bound names get
+the same text. -/
 structure Shape where
   universes : Array Name
   /-- Whether a name is that of a constant of the project. -/
@@ -40,7 +42,7 @@ def levelText (level : Level) : ShapeM String := do
 def binderText : BinderInfo → String
   | .default => "(" | .implicit => "{" | .strictImplicit => "⦃" | .instImplicit => "["
 
-/-- Also answers for ill-typed terms, which the kernel replay reports. -/
+/-- Whether the term is a proof. An ill-typed term gives `false`; the kernel replay reports it. -/
 def isErased (e : Expr) : MetaM Bool :=
   try isProof e catch _ => pure false
 
@@ -107,7 +109,7 @@ def bodyShape (info : ConstantInfo) (isOwn : Name → Bool := fun _ => false) : 
       discard (node s!"I{info.numParams} {← info.ctors.mapM constantIndex}")
     | _ => pure ()
 
-/-- The type with the project's other names for types written out, and in a test its helpers. -/
+/-- The type with the project's type abbreviations unfolded. In an `example`, private helpers are too. -/
 def plainTypeShape? (info : ConstantInfo) (isOwn : Name → Bool) : MetaM (Option Shape) := do
   let env ← getEnv
   let unfolds := fun name => isTypeAlias env name || (info.name.getPrefix == `_example && isPrivateHelper env name)

@@ -5,7 +5,7 @@ import Probe.Attributes
 namespace Probe
 open Lean Elab Meta
 
-/-- The keys under which Lean files a term. -/
+/-- The keys of a term in a discrimination tree, the index in which Lean looks up instances and lemmas. -/
 def keysOf (e : Expr) : MetaM (Array String) :=
   return (← DiscrTree.mkPath e).map fun key => toString (repr key)
 
@@ -15,7 +15,8 @@ def patternOf (e : Expr) : MetaM (Array String) :=
     | .const name _ | .proj name _ _ => some (toString name)
     | _ => none
 
-/-- What the search fills in itself matches anything. Also gives the sources of a coercion or lift. -/
+/-- The goal with metavariables for its `outParam`s, since instance search accepts anything there.
+Also returns its `semiOutParam`s, which are the source types of a coercion or lift. -/
 def withOpenOutputs (goal : Expr) : MetaM (Expr × Array Expr) := do
   forallTelescope (← inferType goal.getAppFn) fun parameters _ => do
     let typed := goal.getAppArgs.zip (← parameters.mapM inferType)
@@ -23,7 +24,8 @@ def withOpenOutputs (goal : Expr) : MetaM (Expr × Array Expr) := do
       if type.isOutParam || type.isSemiOutParam then mkFreshExprMVar (← inferType argument) else pure argument
     return (mkAppN goal.getAppFn opened, (typed.filter (·.2.isSemiOutParam)).map (·.1))
 
-/-- When an attribute acts. A part is empty where that is not known. -/
+/-- When an attribute acts. An empty field means that this is not known. `Effect` in
+`snapshot/module.py` describes the fields. -/
 structure Triggers where
   pattern : Array String := #[]
   rivalry : Array String := #[]

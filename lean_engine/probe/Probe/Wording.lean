@@ -1,6 +1,7 @@
 import Probe.Frontend
 
-/-! Syntax as a list of terms: its words, with Lean's reading in place of each name and term. -/
+/-! The wording of a piece of syntax: its tokens, with each name and term replaced by what Lean
+elaborated it to. Two commands with the same wording mean the same. -/
 
 namespace Probe
 open Lean Elab Meta
@@ -14,7 +15,8 @@ def wordsOf (stx : Syntax) : String :=
 def docIn (stx : Syntax) : String :=
   ((stx.find? (·.isOfKind ``Parser.Command.docComment)).map wordsOf).getD ""
 
-/-- The compiled module lacks a test's own helpers, and numbers all others differently. -/
+/-- Unfolds the auxiliary constants in a term, such as matchers. The `.olean` lacks those that a test
+or example made, and may number the others differently. -/
 partial def selfContained (env later : Environment) (term : Expr) (fuel := 32) : Expr :=
   term.replace fun e => do
     let .const name levels := e | none
@@ -23,7 +25,7 @@ partial def selfContained (env later : Environment) (term : Expr) (fuel := 32) :
     let info ← (env.setExporting false).find? name
     selfContained env later ((← valueOf info).instantiateLevelParams info.levelParams levels) (fuel - 1)
 
-/-- Syntax that a macro made shares its place with other syntax. -/
+/-- Identifies a piece of syntax. Its range is not enough, since a macro's output shares ranges. -/
 def placeOf (stx : Syntax) : (Nat × Nat) × Name × Name := (byteRange stx, stx.getKind, stx.getId)
 
 /-- How Lean read each piece of syntax in one command. -/
@@ -65,7 +67,7 @@ partial def Readings.wording (readings : Readings) (verbatim : Bool) (stx : Synt
   if stx.isOfKind ``Parser.Command.in && stx[0].isOfKind ``Parser.Command.open then
     return ← readings.wording verbatim stx[2]
   if let some name := readings.constant? stx then return #[toExpr name]
-  -- The type that is ascribed to a proof leaves no trace in it.
+  -- In `(proof : claim)` the elaborated term forgets `claim`, so the parts are read one by one.
   unless verbatim || stx.isOfKind ``Parser.Term.typeAscription do
     if let some terms ← readings.term? stx then return terms
   match stx with
@@ -73,7 +75,7 @@ partial def Readings.wording (readings : Readings) (verbatim : Bool) (stx : Synt
   | .ident _ _ name _ => return if name.isAnonymous then #[] else #[mkStrLit (toString (label name))]
   | _ =>
     let parts ← stx.getArgs.flatMapM (readings.wording verbatim)
-    -- Syntax of the project's own brings its elaborator into the lock, be that local.
+    -- Naming the project's own kind of syntax locks its elaborator too, even a local one.
     let isOwnKind := !(`Lean).isPrefixOf stx.getKind && (readings.env.setExporting false).contains stx.getKind
     let parts := if isOwnKind then parts.push (toExpr stx.getKind) else parts
     -- Indentation can be all that tells two trees apart.
