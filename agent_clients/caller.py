@@ -5,10 +5,9 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import jsonschema
 import structlog
@@ -43,20 +42,24 @@ class Unusable(Outage):
     """The model answers, but not usefully. Unlike an outage this costs money, so it must end."""
 
 
-class Account(Protocol):
-    """The cycle that pays."""
+@dataclass(frozen=True)
+class Account:
+    """What the model calls of one cycle may spend, and where they are written down."""
 
     records: Path
+    """For prompts and transcripts."""
     spool_folder: Path
+    """For the output of a call under way, from which its cost is read after a kill."""
     deadline: float
+    budget_left: Callable[[], float | None]
+    """In dollars, or None for no limit. It raises if nothing is left."""
+    on_charge: Callable[[list[Usage]], None]
+    usage: list[Usage] = field(default_factory=list)
+    """All that has been charged."""
 
-    def budget_left(self) -> float | None:
-        """Raises if there is none."""
-
-    def charge(self, usage: list[Usage]) -> None: ...
-
-    def waiting(self) -> AbstractContextManager[None]:
-        """Lets other cycles go on meanwhile."""
+    def charge(self, usage: list[Usage]) -> None:
+        self.usage.extend(usage)
+        self.on_charge(usage)
 
 
 def _billed(client: Client, requests: list[Usage], role: str, call: str) -> list[Usage]:
@@ -78,6 +81,8 @@ def abandoned_usage(spool_folder: Path, settings: Callable[[str], Role]) -> Iter
 
 @dataclass(frozen=True)
 class Caller:
+    """One model in one role, such as the evaluator."""
+
     role: str
     provider: str
     settings: Role
@@ -139,14 +144,10 @@ class Caller:
             retry=tenacity.retry_if_exception_type(Outage),
             wait=pause,
             stop=lambda state: state.attempt_number >= TRIES_IN_AN_OUTAGE or is_too_long(state),
-            sleep=self._sleep,
+            sleep=sleep,
             reraise=True,
         )
         return retrying(self._call, request)
-
-    def _sleep(self, seconds: float) -> None:
-        with self.account.waiting():
-            sleep(seconds)
 
     def _call(self, request: Request) -> Reply:
         raise_if_stopped()
@@ -166,8 +167,7 @@ class Caller:
         spool.parent.mkdir(parents=True, exist_ok=True)
         spool.touch()
         structlog.get_logger().info(f"Calling the {self.role}", model=client.model)
-        with account.waiting():
-            reply = client.send(request)
+        reply = client.send(request)
         account.charge(_billed(client, reply.usage, self.role, call))
         spool.unlink()
         failure = reply.failure

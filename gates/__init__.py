@@ -5,9 +5,21 @@ the edit) and a policy (what to protect), and yields a finding for each fault. T
 in docs/glossary.md.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from gates import axioms, compiles, heartbeats, prose, rules, scope, size, sorry, statements, tests
+from gates import (
+    axioms,
+    compiles,
+    finished_tasks,
+    heartbeats,
+    prose,
+    rules,
+    scope,
+    size,
+    sorry,
+    statements,
+    tests,
+)
 from gates.policy import Policy
 from lean_engine.snapshot.comparison import Comparison
 from state_schemas.history import Finding
@@ -27,11 +39,24 @@ GATES: dict[str, Gate] = WITHOUT_A_BUILD | {
 }
 
 
-def run_gates(change: Comparison, policy: Policy) -> dict[str, list[Finding] | None]:
-    """The findings of each gate, or None for one that could not run, and so has failed."""
+def run_gates(
+    change: Comparison,
+    policy: Policy,
+    leaks: Sequence[Finding] = (),
+    finished: Iterable[finished_tasks.FinishedTask] = (),
+) -> dict[str, list[Finding] | None]:
+    """The findings of each gate, or None for one that could not run, and so has failed.
+
+    `leaks` come from `gates.secrets`, which has to run before there is a tree.
+    """
     runnable = GATES if change.after.built else WITHOUT_A_BUILD
-    return {
+    results = {
         name: list(gate(change, policy)) if name in runnable else None
         for name, gate in GATES.items()
         if name != "size" or policy.must_shrink
     }
+    results["scope"] = [*leaks, *(results["scope"] or ())]
+    # A task's check may be a slow shell command, so it waits until nothing else is wrong.
+    if all(findings == [] for findings in results.values()):
+        results["rules"] = list(finished_tasks.check(change, finished))
+    return results

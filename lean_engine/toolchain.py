@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,7 +95,9 @@ def install_from_conda_forge(package: str, version: str, prefix: Path) -> Path:
             if not complete.exists():
                 structlog.get_logger().info(f"Installing {package} {version}", to=prefix)
                 try:
-                    asyncio.run(download())
+                    # On its own thread, since the caller's may be running an event loop.
+                    with ThreadPoolExecutor(1) as pool:
+                        pool.submit(asyncio.run, download()).result()
                 except SolverError:
                     raise NotOnCondaForge from None
                 complete.touch()

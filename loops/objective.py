@@ -1,47 +1,141 @@
-"""What differs between the loops. The cycle is the same for all."""
+"""What differs between the loops. The engine is the same for all, and never asks which it runs."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
+from gates.baseline import Baseline
+from gates.policy import Policy
+from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.analysis import Analysis
 from loops.planning.audit import find_savings, find_violations
 from loops.planning.task import Task
+from loops.proving.claims import Claims
 from loops.proving.tasks import find_sorries
-from loops.state.folder import known_objective
+from loops.repository.project import Project
+from loops.repository.tracked import Tracked
+from loops.state.checklist import Checklist
+from loops.state.folder import StateFolder, known_objective
 from state_schemas.history import Row
+from state_schemas.status import Claim
 
 
-@dataclass(frozen=True)
-class Objective:
+class Objective(ABC):
+    """What a loop is for: the tasks that it finds, what its gates demand, and what is progress."""
+
     name: str
     goal: str
-    must_shrink: bool
-    audit: Callable[[Analysis, Sequence[Row]], list[Task]]
-    proves: bool = False
+    """As models are told it."""
+    must_shrink = False
+    """Every edit has to leave fewer lines and fewer tokens."""
+    proves = False
+    """Every edit has to close a sorry, or reduce one to lemmas."""
+    has_built_in_worker = True
+    """Some of its tasks need neither a model nor a program of the user's."""
+    reads_reviews = False
+    """It takes `--review`, and the theorems that a finished task added are locked from then on."""
+    model_may_add_tasks = True
+    """A model planner looks for more work once the audit finds none."""
+
+    @abstractmethod
+    def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
+        """The tasks that a program can find in a tree."""
+
+    def evidence_in(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """The rows of the history that the audit reads."""
+        return ()
+
+    def is_progress(self, landed: Row) -> bool:
+        """Whether a landed edit brought the goal nearer. Too many that did not stop the run."""
+        violations = sum(landed.violations_after.values()) - sum(landed.violations_before.values())
+        return bool(landed.completed_task_lines or landed.closed) or violations < 0
+
+    def claims(self, analysis: Analysis, rows: Sequence[Row]) -> list[Claim]:
+        """The theorems whose status `leanloop status` lists."""
+        return []
+
+    def why_unfinished(self, analysis: Analysis, rows: Sequence[Row]) -> str | None:
+        """With no task left to try, what still stands between the project and the goal."""
+        return None
+
+    def policy(self, project: Project, snapshot: Snapshot) -> Policy:
+        """What the gates protect in an edit of `snapshot`."""
+        policy = Policy(
+            project.config,
+            Baseline.of(snapshot),
+            project.principles.rules,
+            must_shrink=self.must_shrink,
+            proves=self.proves,
+            also_locked=[*Tracked(project, snapshot).blueprint_names, *_review_results(project)],
+        )
+        policy.require_known_roots(snapshot)
+        return policy
 
 
-COMPRESS = Objective(
-    name="compress",
-    goal="Make it shorter: its lines of code and its tokens must both fall. "
-    "Deleting comments, joining lines and moving code earn nothing.",
-    must_shrink=True,
-    audit=lambda analysis, _: find_savings(analysis),
-)
-REFACTOR = Objective(
-    name="refactor",
-    goal="Carry out a reviewer's request. The project may grow.",
-    must_shrink=False,
-    audit=lambda analysis, _: find_violations(analysis),
-)
-PROVE = Objective(
-    name="prove",
-    goal="Replace a `sorry` by a proof. The statement of every open theorem is locked.",
-    must_shrink=False,
-    audit=find_sorries,
-    proves=True,
-)
+class Compress(Objective):
+    """Makes the project shorter."""
+
+    name = "compress"
+    goal = (
+        "Make it shorter: its lines of code and its tokens must both fall. "
+        "Deleting comments, joining lines and moving code earn nothing."
+    )
+    must_shrink = True
+
+    def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
+        return find_savings(analysis)
+
+    def is_progress(self, landed: Row) -> bool:
+        return landed.loc_delta < 0 or super().is_progress(landed)
+
+
+class Refactor(Objective):
+    """Does what a reviewer asked for."""
+
+    name = "refactor"
+    goal = "Carry out a reviewer's request. The project may grow."
+    has_built_in_worker = False
+    reads_reviews = True
+
+    def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
+        return find_violations(analysis)
+
+
+class Prove(Objective):
+    """Replaces sorries by proofs."""
+
+    name = "prove"
+    goal = "Replace a `sorry` by a proof. The statement of every open theorem is locked."
+    proves = True
+    model_may_add_tasks = False
+
+    def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
+        return find_sorries(analysis, evidence)
+
+    def evidence_in(self, rows: Sequence[Row]) -> Sequence[Row]:
+        return rows
+
+    def claims(self, analysis: Analysis, rows: Sequence[Row]) -> list[Claim]:
+        return Claims(analysis, rows).all()
+
+    def why_unfinished(self, analysis: Analysis, rows: Sequence[Row]) -> str | None:
+        left = [c for c in self.claims(analysis, rows) if c.status in ("open", "refuted")]
+        listed = "".join(f"\n  {claim}" for claim in left)
+        return f"{len(left)} declarations still have a sorry:{listed}" if left else None
+
+
+COMPRESS, REFACTOR, PROVE = Compress(), Refactor(), Prove()
 OBJECTIVES = {objective.name: objective for objective in (COMPRESS, REFACTOR, PROVE)}
 
 
 def objective_named(name: str) -> Objective:
     return OBJECTIVES[known_objective(name)]
+
+
+def _review_results(project: Project) -> list[str]:
+    """The theorems that a reviewer asked for. Nothing uses them, so they would look dead."""
+    state = StateFolder(project.folder, REFACTOR.name)
+    done = {item.text for item in Checklist(state.checklist).items() if item.state == "done"}
+    rows = state.raw_rows() if done else []
+    return [
+        name for row in rows if done.intersection(row["tasks"]) for name in row.get("added", ())
+    ]

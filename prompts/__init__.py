@@ -1,5 +1,7 @@
 """One Jinja template per role. A project overrides one by a file of the same name."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -37,3 +39,14 @@ def render(project: Path, name: str, /, **values: object) -> tuple[str, str]:
         ) from None
     stable, mark, rest = text.partition(TASK_MARK)
     return (stable, mark + rest) if mark else ("Follow the request.", text)
+
+
+@dataclass(frozen=True)
+class Prompts:
+    """A project's templates, with the values that all of them share."""
+
+    project: Path
+    common: Mapping[str, object]
+
+    def render(self, name: str, /, **values: object) -> tuple[str, str]:
+        return render(self.project, name, **{**self.common, **values})

@@ -147,6 +147,11 @@ class Config(Section):
         )
         return [] if self.no_golf else chosen
 
+    @property
+    def has_agent(self) -> bool:
+        """Whether the user has named a worker besides the built-in ones."""
+        return self.worker != "golf"
+
     def provider_of(self, role: str) -> str | None:
         """None where a program fills the role."""
         chosen = {"worker": self.worker, "evaluator": self.evaluator or self.worker}

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from loops.cli import app
-from loops.engine import worker_tree
+from loops.engine import freezing
 from loops.engine.candidate import Candidate
 from loops.planning.agenda import Agenda
 from loops.repository.branch import Branch
@@ -16,7 +16,7 @@ from loops.workers.command import CommandWorker
 STEPS = {
     History: ["journal", "append"],
     CommandWorker: ["work"],
-    worker_tree: ["freeze"],
+    freezing: ["freeze"],
     Candidate: ["gate"],
     Branch: ["pin", "follow", "unpin"],
     Agenda: ["refresh", "settle"],

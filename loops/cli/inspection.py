@@ -6,23 +6,17 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gates.baseline import Baseline
-from gates.policy import Policy
 from lean_engine.build.other_targets import announce
-from lean_engine.snapshot.snapshot import Snapshot
 from loops.engine.gate_runner import GateRunner
-from loops.objective import COMPRESS, REFACTOR, Objective
+from loops.objective import COMPRESS, Objective
 from loops.planning.analysis import Analysis
 from loops.repository.project import Project
-from loops.repository.tracked import Tracked
-from loops.state.checklist import Checklist
-from loops.state.folder import StateFolder
 from state_schemas.history import Finding
 
 
 @contextlib.contextmanager
 def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, str]]:
-    """A gate_runner apart from any running loop's, and the checkout as a tree."""
+    """The gates, apart from any running loop's, and the checkout as a tree."""
     folder = project.scratch / "check"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
@@ -41,29 +35,6 @@ def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, st
         yield GateRunner(project, commit, folder, objects), git("write-tree")
 
 
-def _results_of_reviews(project: Project) -> list[str]:
-    """Nothing uses a result that a reviewer asked for, so compress would take it for dead."""
-    state = StateFolder(project.folder, REFACTOR.name)
-    done = {item.text for item in Checklist(state.checklist).items() if item.state == "done"}
-    rows = state.raw_rows() if done else []
-    return [
-        name for row in rows if done.intersection(row["tasks"]) for name in row.get("added", ())
-    ]
-
-
-def policy_for(project: Project, objective: Objective, snapshot: Snapshot) -> Policy:
-    policy = Policy(
-        project.config,
-        Baseline.of(snapshot),
-        project.principles.rules,
-        must_shrink=objective.must_shrink,
-        proves=objective.proves,
-        also_locked=[*Tracked(project, snapshot).blueprint_names, *_results_of_reviews(project)],
-    )
-    policy.require_known_roots(snapshot)
-    return policy
-
-
 def check(
     project: Project,
     base: str,
@@ -75,14 +46,14 @@ def check(
     with working_tree(project, base) as (gate_runner, tree):
         before = gate_runner.snapshot(base, f"the base, {base[:8]}")
         announce(gate_runner.other_targets(before))
-        policy = policy_for(project, objective, before)
+        policy = objective.policy(project, before)
         policy = policy.relaxed(may_change, waive, may_reword=may_reword)
-        return gate_runner.judge(before, tree, policy).findings
+        return gate_runner.run(before, tree, policy).findings
 
 
 def current_analysis(project: Project) -> Analysis:
     with working_tree(project, project.require_commit("HEAD")) as (gate_runner, tree):
         snapshot = gate_runner.snapshot(tree, "the working tree")
-    # What is not committed is in the objects of that gate_runner alone.
+    # What is not committed is in the objects of that worktree alone.
     project = replace(project, git=gate_runner.worktree.git)
-    return Analysis(project, snapshot, policy_for(project, COMPRESS, snapshot))
+    return Analysis(project, snapshot, COMPRESS.policy(project, snapshot))

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from gates.baseline import Baseline
 from lean_engine.snapshot.snapshot import Snapshot
-from loops.cli.inspection import policy_for
 from loops.objective import Objective
 from loops.planning.analysis import Analysis
 from loops.repository.project import Project
@@ -23,7 +22,7 @@ class Spending(BaseModel):
 def analysis_of(
     project: Project, objective: Objective, snapshot: Snapshot, baseline: Baseline
 ) -> Analysis:
-    policy = replace(policy_for(project, objective, snapshot), baseline=baseline)
+    policy = replace(objective.policy(project, snapshot), baseline=baseline)
     return Analysis(project, replace(snapshot, equal_bodies=frozenset()), policy)
 
 

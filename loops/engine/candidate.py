@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lean_engine.snapshot.comparison import Comparison
-from loops.engine import worker_tree
-from loops.engine.ledger import Ledger
+from loops.engine import freezing
+from loops.engine.cycle_log import CycleLog
 from loops.engine.measuring import measure_from
+from loops.engine.shared import Shared
 from loops.planning.analysis import Analysis
 from loops.planning.task import Task, grants_of
 from loops.reporting.cycle_records import commit_message, measurements
@@ -16,19 +17,28 @@ from loops.repository.merger import Conflict
 from plumbing.files import write_atomically
 from state_schemas.history import Finding, Outcome
 
+WORKTREE_NOTE = "worktree"
+
 
 class Candidate:
-    def __init__(self, ledger: Ledger, slot: int, pinned: str | None) -> None:
-        """`pinned` is the commit of an earlier cycle's edit, to go on with."""
-        self._ledger, self._run = ledger, ledger.run
-        self._git = ledger.run.project.git
-        self.worktree = ledger.run.tip.worktree(f"work-{slot}")
-        self.start = self._git("rev-parse", f"{pinned}^") if pinned else ledger.run.tip.commit
-        self.tree = self._git.tree_of(pinned or self.start)
+    """The git tree that a cycle wants to land, and the commit that it was made on."""
+
+    change: Comparison
+    """What the gates saw when they last ran."""
+
+    def __init__(self, shared: Shared, log: CycleLog, slot: int, earlier: str | None) -> None:
+        """`earlier` is the commit of an earlier cycle's edit, to go on with."""
+        self._shared, self._log = shared, log
+        self._git, self._head = shared.project.git, shared.head
+        self.worktree = shared.checkouts.worktree(f"work-{slot}")
+        self.start = self._git("rev-parse", f"{earlier}^") if earlier else self._head.commit
+        self.tree = self._git.tree_of(earlier or self.start)
         self._leaks: list[Finding] = []
-        self._is_checked_out = self.is_unsaved = False
-        if pinned:
-            self.pin()
+        self._is_checked_out = False
+        self.is_unsaved = False
+        """A paid edit exists only in the worktree."""
+        if earlier:
+            self.keep()
 
     @property
     def is_empty(self) -> bool:
@@ -36,27 +46,27 @@ class Candidate:
 
     @property
     def is_behind(self) -> bool:
-        return self.start != self._run.tip.commit
+        return self.start != self._head.commit
 
     @contextlib.contextmanager
     def open_to_worker(self, *, is_paid: bool) -> Iterator[None]:
-        """However the worker's turn ends, what it leaves in the worktree is the new tree."""
-        tip, notes = self._run.tip, self._ledger.spool_folder
+        """However the work ends, what the worker leaves in the worktree is the new tree."""
         if not self._is_checked_out:
             self.worktree.check_out(self.tree)
         if is_paid and not self._is_checked_out:
-            worker_tree.equip(self.worktree, tip, tip.analysis.snapshot, self.start)
+            self._shared.checkouts.equip(self.worktree, self._head.analysis.snapshot, self.start)
             # After a kill, the next start finds what the worker had done so far.
-            write_atomically(notes / "worktree", json.dumps([self.worktree.root.name, self.start]))
+            note = json.dumps([self.worktree.root.name, self.start])
+            write_atomically(self._log.spool_folder / WORKTREE_NOTE, note)
         self._is_checked_out, self.is_unsaved = True, is_paid
         try:
             yield
         finally:
-            self.tree, self._leaks = worker_tree.freeze(
-                self.worktree, self._run.project, self.start
+            self.tree, self._leaks = freezing.freeze(
+                self.worktree, self._shared.project, self.start
             )
             if is_paid and not self.is_empty:
-                self.pin()
+                self.keep()
             self.is_unsaved = False
 
     def show_to_evaluator(self) -> Path:
@@ -64,47 +74,41 @@ class Candidate:
         self.worktree.check_out(self.tree)
         return self.worktree.folder
 
-    def pin(self) -> str:
-        """Keeps the edit safe from a kill, git's garbage collection and a lost scratch."""
-        row = self._ledger.row
-        row.candidate = self._run.branch.commit(
-            self.tree, [self.start], f"Candidate of cycle {row.cycle}\n"
-        )
-        self._run.branch.pin(f"{self._run.objective.name}-{row.cycle}", row.candidate)
-        self._ledger.save()
-        return row.candidate
-
-    def _move_to_tip(self) -> None:
-        tip = self._run.tip
-        self.tree = tip.merger.transplanted(self.pin(), tip.commit)
-        self.start, self._is_checked_out = tip.commit, False
-        measure_from(self._ledger.row, tip.analysis)
+    def keep(self) -> str:
+        return self._log.keep_candidate(self.tree, self.start)
 
     def gate(self, tasks: list[Task]) -> list[Finding]:
-        """Always on the tree that would be committed."""
-        self._run.follow_rewrites()
-        is_carried_over = not self._git.is_ancestor(self.start, self._run.tip.commit)
+        """Runs the gates on the tree that would be committed, so on top of all that has landed."""
+        self._shared.follow_rewrites()
+        is_carried_over = not self._git.is_ancestor(self.start, self._head.commit)
         if self.is_behind:
-            self._move_to_tip()
+            self._move_to_head()
         findings = self._findings(tasks)
         if findings and is_carried_over:
             # No repair: the worker remembers the lost commits' text, and could write it back.
             raise Conflict(f"It fails the gates on the rewritten branch: {findings[0]}")
         return findings
 
+    def _move_to_head(self) -> None:
+        self.tree = self._shared.outside.updater.merger.transplanted(self.keep(), self._head.commit)
+        self.start, self._is_checked_out = self._head.commit, False
+        measure_from(self._log.row, self._head.analysis)
+
     def _findings(self, tasks: list[Task]) -> list[Finding]:
-        run, analysis = self._run, self._run.tip.analysis
+        shared, analysis = self._shared, self._head.analysis
         may_decompose = any(task.may_decompose for task in tasks)
         policy = analysis.policy.relaxed(**grants_of(tasks), may_decompose=may_decompose)
-        judgement = run.tip.gate_runner.judge(analysis.snapshot, self.tree, policy)
-        self.change: Comparison = judgement.change
-        self._ledger.row.evidence += judgement.evidence
-        return self._leaks + judgement.findings or run.completion.undone_by(self.change)
+        report = shared.checkouts.gates.run(
+            analysis.snapshot, self.tree, policy, self._leaks, shared.completion.finished_tasks()
+        )
+        self.change = report.change
+        self._log.row.evidence += report.evidence
+        return report.findings
 
     def land(self, analysis: Analysis, tasks: list[Task]) -> None:
-        """The row that will be true is journalled first, and the ref moves by compare-and-swap."""
-        run, row = self._run, self._ledger.row
-        commit = run.branch.commit_edit(self.tree, self.start, commit_message(row, self.change))
+        """Journals the row as it will be, then moves the ref. A kill between them is repairable."""
+        branch, row = self._shared.branch, self._log.row
+        commit = branch.commit_edit(self.tree, self.start, commit_message(row, self.change))
         target = next((name for task in tasks for name in task.declarations), "")
         outcome = {
             "outcome": Outcome.LANDED,
@@ -113,12 +117,12 @@ class Candidate:
             **grants_of(tasks),
         }
         landed = row.model_copy(update=outcome | measurements(row, self.change, target))
-        run.history.journal(landed)
+        self._shared.history.journal(landed)
         try:
-            run.tip.advance(commit, analysis, self.start)
+            self._head.advance(commit, analysis, self.start)
         finally:
-            if run.branch.owned_tip == commit:
-                self._ledger.row = landed
+            if branch.owned_tip == commit:
+                self._log.row = landed
 
     def diff(self) -> str:
         return self._git("diff-tree", "--patch", "--binary", "-M", self.start, self.tree)

@@ -1,62 +1,69 @@
 """Decides from evidence which tasks are done, and keeps them done."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import structlog
 
+from gates.finished_tasks import FinishedTask
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.snapshot import Snapshot
-from loops.engine import worker_tree
-from loops.engine.tip import Tip
+from loops.engine.checkouts import Checkouts
+from loops.engine.head import BranchHead
 from loops.planning import predicates
 from loops.planning.task import Task
+from loops.repository.branch import Branch
 from loops.state.checklist import Checklist
-from loops.state.checklist_syntax import Check, Item
+from loops.state.checklist_syntax import Check
 from loops.state.folder import CHECKLISTS, StateFolder
 from plumbing.processes import run
-from state_schemas.history import Evidence, Finding, Row
+from state_schemas.history import Evidence, Row
 
 
 class Completion:
-    def __init__(self, tip: Tip, checklist: Checklist) -> None:
-        self._tip, self._checklist = tip, checklist
-        self._results: dict[tuple[str, str], bool] = {}
+    """Runs the `DONE_WHEN` and `COMPLETE_IF` checks of tasks."""
+
+    def __init__(
+        self, head: BranchHead, branch: Branch, checkouts: Checkouts, checklist: Checklist
+    ) -> None:
+        self._head, self._branch = head, branch
+        self._checkouts, self._checklist = checkouts, checklist
+        self._results: dict[str, dict[str, bool]] = {}
+        """By tree and command, for the head and the latest candidate."""
 
     def holds(self, checks: tuple[Check, ...], snapshot: Snapshot) -> bool:
         return all(
-            predicates.holds(check.text, snapshot, self._tip.analysis.policy)
+            predicates.holds(check.text, snapshot, self._head.analysis.policy)
             if check.directive == "DONE_WHEN"
             else self._succeeds(check.text, snapshot)
             for check in checks
         )
 
     def _succeeds(self, command: str, snapshot: Snapshot) -> bool:
+        if snapshot.tree not in self._results:
+            current = self._head.analysis.snapshot.tree
+            self._results = {current: self._results.get(current, {}), snapshot.tree: {}}
+        known = self._results[snapshot.tree]
+        if command not in known:
+            known[command] = self._run(command, snapshot)
+        return known[command]
+
+    def _run(self, command: str, snapshot: Snapshot) -> bool:
         """Runs a person's command in a copy of the tree, so that it cannot disturb the gates."""
-        tip, key = self._tip, (command, snapshot.tree)
-        if key not in self._results:
-            if not any(tree == snapshot.tree for _, tree in self._results):
-                self._results = {
-                    k: v for k, v in self._results.items() if k[1] == tip.analysis.snapshot.tree
-                }
-            worktree = tip.worktree("verify")
-            worktree.check_out(snapshot.tree)
-            worker_tree.equip(
-                worktree,
-                tip,
-                snapshot,
-                tip.branch.commit(snapshot.tree, [tip.commit], "Candidate\n"),
-            )
-            environment = tip.gate_runner.workspace.lake.toolchain.environment()
-            timeout = tip.analysis.project.config.check_timeout
-            finished = run(["bash", "-c", command], worktree.folder, environment, timeout=timeout)
-            if finished.timed_out:
-                structlog.get_logger().warning("A COMPLETE_IF timed out", command=command)
-            self._results[key] = finished.exit_code == 0 and not finished.timed_out
-        return self._results[key]
+        worktree = self._checkouts.worktree("verify")
+        worktree.check_out(snapshot.tree)
+        commit = self._branch.commit(snapshot.tree, [self._head.commit], "Candidate\n")
+        self._checkouts.equip(worktree, snapshot, commit)
+        environment = self._checkouts.gates.workspace.lake.toolchain.environment()
+        timeout = self._head.analysis.project.config.check_timeout
+        finished = run(["bash", "-c", command], worktree.folder, environment, timeout=timeout)
+        if finished.timed_out:
+            structlog.get_logger().warning("A COMPLETE_IF timed out", command=command)
+        return finished.exit_code == 0 and not finished.timed_out
 
     def report_vacuous_checks(self, tasks: list[Task]) -> None:
         for task in tasks:
-            if task.checks and self.holds(task.checks, self._tip.analysis.snapshot):
+            if task.checks and self.holds(task.checks, self._head.analysis.snapshot):
                 structlog.get_logger().warning(
                     "This check already holds before the work, so it proves nothing. Is its "
                     "pattern right? The task stays, and the evaluator judges it",
@@ -64,25 +71,19 @@ class Completion:
                     check=task.checks[0],
                 )
 
-    def _finished_items(self) -> Iterator[tuple[Checklist, Item]]:
+    def finished_tasks(self) -> Iterator[FinishedTask]:
         """Of every loop, since none may undo what another has done."""
-        folder = self._tip.analysis.project.folder
         for objective in CHECKLISTS:
-            checklist = Checklist(StateFolder(folder, objective).checklist)
-            yield from ((checklist, i) for i in checklist.items() if i.state == "done" and i.checks)
-
-    def undone_by(self, change: Comparison) -> list[Finding]:
-        return [
-            Finding(
-                gate="rules",
-                file=f"{checklist.path.parent.name}/{checklist.path.name}",
-                line=item.line + 1,
-                message=f"This undoes the finished task “{item.text}”. Keep this true: "
-                + "; ".join(map(str, item.checks)),
-            )
-            for checklist, item in self._finished_items()
-            if not self.holds(item.checks, change.after) and self.holds(item.checks, change.before)
-        ]
+            path = StateFolder(self._head.analysis.project.folder, objective).checklist
+            for item in Checklist(path).items():
+                if item.state == "done" and item.checks:
+                    yield FinishedTask(
+                        item.text,
+                        file=f"{path.parent.name}/{path.name}",
+                        line=item.line + 1,
+                        checks="; ".join(map(str, item.checks)),
+                        holds_in=partial(self.holds, item.checks),
+                    )
 
     def tick(
         self, row: Row, tasks: list[Task], change: Comparison, is_judged_complete: bool

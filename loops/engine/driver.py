@@ -1,14 +1,15 @@
 """One run of a loop, from taking the branch's lock to the reason for stopping."""
 
+import asyncio
 from dataclasses import dataclass
 
 from agent_clients.caller import Outage
 from lean_engine.snapshot.snapshot import Snapshot
-from loops.cli import preflight
-from loops.engine.ledger import Ledger
+from loops.engine.coordinator import Coordinator
+from loops.engine.cycle_log import CycleLog
+from loops.engine.introduction import introduce
 from loops.engine.recovery import recover
-from loops.engine.run import Run
-from loops.engine.scheduler import Scheduler
+from loops.engine.shared import Shared
 from loops.engine.stopping import Finished, Stop
 from loops.objective import Objective
 from loops.planning.review import import_review
@@ -21,11 +22,13 @@ from loops.state.run_status import StatusFile
 from plumbing.errors import Interrupted, SetupError
 from plumbing.files import digest
 from plumbing.secrets import redacted
-from state_schemas.history import Outcome
+from state_schemas.history import Outcome, Stage
 
 
 @dataclass(frozen=True)
 class Ending:
+    """Why a run stopped, and the size of the project before and after it."""
+
     stop: Stop
     branch: Branch
     before: dict[str, int]
@@ -43,7 +46,6 @@ def _figures(snapshot: Snapshot) -> dict[str, int]:
 
 
 def drive(project: Project, objective: Objective, review: str | None = None) -> Ending:
-    preflight.require_workable(project, objective, reads_review=review is not None)
     branch = choose_branch(project)
     state = StateFolder(project.folder, objective.name)
     # Two branches may not share one history either.
@@ -57,7 +59,7 @@ def drive(project: Project, objective: Objective, review: str | None = None) -> 
         branch.remove_stale_locks()
         status = StatusFile(state, branch.name, branch.folder / "lock", project.config.target_loc)
         try:
-            ending = _run(Run(project, objective, branch, status), review)
+            ending = _run(Shared.open(project, objective, branch, status), review)
         except (SetupError, Interrupted) as error:
             status.update(stopped=redacted(str(error)))
             if isinstance(error, SetupError):
@@ -71,34 +73,37 @@ def drive(project: Project, objective: Objective, review: str | None = None) -> 
         return ending
 
 
-def _run(run: Run, review: str | None) -> Ending:
-    before = _figures(run.tip.analysis.snapshot)
-    preflight.introduce(run)
-    run.announce_tip()
-    try:
-        with run.turn.taken():
-            recover(run)
-            run.record_replacements()
-            if review is not None and digest(review) not in run.history.examined():
-                _read_review(run, review)
-            Scheduler(run).run_until_stopped()
-    except Stop as stop:
-        run.follow_rewrites()
-        if run.publisher:
-            run.publisher.finish(run.deadline)
-        return Ending(stop, run.branch, before, _figures(run.tip.analysis.snapshot))
+def _run(shared: Shared, review: str | None) -> Ending:
+    before = _figures(shared.head.analysis.snapshot)
+    introduce(shared)
+    shared.recorder.announce_head()
+    recover(shared)
+    shared.outside.record_replacements()
+    if review is not None and digest(review) not in shared.history.examined():
+        stop = _read_review(shared, review)
+    else:
+        stop = asyncio.run(Coordinator(shared).run_until_stopped())
+    shared.follow_rewrites()
+    if shared.publisher:
+        shared.publisher.finish(shared.budget.deadline)
+    return Ending(stop, shared.branch, before, _figures(shared.head.analysis.snapshot))
 
 
-def _read_review(run: Run, review: str) -> None:
-    """Stops afterwards: work that began before the rules are adopted could undo a request."""
-    ledger = Ledger(run, run.project.config.worker)
+def _read_review(shared: Shared, review: str) -> Stop:
+    """The run ends there: work that began before the rules are adopted could undo a request."""
+    log, head = CycleLog.begin(shared, shared.project.config.worker), shared.head
     try:
-        with ledger.stage("review"):
-            summary = import_review(ledger, review)
-        ledger.row.outcome, ledger.row.examined = Outcome.NOOP, {digest(review): "review"}
+        with log.stage(Stage.REVIEW):
+            caller = log.models(shared.checkouts.for_reading(head.commit)).caller("reviewer")
+            summary = import_review(
+                review, head.analysis.snapshot, shared.agenda.checklist, caller, shared.prompts()
+            )
+        log.row.outcome, log.row.examined = Outcome.NOOP, {digest(review): "review"}
     except Outage as outage:
-        ledger.row.outcome = Outcome.OUTAGE
+        log.row.outcome = Outcome.OUTAGE
         raise SetupError(f"{outage}\nThe review was not read. Run the command again.") from None
+    except Stop as stop:
+        return stop
     finally:
-        run.record(ledger.row)
-    raise Finished(summary)
+        log.close()
+    return Finished(summary)

@@ -1,44 +1,47 @@
 """The verdict on a candidate that passed the gates."""
 
+import asyncio
 from functools import partial
 
 from evaluator import mechanical, model
 from loops.engine.candidate import Candidate
-from loops.engine.ledger import Ledger
+from loops.engine.cycle_log import CycleLog
 from loops.planning.task import Task
 from loops.reporting.cycle_records import facts_of, statement_changes
+from prompts import Prompts
+from state_schemas.config import Config
 from state_schemas.history import Evidence, Verdict
 
 
-def is_judged_by_model(ledger: Ledger) -> bool:
-    """What the search finds costs nothing, unless it is the worker that the user chose."""
-    config = ledger.run.project.config
-    return bool(config.provider_of("evaluator")) and config.worker in (ledger.row.worker, "golf")
+def is_judged_by_model(config: Config, worker: str) -> bool:
+    """In a run with an agent, no model is paid to judge what the built-in workers found."""
+    is_chosen_worker = worker == config.worker or not config.has_agent
+    return is_chosen_worker and config.provider_of("evaluator") is not None
 
 
-def judge(
-    ledger: Ledger, candidate: Candidate, tasks: list[Task], paid_for: Verdict | None
+async def ask_for_verdict(
+    log: CycleLog, candidate: Candidate, tasks: list[Task], prompts: Prompts
 ) -> Verdict:
-    """`paid_for` is the verdict that a cycle got on this edit before it was cut short."""
-    row, facts, by_model = ledger.row, facts_of(candidate.change), is_judged_by_model(ledger)
-    row.statement_changes = statement_changes(candidate.change)
-    if paid_for or not by_model:
-        verdict = paid_for or mechanical.evaluate(facts)
-    else:
-        candidate.pin()
-        shown = {"tasks": tasks, "facts": facts, "statement_changes": row.statement_changes}
-        caller = ledger.caller("evaluator", candidate.show_to_evaluator())
-        verdict = model.evaluate(
-            caller, candidate.diff(), partial(ledger.run.prompt, "evaluator", **shown)
-        )
-    row.evaluation = verdict
-    row.evidence.append(
-        Evidence(
-            check="evaluator",
-            tier="judgement" if by_model else "mechanical",
-            tree=candidate.tree,
-            passed=verdict.progress_score >= 1,
-        )
+    candidate.keep()
+    prompt = partial(
+        prompts.render,
+        "evaluator",
+        tasks=tasks,
+        facts=facts_of(candidate.change),
+        statement_changes=statement_changes(candidate.change),
     )
-    ledger.save()
-    return verdict
+    caller = log.models(candidate.show_to_evaluator()).caller("evaluator")
+    return await asyncio.to_thread(model.evaluate, caller, candidate.diff(), prompt)
+
+
+def compute_verdict(candidate: Candidate) -> Verdict:
+    return mechanical.evaluate(facts_of(candidate.change))
+
+
+def evidence_of(verdict: Verdict, candidate: Candidate, *, is_by_model: bool) -> Evidence:
+    return Evidence(
+        check="evaluator",
+        tier="judgement" if is_by_model else "mechanical",
+        tree=candidate.tree,
+        passed=verdict.progress_score >= 1,
+    )

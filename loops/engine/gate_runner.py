@@ -1,12 +1,14 @@
 """The worktree in which trees are built, measured and gated. No worker writes to it."""
 
 import shutil
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import structlog
 
 from gates import run_gates
+from gates.finished_tasks import FinishedTask
 from gates.policy import Policy
 from gates.scope import changed_paths, is_safe_to_build, tampering_findings
 from lean_engine.build.dependencies import MANIFEST, Dependencies
@@ -29,13 +31,17 @@ FULL_DISK_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
-class Judgement:
+class GateReport:
+    """What an edit changed, why the gates reject it if they do, and the result of each gate."""
+
     change: Comparison
     findings: list[Finding]
     evidence: list[Evidence]
 
 
 class GateRunner:
+    """Builds a git tree, takes its snapshot, and hands that to the gates."""
+
     def __init__(self, project: Project, commit: str, folder: Path, objects: Path) -> None:
         """Toolchain and dependencies are those of `commit`."""
         self._project = project
@@ -101,9 +107,11 @@ class GateRunner:
                 raise SetupError(f"A tree that built before no longer does: {errors[0].text}")
             self._built = snapshot.tree
 
-    def tampering(self) -> list[Finding]:
-        """For a worker that left its own tree as it was."""
-        return list(tampering_findings(self.workspace.dependencies.changed_files()))
+    def tampering(self, tree: str) -> tuple[list[Finding], list[Evidence]]:
+        """The one check that is left for a worker whose own tree is unchanged."""
+        findings = list(tampering_findings(self.workspace.dependencies.changed_files()))
+        failed = Evidence(check="scope", tier="mechanical", tree=tree, passed=False)
+        return findings, [failed] if findings else []
 
     def require_untampered(self) -> None:
         """leanloop cannot restore the user's dependencies, and nothing built on them counts."""
@@ -149,13 +157,21 @@ class GateRunner:
         finally:
             workspace.lake.timeout = LONGEST_BUILD
 
-    def judge(self, before: Snapshot, tree: str, policy: Policy) -> Judgement:
+    def run(
+        self,
+        before: Snapshot,
+        tree: str,
+        policy: Policy,
+        leaks: Sequence[Finding] = (),
+        finished: Iterable[FinishedTask] = (),
+    ) -> GateReport:
+        """`leaks` are the credentials that were blotted out when the tree was made."""
         after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())
         if is_safe_to_build(before, after, policy.config):
             after = self._examine(before, after, policy)
         change = Comparison(before, after)
-        results = run_gates(change, policy)
-        return Judgement(
+        results = run_gates(change, policy, leaks, finished)
+        return GateReport(
             change,
             list(dict.fromkeys(f for findings in results.values() for f in findings or ())),
             [

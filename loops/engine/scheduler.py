@@ -1,174 +1,128 @@
-"""Starts cycles, several at a time where their tasks allow, until there is a reason to stop."""
+"""Decides what the next cycle does, or why the run stops."""
 
-import time
-from concurrent.futures import ALL_COMPLETED, FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import NoReturn
+from dataclasses import dataclass
 
-import structlog
-
-from loops.engine.cycle import Cycle
-from loops.engine.run import Run
+from loops.engine.shared import Shared
 from loops.engine.stopping import Finished, Stalled, stall_reason
 from loops.planning import planner
 from loops.planning.planner import Plan
 from loops.planning.saved_plan import save_plan, saved_plan
-from plumbing.processes import raise_if_stopped, sleep
-from state_schemas.history import BUILT_IN_WORKERS, Backoff, Row
+from loops.planning.task import Task
+from state_schemas.history import BUILT_IN_WORKERS, Backoff, Outcome, Row, Stage
 
-REMOTE_JOBS = 4
+
+@dataclass(frozen=True)
+class Assignment:
+    """The work of one cycle."""
+
+    plan: Plan
+    resumed: Row | None = None
+    """An earlier cycle whose edit still needs its verdict."""
 
 
 class Scheduler:
-    def __init__(self, run: Run) -> None:
-        self._run, self._config = run, run.project.config
-        # A job at a service takes none of this machine's cores.
-        is_remote = self._config.worker == "aristotle" and not self._config.jobs
-        self._most_cycles = max(run.project.jobs, REMOTE_JOBS * is_remote)
-        self._started = 0
-        self._slots: dict[Future[Row], int] = {}
+    """Applies the user's limits and the stall counters, and picks among the open tasks."""
 
-    def run_until_stopped(self) -> NoReturn:
-        """The caller has the turn. Cycles under way are always seen to their end."""
-        self._forgive_or_stall()
-        with ThreadPoolExecutor(self._most_cycles) as pool:
-            try:
-                while True:
-                    raise_if_stopped()
-                    if not self._start_cycle(pool):
-                        self._collect_cycles()
-            finally:
-                self._collect_cycles(ALL_COMPLETED)
+    def __init__(self, shared: Shared) -> None:
+        self._shared, self._config = shared, shared.project.config
+        self.started = 0
+        """How many cycles this run has started."""
 
-    def _is_unchanged(self) -> bool:
-        rows = self._run.history.rows
-        return bool(rows) and rows[-1].situation == self._run.situation() and not self._is_retry
-
-    @property
-    def _is_retry(self) -> bool:
-        return self._config.retry and not self._started
-
-    def _forgive_or_stall(self) -> None:
-        run = self._run
-        reason = stall_reason(run.backoff, self._config)
+    def resume_or_stall(self) -> None:
+        """A run that stalled goes on only after a change, or with `--retry`."""
+        shared = self._shared
+        reason = stall_reason(shared.recorder.backoff, self._config)
         if reason and self._is_unchanged():
             raise Stalled(
                 f"the last run stalled ({reason}), and nothing has changed; --retry goes on"
             )
         if self._config.retry:
-            run.agenda.checklist.mark(dict.fromkeys(run.agenda.parked(), "open"))
+            shared.agenda.checklist.mark(dict.fromkeys(shared.agenda.parked(), "open"))
         if reason or self._config.retry:
-            run.backoff = Backoff()
+            shared.recorder.backoff = Backoff()
 
-    def _check_limits(self) -> None:
-        run, config = self._run, self._config
-        if (
-            config.target_loc is not None
-            and run.tip.analysis.snapshot.size.raw_loc <= config.target_loc
-        ):
+    def check_limits(self) -> None:
+        shared, config = self._shared, self._config
+        lines = shared.head.analysis.snapshot.size.raw_loc
+        if config.target_loc is not None and lines <= config.target_loc:
             raise Finished(f"the target of {config.target_loc} lines is reached (--target-loc)")
-        if reason := stall_reason(run.backoff, config):
+        if reason := stall_reason(shared.recorder.backoff, config):
             raise Stalled(reason)
-        if config.dry_run and self._started:
-            raise _dry_run(saved_plan(run.history.folder, run.open_tasks()))
+        if config.dry_run and self.started:
+            raise _dry_run(saved_plan(shared.history.folder, shared.tasks.open_tasks()))
         cycles = 1 if config.once else config.cycles
-        if cycles is not None and self._started >= cycles:
+        if cycles is not None and self.started >= cycles:
             raise Finished(f"the limit of {cycles} cycles is reached (--cycles, --once)")
 
-    def _next(self) -> tuple[Plan, Row | None] | None:
-        run, config = self._run, self._config
-        tasks = run.open_tasks()
-        held = None
-        if not (self._slots or config.dry_run):
-            held = run.history.unsettled(run.branch.name, run.project.git.commit_of)
-        # A run of the search alone leaves an agent's edit to the evaluator that was meant for it.
-        if held and (config.worker != "golf" or held.worker in BUILT_IN_WORKERS):
-            return Plan([task for task in tasks if task.text in held.tasks]), held
-        running = [task for tasks in run.running.values() for task in tasks]
-        reused = (
-            saved_plan(run.history.folder, tasks)
-            if config.worker_only and not self._slots
-            else None
-        )
-        if plan := reused or planner.plan(
-            tasks, run.tip.analysis.snapshot, run.history.examined(), running
-        ):
-            return (Plan(plan.tasks, plan.strategy) if config.worker_only else plan), None
-        if self._slots:
+    def next_assignment(self, *, is_idle: bool) -> Assignment | None:
+        """None if all that is open must wait for a running cycle."""
+        shared, config = self._shared, self._config
+        tasks = shared.tasks.open_tasks()
+        if is_idle and (held := self._held()):
+            return Assignment(Plan([task for task in tasks if task.text in held.tasks]), held)
+        if plan := self._plan(tasks, may_reuse=config.worker_only and is_idle):
+            return Assignment(Plan(plan.tasks, plan.strategy) if config.worker_only else plan)
+        if not is_idle:
             return None
-        if run.objective.proves and (
-            left := [c for c in run.claims() if c.status in ("open", "refuted")]
-        ):
-            raise Stalled(
-                f"{len(left)} declarations still have a sorry:"
-                + "".join(f"\n  {claim}" for claim in left)
-            )
-        if config.worker != "golf" and (parked := run.agenda.parked()):
-            reasons = [f"\n  {text}: {why}." for text, why in run.agenda.reasons().items()]
+        self._stall_if_unfinished()
+        if self._may_ask_for_tasks():
+            return Assignment(Plan([]))
+        raise Finished("nothing is left to do")
+
+    def check_cost(self, plan: Plan) -> None:
+        """Stops the run before a cycle that it may not pay for, or that a dry run only shows."""
+        config = self._config
+        asks_planner = config.provider_of("planner") and not plan.built_in_worker
+        if config.dry_run and not asks_planner:
+            save_plan(self._shared.history.folder, plan)
+            raise _dry_run(plan)
+        if not plan.is_free or (not config.has_agent and config.provider_of("evaluator")):
+            self._shared.budget.dollars_left()
+
+    def _held(self) -> Row | None:
+        shared = self._shared
+        if self._config.dry_run:
+            return None
+        held = shared.history.unsettled(shared.branch.name, shared.project.git.commit_of)
+        # A run without an agent leaves an agent's edit to the evaluator that was meant for it.
+        is_for_this_run = held and (self._config.has_agent or held.worker in BUILT_IN_WORKERS)
+        return held if is_for_this_run else None
+
+    def _plan(self, tasks: list[Task], *, may_reuse: bool) -> Plan | None:
+        shared = self._shared
+        if may_reuse and (saved := saved_plan(shared.history.folder, tasks)):
+            return saved
+        snapshot = shared.head.analysis.snapshot
+        return planner.plan(tasks, snapshot, shared.history.examined(), shared.tasks.running)
+
+    def _stall_if_unfinished(self) -> None:
+        shared = self._shared
+        if why := shared.objective.why_unfinished(shared.head.analysis, shared.history.standing):
+            raise Stalled(why)
+        if self._config.has_agent and (parked := shared.agenda.parked()):
+            reasons = [f"\n  {text}: {why}." for text, why in shared.agenda.reasons().items()]
             raise Stalled(
                 f"only parked tasks are left ({len(parked)}); --retry reopens them"
                 + "".join(reasons)
             )
-        last = run.history.rows[-1:]
-        was_audited = (
-            self._is_unchanged() and last[0].outcome == "noop" and "plan" in last[0].stages
+
+    def _may_ask_for_tasks(self) -> bool:
+        """A model planner is asked once for each state of the project."""
+        config, rows = self._config, self._shared.history.rows
+        has_asked = (
+            self._is_unchanged()
+            and rows[-1].outcome == Outcome.NOOP
+            and Stage.PLAN in rows[-1].stages
         )
-        if (
-            config.provider_of("planner")
-            and config.worker != "golf"
-            and not run.objective.proves
-            and not (was_audited or config.worker_only)
-        ):
-            return Plan([]), None
-        raise Finished("nothing is left to do")
+        can_ask = config.has_agent and config.provider_of("planner") and not config.worker_only
+        return bool(can_ask) and self._shared.objective.model_may_add_tasks and not has_asked
 
-    def _start_cycle(self, pool: ThreadPoolExecutor) -> bool:
-        run, config = self._run, self._config
-        pause = run.backoff.sleep_seconds if self._started else 0
-        # After a failure, agents go one at a time. A model planner sees only settled tasks.
-        is_serial = pause or run.backoff.consecutive_noops or config.provider_of("planner")
-        if len(self._slots) >= (1 if is_serial else self._most_cycles):
+    def _is_unchanged(self) -> bool:
+        """Whether the last cycle already saw what the next one would. `--retry` denies that."""
+        rows = self._shared.history.rows
+        if not rows or (self._config.retry and not self.started):
             return False
-        self._check_limits()
-        run.take_in_outside_work()
-        chosen = self._next()
-        if chosen is None:
-            return False
-        plan, resumed = chosen
-        if time.time() + pause >= run.deadline:
-            raise Finished("the time limit is reached (--time-limit)")
-        asks_planner = config.provider_of("planner") and not plan.built_in_worker
-        if config.dry_run and not asks_planner:
-            save_plan(run.history.folder, plan)
-            raise _dry_run(plan)
-        if not plan.is_free or (config.worker == "golf" and config.provider_of("evaluator")):
-            run.budget_left()
-        if pause:
-            run.status.update(stage=f"sleeping for {pause:.0f} s")
-            sleep(pause)
-            # People may have edited the checklist or the branch meanwhile.
-            run.follow_rewrites()
-            plan, resumed = self._next() or chosen
-        slot = min(set(range(len(self._slots) + 1)) - set(self._slots.values()))
-        self._slots[pool.submit(self._complete, Cycle(run, plan, slot, resumed))] = slot
-        self._started += 1
-        return True
-
-    def _complete(self, cycle: Cycle) -> Row:
-        with self._run.turn.taken():
-            row = cycle.complete()
-            structlog.get_logger().info(
-                f"Cycle {row.cycle}: {row.outcome}", lines=row.loc_after, change=row.loc_delta
-            )
-            self._run.tip.gate_runner.require_untampered()
-            return row
-
-    def _collect_cycles(self, until: str = FIRST_COMPLETED) -> None:
-        with self._run.turn.yielded():
-            finished, _ = wait(self._slots, return_when=until)
-        for future in finished:
-            del self._slots[future]
-        for future in finished:
-            future.result()
+        return rows[-1].situation == self._shared.recorder.inputs_digest()
 
 
 def _dry_run(plan: Plan | None) -> Finished:

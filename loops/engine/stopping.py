@@ -1,12 +1,14 @@
 """The reasons to stop, and the counters behind them."""
 
 from state_schemas.config import Config
-from state_schemas.history import Backoff, Row
+from state_schemas.history import Backoff, Outcome, Row
 
 LONGEST_SLEEP = 3600
 
 
 class Stop(Exception):
+    """Ends a run in good order. The message says why."""
+
     exit_code = 0
 
 
@@ -15,31 +17,29 @@ class Finished(Stop):
 
 
 class Stalled(Stop):
+    """Work is left, but the run cannot do it without help from a person."""
+
     exit_code = 3
 
 
 def backoff_after(
-    row: Row, previous: Backoff, config: Config, must_shrink: bool, is_wasted: bool
+    row: Row, previous: Backoff, config: Config, *, is_progress: bool, is_wasted: bool
 ) -> Backoff:
+    """The counters after a cycle, and how long to sleep. Each failure in a row doubles that."""
     noops, since_progress = previous.consecutive_noops, previous.cycles_since_completion
     doubled = min(
         max(config.backoff, 2 * previous.sleep_seconds), max(LONGEST_SLEEP, config.backoff)
     )
-    sleep = doubled if noops or row.outcome in ("held", "outage") else config.backoff
-    if row.outcome == "landed":
-        has_progress = (
-            row.completed_task_lines
-            or row.closed
-            or sum(row.violations_after.values()) < sum(row.violations_before.values())
-            or (must_shrink and row.loc_delta < 0)
-        )
-        noops, since_progress, sleep = 0, 0 if has_progress else since_progress + 1, 0
+    sleep = doubled if noops or row.outcome in (Outcome.HELD, Outcome.OUTAGE) else config.backoff
+    if row.outcome == Outcome.LANDED:
+        noops, since_progress, sleep = 0, 0 if is_progress else since_progress + 1, 0
     elif row.is_failed_attempt or is_wasted:
         noops, since_progress = noops + 1, since_progress + 1
-    elif row.outcome not in ("held", "outage"):
+    elif row.outcome not in (Outcome.HELD, Outcome.OUTAGE):
         # The search is free and finite, and an interruption is nobody's failure.
         sleep = 0
-        since_progress += bool(row.usage) and row.outcome == "noop"
+        if row.usage and row.outcome == Outcome.NOOP:
+            since_progress += 1
     return Backoff(
         consecutive_noops=noops,
         cycles_since_completion=since_progress,

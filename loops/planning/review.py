@@ -6,12 +6,14 @@ import textwrap
 
 from pydantic import BaseModel
 
+from agent_clients.caller import Caller
 from gates.principles import parse_principles
 from lean_engine.snapshot.snapshot import Snapshot
-from loops.engine.ledger import Ledger
 from loops.planning.new_tasks import NewTask
+from loops.state.checklist import Checklist
 from loops.state.checklist_syntax import MODEL_TAG, as_text
 from plumbing.errors import SetupError
+from prompts import Prompts
 from state_schemas.rules import Rule
 
 PROPOSALS_FILE = "proposed_rules.md"
@@ -20,6 +22,8 @@ ON_JUDGEMENT = "(rests on judgement)"
 
 
 class Request(BaseModel):
+    """One thing that the reviewer asked for."""
+
     quote: str
     tasks: list[NewTask]
     rule: str | None = None
@@ -40,6 +44,8 @@ class Request(BaseModel):
 
 
 class Requests(BaseModel):
+    """All that a review asks for."""
+
     requests: list[Request]
 
 
@@ -71,10 +77,10 @@ def _entries(request: Request, review: str, snapshot: Snapshot) -> list[str]:
     return entries
 
 
-def import_review(ledger: Ledger, review: str) -> str:
+def import_review(
+    review: str, snapshot: Snapshot, checklist: Checklist, caller: Caller, prompts: Prompts
+) -> str:
     """Returns what it did, in a sentence."""
-    run = ledger.run
-    snapshot = run.tip.analysis.snapshot
     requests: list[Request] = []
     for part in textwrap.wrap(review, PART_LENGTH, replace_whitespace=False, expand_tabs=False):
         words = set(re.findall(r"[\w']+", part))
@@ -82,31 +88,29 @@ def import_review(ledger: Ledger, review: str) -> str:
             (d.label for d in snapshot.declarations),
             key=lambda n: n.rpartition(".")[2] not in words,
         )
-        prompt = run.prompt(
+        prompt = prompts.render(
             "reviewer", review=part, names=names, rule_schema=json.dumps(Rule.model_json_schema())
         )
-        answer = ledger.caller("reviewer").ask(
-            *prompt, Requests, lambda a: _objections(a, review, snapshot)
-        )
+        answer = caller.ask(*prompt, Requests, lambda a: _objections(a, review, snapshot))
         requests += answer.requests
-    listed = run.agenda.checklist.text()
+    listed = checklist.text()
     entries = [
         e
         for r in requests
         for e in _entries(r, review, snapshot)
         if e.partition("\n")[0] not in listed
     ]
-    run.agenda.checklist.append(list(dict.fromkeys(entries)))
+    checklist.append(list(dict.fromkeys(entries)))
     proposals = [
         f"> {as_text(r.quote)}\n\n{r.rule_block}\n"
         for r in requests
         if r.rule and not r.rule_fault()
     ]
-    path = run.history.folder / PROPOSALS_FILE
+    path = checklist.path.with_name(PROPOSALS_FILE)
     with path.open("a", encoding="utf-8") as file:
         file.write("".join(proposals))
     return (
-        f"the review gave {len(entries)} tasks in {run.agenda.checklist.path} and {len(proposals)} "
+        f"the review gave {len(entries)} tasks in {checklist.path} and {len(proposals)} "
         f"proposed rules in {path}. Copy the rules that you agree with into principles.md, and "
         "run the command again"
     )

@@ -1,17 +1,17 @@
 """Pushes the wip branch and keeps its pull request going. No failure here stops the work."""
 
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Protocol
 
 import structlog
 
-from loops.engine.tip import Tip
 from loops.publishing.github import GitHub, PullRequest
 from loops.repository.remote import Remote, Unreachable
 from loops.state.history import History
 from loops.state.run_status import StatusFile
 from plumbing.processes import sleep
+from state_schemas.config import Config
 from state_schemas.status import Publication
 
 SECONDS_FOR_CHECKS_TO_APPEAR = 600
@@ -24,19 +24,31 @@ NO_REQUIRED_CHECK = (
 )
 
 
+class WipBranch(Protocol):
+    """The local side of what is published."""
+
+    @property
+    def commit(self) -> str: ...
+
+    def fetch(self) -> None:
+        """Reads the remote's branches."""
+
+    def is_rewritten(self) -> bool:
+        """Whether a person has taken away commits that `commit` is built on."""
+
+    def catch_up(self) -> None:
+        """Moves `commit` to include what people have committed, and to drop what they removed."""
+
+
 class Publisher:
+    """Pushes what has landed and, with `--auto-merge`, keeps a pull request open for it."""
+
     def __init__(
-        self,
-        tip: Tip,
-        remote: Remote,
-        history: History,
-        status: StatusFile,
-        catch_up: Callable[[], None],
+        self, wip: WipBranch, remote: Remote, config: Config, history: History, status: StatusFile
     ) -> None:
-        self._catch_up = catch_up
-        self._tip, self._remote, self._history, self._status = tip, remote, history, status
-        self._config, self._git = tip.analysis.project.config, tip.branch.git
-        self._github = GitHub(tip.branch) if self._config.auto_merge else None
+        self._wip, self._remote, self._history, self._status = wip, remote, history, status
+        self._config, self._git = config, remote.branch.git
+        self._github = GitHub(remote.branch) if config.auto_merge else None
         self._state = status.now.publication or Publication()
 
     def sync(self) -> bool:
@@ -44,8 +56,8 @@ class Publisher:
         earlier = self._state.model_copy()
         self._state.push_error = self._state.note = None
         try:
-            self._tip.losses.fetch()
-            self._catch_up()
+            self._wip.fetch()
+            self._wip.catch_up()
             return self._publish()
         except Unreachable as error:
             self._state.push_error = str(error)
@@ -65,7 +77,7 @@ class Publisher:
             pause = min(2 * pause, LONGEST_POLL)
 
     def _publish(self) -> bool:
-        commit, base = self._tip.commit, self._remote.base
+        commit, base = self._wip.commit, self._remote.base
         if base and self._git.tree_of(base) == self._git.tree_of(commit):
             self._state.pull_request = None
             return True
@@ -80,9 +92,9 @@ class Publisher:
             unanswered = error
         if commit != self._remote.wip:
             # Catching up can take a long build, and a push cannot be taken back.
-            self._tip.losses.fetch()
-            if self._tip.is_rewritten():
-                self._catch_up()
+            self._wip.fetch()
+            if self._wip.is_rewritten():
+                self._wip.catch_up()
                 return self._publish()
             self._remote.push(commit)
             self._state.pushed_commit, self._state.pushed_at = commit, datetime.now(UTC)
@@ -125,9 +137,9 @@ class Publisher:
     def _summary(self, base: str) -> str:
         """Figures and task names only, in a code block, where no text can mention or link."""
         # After a squash the old commits are still not on the base, but their changes are.
-        newest_merged = self._git.commit_of(self._tip.branch.ref("merged")) or base
+        newest_merged = self._git.commit_of(self._remote.branch.ref("merged")) or base
         unmerged = set(
-            self._git("rev-list", self._tip.commit, f"^{base}", f"^{newest_merged}").split()
+            self._git("rev-list", self._wip.commit, f"^{base}", f"^{newest_merged}").split()
         )
         rows = [row for row in self._history.rows if row.commit in unmerged]
         lines = [

@@ -2,23 +2,21 @@
 
 from agent_clients.client import Access
 from loops.workers.gate_script import GATE_COMMAND, install_gate_script
-from loops.workers.worker import Job, Report
+from loops.workers.worker import Result, Worker
 from plumbing.secrets import redacted
 from state_schemas.history import Finding
 
 COMMANDS = (GATE_COMMAND, "lake build", "lake env lean", "git diff", "git status")
 
 
-class AgentWorker:
-    repairs = 1
-    is_paid = True
+class AgentWorker(Worker):
+    """Gives the agent the task, and leave to build and to run the gates."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def prepare(self) -> None:
+        install_gate_script(self.job)
 
-    def work(self, findings: list[Finding]) -> Report:
-        job, toolchain = self._job, self._job.workspace.lake.toolchain
-        install_gate_script(job)
+    def work(self, findings: list[Finding]) -> Result:
+        job, toolchain = self.job, self.job.workspace.lake.toolchain
         temporary = job.folder / ".lake" / "tmp"
         temporary.mkdir(exist_ok=True)
         access = Access(
@@ -27,8 +25,8 @@ class AgentWorker:
             environment={"PATH": toolchain.search_path, "TMPDIR": str(temporary)},
         )
         prompt = job.prompt("worker", findings, gate_command=GATE_COMMAND)
-        reply = job.ledger.caller("worker", job.folder).act(*prompt, access)
-        return Report(
+        reply = job.models.caller("worker").act(*prompt, access)
+        return Result(
             reply.exit_code,
             note=redacted(reply.failure.message if reply.failure else reply.text)[:500],
         )

@@ -14,12 +14,16 @@ MOST_CHARACTERS_SHOWN = 120_000
 
 
 class Edit(BaseModel):
+    """Text to replace in one file."""
+
     file: str
     old: str
     new: str
 
 
 class Edits(BaseModel):
+    """The edits that do the task."""
+
     edits: list[Edit]
 
 
@@ -58,7 +62,7 @@ def _excerpts(
     job: Job, snapshot: Snapshot, findings: list[Finding]
 ) -> tuple[list[tuple[str, str]], list[str]]:
     """Whole files as long as they fit, and then just the declarations in question."""
-    (task,) = job.plan.tasks
+    (task,) = job.tasks
     named = [d for name in task.declarations for d in snapshot.named(name) if d.written]
     named += [user for declaration in named for user in snapshot.users_of(declaration)]
     paths = [f.file for f in findings if f.file and f.file.endswith(".lean")] + list(task.files)
@@ -80,7 +84,7 @@ def _excerpts(
 def edit(job: Job, snapshot: Snapshot, findings: list[Finding]) -> None:
     excerpts, left_out = _excerpts(job, snapshot, findings)
     prompt = job.prompt("editor", findings, excerpts=excerpts, left_out=left_out)
-    caller = job.ledger.caller("worker", job.folder)
+    caller = job.models.caller("worker")
     answer = caller.ask(*prompt, Edits, lambda proposal: _applied(job.folder, proposal.edits)[1])
     for path, content in _applied(job.folder, answer.edits)[0].items():
         if content is None:

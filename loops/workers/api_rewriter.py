@@ -20,6 +20,8 @@ MOST_NEIGHBOURS = 40
 
 
 class Rewrites(BaseModel):
+    """Shorter texts for the declaration."""
+
     rewrites: list[str]
 
 
@@ -91,14 +93,13 @@ def rewrite(job: Job, theorem: Constant) -> str:
     with contextlib.closing(Checker(job, module, index)) as checker:
         for _ in range(ROUNDS):
             prompt = job.prompt("rewriter", [], failures=failures, **shown)
-            answer = job.ledger.caller("worker", job.folder).ask(*prompt, Rewrites)
+            answer = job.models.caller("worker").ask(*prompt, Rewrites)
             texts = {text.replace("\r\n", "\n").strip() for text in answer.rewrites[:MOST_REWRITES]}
             failures = []
             for text in sorted(
                 texts, key=lambda t: (measure(t).normalized_loc, measure(t).tokens, t)
             ):
-                with job.ledger.waiting():
-                    objection = checker.objection(text)
+                objection = checker.objection(text)
                 if objection is None:
                     path, patch = job.folder / module.path, replacing(module, index, text)
                     try:

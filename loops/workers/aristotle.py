@@ -1,8 +1,10 @@
 """Aristotle as the worker: one lemma per job, which a restart takes up again."""
 
+import os
 import shutil
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,39 +12,52 @@ from pydantic import BaseModel
 from agent_clients.caller import Outage
 from gates.scope import BUILD_FILES
 from loops.repository.git import Git
-from loops.workers.worker import Job, Report
+from loops.workers.worker import Result, Worker
 from plumbing.errors import SetupError
 from plumbing.files import digest, write_atomically
 from plumbing.processes import sleep
+from state_schemas.config import Config
 from state_schemas.history import Finding, Usage
 
 LONGEST_POLL = 60
 
 
 class Submission(BaseModel):
+    """A job at the service, as it is remembered between runs."""
+
     source: str
     """The file as it was sent, so that the answer can be merged into a newer one."""
     identifier: str | None = None
 
 
-class AristotleWorker:
+class AristotleWorker(Worker):
+    """Sends a file to the service, waits, and merges the file that comes back."""
+
     repairs = 0
-    is_paid = True
+    jobs_elsewhere = 4
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._snapshot = job, job.analysis.snapshot
+    @classmethod
+    def setup_fault(cls, config: Config, *, proves: bool) -> str | None:
+        if not (proves and find_spec("aristotlelib") and os.environ.get("ARISTOTLE_API_KEY")):
+            return (
+                "`--worker aristotle` is for `prove`. It needs leanloop's `aristotle` extra "
+                "installed, and ARISTOTLE_API_KEY set."
+            )
+        if config.max_cost is not None:
+            return "--max-cost cannot hold, since Aristotle's price is unknown. Use --cycles."
+        return None
 
-    def work(self, findings: list[Finding]) -> Report:
+    def work(self, findings: list[Finding]) -> Result:
         from agent_clients import aristotle
 
-        job, history = self._job, self._job.ledger.run.history
-        (task,) = job.plan.tasks
+        job = self.job
+        (task,) = job.tasks
         if not task.files:
-            return Report(note="Aristotle needs a task that names a declaration or a file.")
+            return Result(note="Aristotle needs a task that names a declaration or a file.")
         path = task.files[0]
         # The record outlives its cycle, so that a result which never got its verdict is not lost.
-        name = digest(task.text, task.examined, len(history.failed_attempts(task.text)))
-        record = history.folder / "aristotle" / f"{name}.json"
+        name = digest(task.text, task.examined, len(job.attempts))
+        record = job.state / "aristotle" / f"{name}.json"
         submission = (
             Submission.model_validate_json(record.read_bytes())
             if record.exists()
@@ -54,31 +69,28 @@ class AristotleWorker:
                 f"then put the job's id into {record} as `identifier`, "
                 "or delete that file to send it again."
             )
-        end = min(
-            job.ledger.deadline, time.time() + job.analysis.project.config.roles.worker.timeout
-        )
-        with job.ledger.waiting():
-            pause = 0.5
-            while aristotle.is_running(submission.identifier):
-                if time.time() > end:
-                    raise Outage(f"Aristotle is still working on job {submission.identifier}")
-                sleep(pause)
-                pause = min(2 * pause, LONGEST_POLL)
-            result = aristotle.result_file(submission.identifier, path)
+        end = min(job.deadline, time.time() + job.analysis.project.config.roles.worker.timeout)
+        pause = 0.5
+        while aristotle.is_running(submission.identifier):
+            if time.time() > end:
+                raise Outage(f"Aristotle is still working on job {submission.identifier}")
+            sleep(pause)
+            pause = min(2 * pause, LONGEST_POLL)
+        result = aristotle.result_file(submission.identifier, path)
         if result is None:
-            return Report(note="Aristotle returned no file.")
+            return Result(note="Aristotle returned no file.")
         with tempfile.TemporaryDirectory() as folder:
             sent, received = Path(folder, "sent"), Path(folder, "received")
             sent.write_bytes(submission.source.encode())
             received.write_bytes(result)
             Git(job.folder).attempt("merge-file", "--theirs", job.folder / path, sent, received)
-        return Report()
+        return Result()
 
     def _submit(self, path: str, record: Path) -> Submission:
         """Sends the file and what it imports, and nothing else of the project."""
         from agent_clients import aristotle
 
-        job, snapshot = self._job, self._snapshot
+        job, snapshot = self.job, self.job.analysis.snapshot
         submission = Submission(source=(job.folder / path).read_bytes().decode())
         needed = [
             snapshot.modules[name].path for name in snapshot.imports_of(snapshot.by_path[path].name)
@@ -90,13 +102,12 @@ class AristotleWorker:
                 shutil.copy(job.folder / name, Path(folder, name))
             write_atomically(record, submission.model_dump_json())
             try:
-                with job.ledger.waiting():
-                    submission.identifier = aristotle.submit(prompt, Path(folder))
+                submission.identifier = aristotle.submit(prompt, Path(folder))
             except aristotle.MaybeSubmitted:
                 return submission
             except (Outage, SetupError):
                 record.unlink()
                 raise
         write_atomically(record, submission.model_dump_json())
-        job.ledger.charge([Usage(role="worker", model="aristotle")])
+        job.models.account.charge([Usage(role="worker", model="aristotle")])
         return submission

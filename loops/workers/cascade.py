@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import structlog
 
@@ -14,7 +15,7 @@ from lean_engine.probe.session import Session
 from lean_engine.snapshot.module import Constant, Module
 from loops.planning.task import Task
 from loops.workers.patching import PatchingWorker
-from loops.workers.worker import Job, Report
+from loops.workers.worker import Job, Result
 from plumbing.errors import SetupError
 from plumbing.processes import in_parallel
 from state_schemas.history import ProofAttempt
@@ -29,32 +30,25 @@ class Cascade(PatchingWorker):
 
     def propose(self) -> None:
         job = self.job
-        job.ledger.run.tip.gate_runner.build(self.snapshot)
         for attempts in in_parallel(
-            lambda task: list(self.attempts_at(task)), job.plan.tasks, job.analysis.project.jobs
+            lambda task: list(self.attempts_at(task)), job.tasks, job.analysis.project.jobs
         ):
             self.attempts += attempts
-        self.record_attempts()
         for attempt in self.attempts:
             if attempt.refutation:
                 structlog.get_logger().warning(
                     "This statement is false", theorem=attempt.declaration
                 )
-                job.ledger.run.notify(f"`{attempt.declaration}` is refuted:\n{attempt.refutation}")
 
-    def report(self) -> Report:
-        self.record_attempts()
-        return super().report()
-
-    def record_attempts(self) -> None:
+    def result(self) -> Result:
         """The cascade tries nothing twice, so a proof goes on record only once it is judged."""
         waiting = {label for patch in self.unjudged for label in patch.declarations}
-        self.job.ledger.row.proof_attempts = [
+        attempts = [
             attempt
             for attempt in self.attempts
             if attempt.hints or attempt.refutation or attempt.declaration not in waiting
         ]
-        self.job.ledger.save()
+        return replace(super().result(), proof_attempts=attempts)
 
     def attempts_at(self, task: Task) -> Iterator[ProofAttempt]:
         module = self.snapshot.by_path[task.files[0]]
@@ -95,7 +89,7 @@ class Cascade(PatchingWorker):
         `closed` has the constants that rest on no sorry once a patch is applied.
         """
         for index, command in enumerate(module.commands[: max(pending) + 1]):
-            if time.time() > self.job.ledger.deadline:
+            if time.time() > self.job.deadline:
                 self.unfinished.add(task)
                 return
             theorem = pending.pop(index, None)

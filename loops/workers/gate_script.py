@@ -4,15 +4,15 @@ import shlex
 import sys
 from pathlib import Path
 
-from loops.engine.worker_tree import mirror, remove_links
 from loops.workers.worker import Job
+from plumbing.folders import mirror, remove_links
 
 GATE_COMMAND = "sh .lake/gates.sh"
 
 
 def install_gate_script(job: Job) -> None:
     """The script works on copies under `.lake`. The real gates never read them."""
-    run, project = job.ledger.run, job.analysis.project
+    project = job.analysis.project
     remove_links(job.folder / ".lake")
     scratch = job.folder / ".lake" / "gates"
     own = project.scratch_for(job.folder, scratch)
@@ -32,13 +32,13 @@ def install_gate_script(job: Job) -> None:
     ]
     arguments += [
         "--base",
-        run.tip.commit,
+        job.base,
         "--objective",
-        run.objective.name,
+        job.objective,
         "--settings-from",
         str(project.folder),
     ]
-    for task in job.plan.tasks:
+    for task in job.tasks:
         arguments += [f"--may-change={name}" for name in task.may_change]
         arguments += [f"--may-reword={name}" for name in task.may_reword]
         arguments += [f"--waive={name}" for name in task.waive]

@@ -29,19 +29,17 @@ from plumbing.processes import in_parallel
 class Golf(PatchingWorker):
     def propose(self) -> None:
         job, analysis = self.job, self.job.analysis
-        for task in (task for task in job.plan.tasks if task.kind == "unused"):
+        for task in (task for task in job.tasks if task.kind == "unused"):
             for unused in analysis.unused:
                 self.offer(replacing(unused.module, unused.index, ""), task)
         lines_by_move = Counter(unused=sum(patch.lines_saved for patch in self.patches))
-        for task, chosen in self._search_all(
-            [t for t in job.plan.tasks if t.kind == "search"]
-        ).items():
+        for task, chosen in self._search_all([t for t in job.tasks if t.kind == "search"]).items():
             for index, version in chosen.items():
                 self.offer(
                     replacing(self.snapshot.by_path[task.files[0]], index, version.text), task
                 )
                 lines_by_move.update(version.lines_by_move)
-        write_atomically(job.ledger.records / "moves.json", json.dumps(lines_by_move))
+        write_atomically(job.records / "moves.json", json.dumps(lines_by_move))
 
     def finished(self, chosen: list[Patch]) -> list[Patch]:
         """Each deletion takes its husk along, which depends on the others that land."""
@@ -83,10 +81,9 @@ class Golf(PatchingWorker):
         return Bounds(limit, self._axiom_limits.unsteady(limit), frozenset(assertions))
 
     def _search_all(self, tasks: list[Task]) -> dict[Task, dict[int, Version]]:
-        project, ledger = self.job.analysis.project, self.job.ledger
+        project = self.job.analysis.project
         if not tasks:
             return {}
-        ledger.run.tip.gate_runner.build(self.snapshot)
         # The slowest first, so that no core waits for it at the end.
         tasks = sorted(tasks, key=lambda task: -self.snapshot.by_path[task.files[0]].heartbeats)
         searches = {task: self._prepare(task) for task in tasks}
@@ -95,7 +92,7 @@ class Golf(PatchingWorker):
 
             # Its tasks fill the search's memory, so the pool below does only what they did not.
             logs = self.memory.with_name("slurm") / "search"
-            run_array(list(searches.values()), project.config.slurm, logs, ledger.deadline)
+            run_array(list(searches.values()), project.config.slurm, logs, self.job.deadline)
         allowances = headroom(self.snapshot, self.job.analysis.policy)
         found = in_parallel(
             lambda task: self._search(task, searches[task], allowances), tasks, project.jobs
@@ -119,7 +116,7 @@ class Golf(PatchingWorker):
             ],
             twins=earlier_twins(self.snapshot, module, deleted | self.suspect),
             bounds={i: self._bounds(module, i) for i in searchable(module) if i not in doomed},
-            deadline=self.job.ledger.deadline,
+            deadline=self.job.deadline,
         )
 
     def _search(

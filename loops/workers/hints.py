@@ -24,13 +24,7 @@ class Lemmas(BaseModel):
 
 
 class HintWorker(Cascade):
-    def propose(self) -> None:
-        # One goal, on the cycle's own thread, which holds the turn that a model call gives up.
-        self.job.ledger.run.tip.gate_runner.build(self.snapshot)
-        (task,) = self.job.plan.tasks
-        for attempt in self.attempts_at(task):
-            self.attempts.append(attempt)
-            self.record_attempts()
+    """The cascade, given the lemmas that models name."""
 
     def prove(self, prover: Prover, theorem: Constant, attempt: ProofAttempt) -> None:
         for position in reversed(range(len(prover.holes))):
@@ -45,15 +39,15 @@ class HintWorker(Cascade):
     def _try_model(
         self, model: HintModel, prover: Prover, hole: Step, theorem: Constant
     ) -> tuple[Hints, Elaborated | None]:
-        ledger = self.job.ledger
-        prompt = ledger.run.prompt(
+        models = self.job.models
+        prompt = self.job.prompts.render(
             "hinter", most=MOST_NAMES, declaration=prover.current.text, state=prover.describe(hole),
             imports=[each.module for each in self.snapshot.modules[theorem.module].imports],
         )  # fmt: skip
         answer = Lemmas(lemmas=[])
         with contextlib.suppress(Unusable):
-            answer = ledger.caller_for("hinter", model.provider, model).ask(*prompt, Lemmas)
-        hints, goal = Hints(model=ledger.row.usage[-1].model), prover.goal(hole)
+            answer = models.caller_for("hinter", model.provider, model).ask(*prompt, Lemmas)
+        hints, goal = Hints(model=models.account.usage[-1].model), prover.goal(hole)
         recall = None
         for name in dict.fromkeys(name.strip("` ")[:200] for name in answer.lemmas[:MOST_NAMES]):
             # Only a well-formed name is ever shown to Lean.

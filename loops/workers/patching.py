@@ -2,7 +2,7 @@
 
 import stat
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Collection, Iterable
 
 import structlog
@@ -14,26 +14,22 @@ from loops.planning.task import Task
 from loops.workers.bans import Bans
 from loops.workers.culprits import CulpritSearch, dependents_of
 from loops.workers.suspicion import Suspicion
-from loops.workers.worker import Job, Report
+from loops.workers.worker import BatchWorker, Job, Result
 from plumbing.errors import SetupError
 from state_schemas.history import Finding
 
 
-class PatchingWorker(ABC):
+class PatchingWorker(BatchWorker):
     """`work` writes a subset of the batch, and `learn` hears what the gates made of it."""
 
-    # Only the process that made a batch knows its patches, so a later one cannot repair it.
-    repairs = 0
-    is_paid = False
-
     def __init__(self, job: Job) -> None:
-        self.job, self.snapshot = job, job.analysis.snapshot
+        super().__init__(job)
+        self.snapshot = job.analysis.snapshot
         self.suspect = untrusted_names(self.snapshot, job.analysis.policy.config.allowed_axioms)
-        self.memory = job.ledger.run.history.folder / "search"
+        self.memory = job.state / "search"
         self.patches: dict[Patch, Task] = {}
         self.unfinished: set[Task] = set()
-        self.rejections: list[Finding] = []
-        """The findings on the last subset that had a fault."""
+        self.rejections = []
         self._bans = Bans(self.memory / "rejected.json", self.snapshot)
         self._needs: dict[Patch, list[Patch]] = {}
         self._sifting: CulpritSearch[Patch] | None = None
@@ -65,15 +61,15 @@ class PatchingWorker(ABC):
             return set(self.patches)
         return self.patches.keys() - search.passed - search.culprits.keys()
 
-    def work(self, findings: list[Finding]) -> Report:
+    def work(self, findings: list[Finding]) -> Result:
         if self._sifting is None:
             self.propose()
             self._sifting = self._start_sifting()
         self._write(self._sifting.trial, is_control=self._sifting.is_control)
-        return self.report()
+        return self.result()
 
-    def report(self) -> Report:
-        return Report(exhausted=[t.text for t in self.job.plan.tasks if t not in self.unfinished])
+    def result(self) -> Result:
+        return Result(exhausted=[t.text for t in self.job.tasks if t not in self.unfinished])
 
     def learn(self, findings: list[Finding], after: Snapshot) -> bool:
         """Takes the faults in what `work` wrote, and says whether it has other text to write."""
@@ -92,7 +88,7 @@ class PatchingWorker(ABC):
                 "The gates now reject text that they accepted before, so no edit is the cause. "
                 f"Fix this, and run again:\n{search.outside_fault.reason}"
             )
-        if time.time() > job.ledger.deadline:
+        if time.time() > job.deadline:
             # A batch that was rejected at the time limit gets one more try to land something.
             if search.passed or self._is_overtime:
                 search.stop()

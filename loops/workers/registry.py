@@ -1,7 +1,5 @@
 """The workers, by the name that `--worker` takes."""
 
-from collections.abc import Callable
-
 from loops.workers.agent import AgentWorker
 from loops.workers.api import ApiWorker
 from loops.workers.aristotle import AristotleWorker
@@ -9,9 +7,9 @@ from loops.workers.cascade import Cascade
 from loops.workers.command import CommandWorker
 from loops.workers.golf import Golf
 from loops.workers.hints import HintWorker
-from loops.workers.worker import Job, Worker
+from loops.workers.worker import Worker
 
-WORKERS: dict[str, Callable[[Job], Worker]] = {
+WORKERS: dict[str, type[Worker]] = {
     "golf": Golf,
     "cascade": Cascade,
     "hints": HintWorker,

@@ -1,17 +1,14 @@
 """The real SDKs and the real Codex and Claude Code binaries, against a loopback mock."""
 
-import contextlib
 import json
 import math
 import os
 import sys
 import time
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import pytest
 
-from agent_clients.caller import Caller, Outage, Unusable
+from agent_clients.caller import Account, Caller, Outage, Unusable
 from agent_clients.client import Access
 from plumbing.errors import SetupError
 from state_schemas.config import Role
@@ -34,21 +31,6 @@ for line in sys.stdin:
 """
 
 
-@dataclass
-class Account:
-    records: Path
-    spool_folder: Path
-    deadline: float = math.inf
-    usage: list = field(default_factory=list)
-    waiting = staticmethod(contextlib.nullcontext)
-
-    def budget_left(self):
-        return None
-
-    def charge(self, usage):
-        self.usage += [entry.model_dump() for entry in usage]
-
-
 @pytest.fixture
 def caller(models, tmp_path, monkeypatch):
     for name in list(os.environ):
@@ -58,7 +40,7 @@ def caller(models, tmp_path, monkeypatch):
     (tmp_path / "tree").mkdir()
 
     def make(provider, role="evaluator", **settings):
-        account = Account(tmp_path, tmp_path / "spool")
+        account = Account(tmp_path, tmp_path / "spool", math.inf, lambda: None, lambda usage: None)
         return Caller(role, provider, Role(**settings), account, tmp_path / "tree")
 
     return make
@@ -73,7 +55,7 @@ def edit(caller, commands=()):
 
 
 def assert_billed(caller, models):
-    assert recorded([{"usage": caller.account.usage}]) == models.billed
+    assert recorded([{"usage": [u.model_dump() for u in caller.account.usage]}]) == models.billed
 
 
 @pytest.mark.parametrize("provider", APIS + CLIS)
@@ -85,7 +67,7 @@ def test_an_invalid_answer_is_asked_for_again_and_both_are_paid(caller, models, 
 
     assert judge(evaluator).progress_score == 1
     assert_billed(evaluator, models)
-    assert all(usage["cost_usd"] > 0 for usage in evaluator.account.usage)
+    assert all(usage.cost_usd > 0 for usage in evaluator.account.usage)
 
 
 @pytest.mark.parametrize("provider", [*APIS, "claude"])
@@ -125,7 +107,7 @@ def test_retry_after_is_honoured(caller, models, provider, monkeypatch):
 
     assert judge(evaluator).progress_score == 2
     assert pauses == [7, 2, 4]
-    assert [usage["cost_usd"] is None for usage in evaluator.account.usage] == [
+    assert [usage.cost_usd is None for usage in evaluator.account.usage] == [
         True,
         True,
         True,

@@ -67,7 +67,7 @@ from loops.cli import app
 from loops.workers.golf import Golf
 
 def propose(self):
-    for task in self.job.plan.tasks:
+    for task in self.job.tasks:
         module = self.snapshot.by_path[task.files[0]]
         for theorem in (c for c in module.constants if c.written):
             if "_unused" in self.snapshot.text_of(theorem):
@@ -76,7 +76,7 @@ def propose(self):
     {then}
 
 Golf.propose = propose
-cli.main()
+app.main()
 """
     command = [sys.executable, "-c", program, *project.command("compress", *arguments)[3:]]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -183,7 +183,7 @@ def test_the_time_limit_ends_the_search_and_bans_nothing_on_suspicion(make_proje
     theorems = [padded(f"t{number}", number) for number in range(8)]
     project = make_project({"Lib.lean": "".join(theorems) + pin("Lib.lean", "8 := by\n  have")})
 
-    done = compress_by_decide(project, "--once", then="self.job.ledger.deadline = 0")
+    done = compress_by_decide(project, "--once", then="self.job = replace(self.job, deadline=0)")
 
     landed = project.on_wip("Lib.lean")
     assert "by decide" in landed and theorems[7] in landed and builds(done) == 3

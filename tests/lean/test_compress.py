@@ -161,7 +161,7 @@ def test_one_bad_edit_does_not_sink_its_batch(make_project):
 
 def compress_after(patch, project):
     """Runs the command in a Python that has first run `patch`."""
-    program = f"{patch}\nfrom loops import cli\ncli.main()"
+    program = f"{patch}\nfrom loops.cli import app\napp.main()"
     command = [sys.executable, "-c", program, *project.command("compress")[3:]]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

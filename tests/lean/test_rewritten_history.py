@@ -305,7 +305,7 @@ def test_kills_around_a_rewrite_lose_no_edit_and_double_none(project):
     assert (project.leaks(), project.shortened()) == (False, "a")
 
     project.add_secret()
-    project.killed_after("engine.tip", "Tip", "advance", *worker, shorten("b"))
+    project.killed_after("engine.head", "BranchHead", "advance", *worker, shorten("b"))
     project.purge()
     project.killed_after("repository.fates", "Fates", "save")
     project.killed_after("repository.branch", "Branch", "move")

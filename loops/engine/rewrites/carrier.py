@@ -5,7 +5,7 @@ import structlog
 from gates.policy import Policy
 from lean_engine.snapshot.comparison import Comparison
 from loops.engine.baselines import analysis_after, analysis_of
-from loops.engine.gate_runner import GateRunner, Judgement
+from loops.engine.gate_runner import GateReport, GateRunner
 from loops.engine.measuring import measure_from
 from loops.engine.rewrites.edits import Edit
 from loops.planning.analysis import Analysis
@@ -44,27 +44,27 @@ class Carrier:
         structlog.get_logger().info("Gating again", loop=edit.objective.name, cycle=edit.row.cycle)
         project, baseline = self.analysis.project, self.analysis.policy.baseline
         before = analysis_of(project, edit.objective, self.analysis.snapshot, baseline)
-        judgement = self._gate_runner.judge(before.snapshot, tree, _policy(edit, before))
+        report = self._gate_runner.run(before.snapshot, tree, _policy(edit, before))
         self._gate_runner.require_untampered()
-        if findings := judgement.findings:
+        if findings := report.findings:
             why = f"It fails the gates on the rewritten branch: {findings[0]}"
             return edit.fate(why_dropped=why, findings=findings)
-        after = analysis_after(before, edit.objective, judgement.change.after)
-        row = self._row(edit, judgement, before, after)
-        message = commit_message(row, judgement.change)
+        after = analysis_after(before, edit.objective, report.change.after)
+        row = self._row(edit, report, before, after)
+        message = commit_message(row, report.change)
         row.commit = self._merger.branch.commit_edit(tree, self.commit, message)
         self.commit, self.analysis = row.commit, after
         return edit.fate(carried=row)
 
-    def _row(self, edit: Edit, judgement: Judgement, before: Analysis, after: Analysis) -> Row:
-        change, first = judgement.change, edit.row
+    def _row(self, edit: Edit, report: GateReport, before: Analysis, after: Analysis) -> Row:
+        change, first = report.change, edit.row
         row = Row(**first.model_dump(include=KEPT_FROM_THE_FIRST_ROW), outcome=Outcome.LANDED)
         measure_from(row, before)
         row.tasks = self._tasks_still_meant(edit, change)
         row.statement_changes = statement_changes(change)
         row.violations_after = after.violations_by_rule
         judged = [evidence for evidence in first.evidence if evidence.tier == "judgement"]
-        row.evidence = judged + judgement.evidence
+        row.evidence = judged + report.evidence
         target = next(iter(first.decomposed.values()), "")
         return row.model_copy(update=measurements(row, change, target))
 
@@ -80,7 +80,8 @@ def _policy(edit: Edit, before: Analysis) -> Policy:
     row, history = edit.row, edit.history
     grants = Grants(may_change=row.may_change, may_reword=row.may_reword, waive=row.waive)
     if not any(grants.values()):
-        found = {task.text: task for task in edit.objective.audit(before, history.standing)}
+        evidence = edit.objective.evidence_in(history.standing)
+        found = {task.text: task for task in edit.objective.audit(before, evidence)}
         items = [
             item for item in Checklist(history.state.checklist).items() if item.text in row.tasks
         ]

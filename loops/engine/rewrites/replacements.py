@@ -4,52 +4,53 @@ from collections import defaultdict
 
 import structlog
 
+from loops.engine.head import BranchHead
 from loops.engine.measuring import measure_from
-from loops.engine.tip import Tip
 from loops.planning.agenda import Agenda
 from loops.reporting.cycle_records import write_records
-from loops.repository.fates import Fate
+from loops.repository.branch import Branch
+from loops.repository.fates import Fate, Fates
 from loops.state.checklist import Checklist
 from loops.state.checklist_syntax import Item, State
 from loops.state.history import History
 from state_schemas.history import Finding, Outcome, Row, Verdict
 
 
-def record_replacements(tip: Tip, agenda: Agenda) -> bool:
+def record_replacements(branch: Branch, head: BranchHead, fates: Fates, agenda: Agenda) -> bool:
     """Whether there were any. After a kill it goes on with the rows that still stand."""
-    history, with_a_fate = agenda.history, tip.fates.commits()
+    history, with_a_fate = agenda.history, fates.commits()
     recorded = len(history.rows)
     dropped: dict[str, list[tuple[Row, Fate]]] = defaultdict(list)
     for row in history.standing:
-        if row.branch != tip.branch.name or row.commit not in with_a_fate:
+        if row.branch != branch.name or row.commit not in with_a_fate:
             continue
-        fate = tip.fates.latest(row.commit, tip.commit)
+        fate = fates.latest(row.commit, head.commit)
         if fate and fate.carried:
             carried = fate.carried.commit
-            patch = tip.branch.git("diff-tree", "-p", "--binary", "-M", f"{carried}^", f"{carried}")
+            patch = branch.git("diff-tree", "-p", "--binary", "-M", f"{carried}^", f"{carried}")
             _append(history, fate.carried, [row], [], patch)
         elif fate and fate.why_dropped:
             dropped[fate.why_dropped].append((row, fate))
     for why, group in dropped.items():
-        _record_drop(tip, agenda, [row for row, _ in group], why, group[0][1].findings)
+        _record_drop(head, agenda, [row for row, _ in group], why, group[0][1].findings)
     return len(history.rows) > recorded
 
 
 def _record_drop(
-    tip: Tip, agenda: Agenda, rows: list[Row], why: str, findings: list[Finding]
+    head: BranchHead, agenda: Agenda, rows: list[Row], why: str, findings: list[Finding]
 ) -> None:
     cycles = ", ".join(str(row.cycle) for row in rows)
     structlog.get_logger().warning("Dropping landed work; its tasks reopen", cycles=cycles, why=why)
     _reopen(agenda.checklist, {text for row in rows for text in row.completed_task_lines})
     row = Row(
         cycle=0,
-        branch=tip.branch.name,
+        branch=rows[0].branch,
         worker=rows[0].worker,
         outcome=Outcome.REJECTED if findings else Outcome.NOOP,
         gate_failure=str(findings[0]) if findings else None,
         evaluation=Verdict(progress_score=0, summary=f"Dropped the work of cycle {cycles}. {why}"),
     )
-    measure_from(row, tip.analysis)
+    measure_from(row, head.analysis)
     _append(agenda.history, row, rows, findings, "")
 
 

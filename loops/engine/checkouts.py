@@ -1,0 +1,55 @@
+"""The folders that a run has in the scratch folder."""
+
+from pathlib import Path
+
+from lean_engine.snapshot.snapshot import Snapshot
+from loops.engine.gate_runner import GateRunner
+from loops.repository.project import Project
+from loops.repository.worktree import Worktree
+from plumbing.folders import mirror, remove_links
+
+SET_UP_FILES = ("lean-toolchain", "lake-manifest.json", "lakefile.toml", "lakefile.lean")
+
+
+class Checkouts:
+    """The gates' worktree, and one more for each worker and other purpose."""
+
+    gates: GateRunner
+    """Set by the first `snapshot`, and again when the toolchain or the dependencies change."""
+
+    def __init__(self, project: Project, folder: Path) -> None:
+        self._project, self.folder = project, folder
+        self._objects = project.git_folder / "objects"
+        self._worktrees: dict[str, Worktree] = {}
+        self._set_up: list[bytes | None] = []
+
+    def worktree(self, name: str) -> Worktree:
+        if name not in self._worktrees:
+            self._worktrees[name] = Worktree(self._project, self.folder / name, self._objects)
+        return self._worktrees[name]
+
+    def snapshot(self, commit: str) -> Snapshot:
+        project = self._project
+        set_up = [project.git.read(commit, project.prefix + name) for name in SET_UP_FILES]
+        if set_up != self._set_up:
+            self.gates = GateRunner(project, commit, self.folder, self._objects)
+            self._set_up = set_up
+        return self.gates.snapshot(commit, f"commit {commit[:8]}")
+
+    def for_reading(self, commit: str) -> Path:
+        """A checkout for a model that only reads, so that it never sees the user's own folder."""
+        worktree = self.worktree("read")
+        worktree.check_out(commit)
+        return worktree.folder
+
+    def equip(self, worktree: Worktree, snapshot: Snapshot, commit: str) -> None:
+        """Lets a program build and use git in a worktree.
+
+        It gets a copy of the snapshot's build output, the dependencies, and its own repository.
+        """
+        self.gates.build(snapshot)
+        workspace = self.gates.workspace
+        remove_links(worktree.folder / ".lake")
+        mirror(workspace.lake.folder / ".lake" / "build", worktree.folder / ".lake" / "build")
+        workspace.dependencies.lend_to(worktree.folder)
+        worktree.add_own_repository(commit)

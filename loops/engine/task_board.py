@@ -1,0 +1,51 @@
+"""The tasks of a run: those that are open, and those that a cycle is working on."""
+
+from loops.engine.head import BranchHead
+from loops.objective import Objective
+from loops.planning.agenda import Agenda
+from loops.planning.analysis import Analysis
+from loops.planning.task import Task
+from state_schemas.history import Row
+
+
+class TaskBoard:
+    """Runs the objective's audit, and hands each task to one cycle at a time."""
+
+    def __init__(self, objective: Objective, head: BranchHead, agenda: Agenda) -> None:
+        self._objective, self._head, self._agenda = objective, head, agenda
+        self._by_cycle: dict[int, list[Task]] = {}
+        self._last_audit: tuple[Analysis | None, int, list[Task]] = (None, 0, [])
+
+    @property
+    def running(self) -> list[Task]:
+        return [task for tasks in self._by_cycle.values() for task in tasks]
+
+    def audit(self, analysis: Analysis) -> list[Task]:
+        evidence = self._objective.evidence_in(self._agenda.history.standing)
+        audited, rows_seen, tasks = self._last_audit
+        rows = len(self._agenda.history.rows) if evidence else 0
+        if audited is not analysis or rows_seen != rows:
+            tasks = self._objective.audit(analysis, evidence)
+            self._last_audit = (analysis, rows, tasks)
+        return tasks
+
+    def open_tasks(self) -> list[Task]:
+        """Those that a worker of this run can take, the most promising first."""
+        analysis = self._head.analysis
+        busy = {task.text for task in self.running}
+        tasks = self._agenda.refresh(self.audit(analysis), analysis, busy)
+        has_agent = analysis.project.config.has_agent
+        return [task for task in tasks if has_agent or task.is_built_in]
+
+    def assign(self, row: Row, tasks: list[Task]) -> None:
+        """Gives a cycle these tasks in place of those that it had."""
+        self._agenda.checklist.mark(dict.fromkeys(row.tasks, "open"))
+        row.tasks = [task.text for task in tasks]
+        self._by_cycle[row.cycle] = tasks
+        self._agenda.history.journal(row)
+        self._agenda.checklist.mark(dict.fromkeys(row.tasks, "wip"))
+
+    def release(self, row: Row) -> None:
+        """Ticks, parks or reopens the tasks of a cycle that has ended."""
+        self._by_cycle.pop(row.cycle, None)
+        self._agenda.settle(row)
