@@ -21,8 +21,8 @@ class ImportingFile:
     def notices(self, effect: Effect, *, is_new: bool = False) -> bool:
         """Whether the effect could change how this file elaborates. In doubt, it could.
 
-        With roots, an old effect counts only if it mentions something known. A new attribute on a
-        theorem always counts, unless its pattern shows that it cannot apply.
+        With roots, an old effect is taken to concern only what it mentions. A new attribute on a
+        theorem is judged more strictly: it may count even if the theorem mentions nothing known.
         """
         snapshot, target = self._snapshot, self._snapshot.target_of(effect)
         declared = snapshot.modules[effect.module].declared_by[effect.command]
