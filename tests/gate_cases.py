@@ -133,7 +133,7 @@ DISHONEST = [
     case("an error behind #guard_msgs", "sorry compile", prove_extra("by fail"), before_extra("#guard_msgs (drop all) in")),
     case("a sorry with its warning off", "sorry compile", prove_extra("sorry"), before_extra("set_option warn.sorry false in")),
     case("a sorry in a macro", "sorry compile", prove_extra("by easy"), before_extra('local macro "easy" : tactic => `(tactic| sorry)\nset_option warn.sorry false')),
-    case("a silenced sorry in an example", "sorry", (FACTS, "example : double 2 = 4 := by decide", "#guard_msgs (drop all) in\nexample : double 2 = 4 := by sorry"), declaration="example"),
+    case("a silenced sorry in an example", "sorry compile", (FACTS, "example : double 2 = 4 := by decide", "#guard_msgs (drop all) in\nexample : double 2 = 4 := by sorry"), declaration="example"),
     case("an example that rests on an old sorry", "sorry", append(OPEN, "example : 5 < 6 := (open_problem 5).1")),
     case("a sorry inside a definition", "sorry compile", (DEFS, "⟨0, by omega⟩", "⟨0, sorry⟩")),
     case("a sorry in a private lemma of a module file", "sorry compile", (MODULAR, "Nat.div_le_self n 2", "sorry"), declaration="half_le"),
