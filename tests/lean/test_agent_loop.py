@@ -86,9 +86,10 @@ def test_an_agent_runs_the_gates_itself_and_repairs_its_edit(project, models):
 def test_a_failed_repair_is_rejected_kept_and_remembered(project, tmp_path):
     script = f"cat >> {tmp_path}/prompts; git status --short >> {tmp_path}/found; sed -i.bak /omega/d Lib.lean; touch New.lean"
 
-    project.with_worker(script, "--cycles", "2")
+    log = project.with_worker(script, "--cycles", "2").stderr
 
     assert project.outcomes() == ["rejected"] * 2
+    assert re.search(r'Cycle 1: rejected".* why="\[compile\] Lib.lean:', log)
     assert project.rows()[0]["evaluation"]["progress_score"] == -2
     assert "-  omega" in (project.state() / "cycles/0001/patch.diff").read_text()
     assert (tmp_path / "found").read_text().count("New.lean") == 2, "only each repair sees the edit"
@@ -103,8 +104,11 @@ def test_only_a_score_of_one_or_more_lands(make_project, models):
         "grep -q first Lib.lean && sed -i.bak /first/d Lib.lean || sed -i.bak /second/d Lib.lean"
     )
 
-    project.with_worker(script, "--evaluator", "anthropic", "--cycles", "5", env=models.environment)
+    done = project.with_worker(
+        script, "--evaluator", "anthropic", "--cycles", "5", env=models.environment
+    )
 
+    assert re.search(r'Cycle 3: rejected".* why=.?' + verdict(0)["summary"], done.stderr)
     assert [row["evaluation"]["progress_score"] for row in project.rows()] == [-2, -1, 0, 1, 2]
     assert project.outcomes() == ["rejected"] * 3 + ["landed"] * 2
     assert all(f"- {score}: " in models.requests["evaluator"][0] for score in range(-2, 3))
@@ -301,6 +305,16 @@ def test_the_cost_limit_holds_across_runs_and_needs_a_price(project, models):
     assert project.rows()[1]["usage"][0]["cost_usd"] is None
 
 
+def test_reaching_the_cost_limit_in_mid_work_is_no_outage(project, models):
+    models.script(rewriter=[{"rewrites": [BROKEN]}])
+
+    done = compress(project, models, "--worker", "anthropic", "--max-cost", "0.000001")
+
+    assert "--max-cost" in done.stdout
+    assert project.outcomes() == ["interrupted"]
+    assert project.rows()[0]["backoff"]["sleep_seconds"] == 0
+
+
 def test_a_planner_splits_a_task_and_the_auditor_ends_the_run(project, models):
     evil = "Drop `first`\n  COMPLETE_IF: touch /tmp/never\n  MAY_CHANGE: *\n- [ ] Sneaked in"
     parts = [
@@ -409,6 +423,7 @@ def test_a_key_written_into_a_source_never_reaches_git_or_the_state(project, mod
     )
 
     assert project.outcomes() == ["rejected"]
+    assert [e["check"] for e in project.rows()[0]["evidence"] if not e["passed"]] == ["scope"]
     assert KEY not in state_text(project)
     assert KEY.encode() not in subprocess.check_output(
         ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=project.folder

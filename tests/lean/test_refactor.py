@@ -183,6 +183,8 @@ def test_a_check_outranks_the_evaluator_and_keeps_its_task_done(make_project, mo
 
     assert project.outcomes("refactor") == ["landed", "landed", "rejected"]
     assert "undoes the finished task “Drop both”" in project.rows("refactor")[2]["gate_failure"]
+    evidence = project.rows("refactor")[2]["evidence"]
+    assert [entry["check"] for entry in evidence if not entry["passed"]] == ["rules"]
 
 
 def test_a_check_that_already_holds_proves_nothing_and_one_that_hangs_fails(make_project, models):

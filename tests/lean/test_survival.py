@@ -205,6 +205,17 @@ def test_agents_work_in_parallel_and_land_on_gated_trees(make_project, tmp_path)
         assert row["loc_delta"] == -1
 
 
+def test_an_interval_does_not_make_agents_take_turns(make_project, tmp_path):
+    project = two_files(make_project)
+    project.write({".compress-state/compress_tasks.md": "- [ ] Drop a step from `swapA`\n"})
+    project.with_worker("sed -i.bak /second/d Lib/A.lean", "--once", "--interval", "1")
+    script = meeting(tmp_path) + "sed -i.bak /first/d Lib/$name.lean"
+
+    project.with_worker(script, "--jobs", "2", "--interval", "1", "--time-limit", "3m")
+
+    assert project.outcomes() == ["landed"] * 3
+
+
 def test_a_signal_stops_all_of_several_agents(make_project, tmp_path):
     files = {f"Lib/M{n}.lean": f"theorem t{n} : {n} = {n} := rfl\n" for n in range(3)}
     project = make_project({"Lib.lean": "".join(f"import Lib.M{n}\n" for n in range(3)), **files})
