@@ -142,7 +142,8 @@ def test_the_ratchet(reviewed, files, expected):
     reviewed.write(files)
     project = find_project(reviewed.folder).with_settings({"scratch": reviewed.scratch})
 
-    findings = inspection.check(project, project.require_commit("HEAD"), REFACTOR, may_change=["*"])
+    unlocked = ["*", "*.lean"]
+    findings = inspection.check(project, project.require_commit("HEAD"), REFACTOR, unlocked)
 
     assert {f.gate for f in findings} <= {"rules"}, findings
     assert {f"{f.message.split('`')[1]}:{f.declaration}" for f in findings} == set(expected.split())
