@@ -14,7 +14,7 @@ from plumbing.files import read_record, write_atomically
 
 
 class Spending(BaseModel):
-    """Heartbeats above the baseline, or below it."""
+    """By how many heartbeats each module is above its baseline, or below it."""
 
     by_module: dict[str, int] = {}
 
@@ -55,7 +55,10 @@ class Baselines:
         write_atomically(path, Spending(by_module=spent).model_dump_json())
 
     def restored(self, snapshot: Snapshot, commits: list[str]) -> Baseline:
-        """What the edits among `commits`, newest first, have spent stays spent, and no more."""
+        """The baseline for a branch that was reset or cloned, whose `commits` come newest first.
+
+        The slowdown of the edits that are still on it goes on counting against `max_slowdown`.
+        """
         records = (read_record(self._spent / f"{commit}.json", Spending) for commit in commits)
         spent = next(filter(None, records), Spending()).by_module
         baseline = Baseline.of(snapshot)

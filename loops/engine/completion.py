@@ -11,7 +11,7 @@ from lean_engine.snapshot.snapshot import Snapshot
 from loops.engine.checkouts import Checkouts
 from loops.engine.head import BranchHead
 from loops.planning import predicates
-from loops.planning.task import Task
+from loops.planning.task import Task, TaskKind
 from loops.repository.branch import Branch
 from loops.state.checklist import Checklist
 from loops.state.checklist_syntax import Check
@@ -88,7 +88,11 @@ class Completion:
     def tick(
         self, row: Row, tasks: list[Task], change: Comparison, is_judged_complete: bool
     ) -> None:
-        """A check outranks the evaluator. It also ticks other tasks that the change does."""
+        """Marks the checklist's tasks that the change has done, whether or not they were its own.
+
+        A check that failed before and holds now is enough. The evaluator's word counts only for
+        the cycle's own tasks, and never against a check that fails.
+        """
         own = {task.text: task for task in tasks}
         for item in self._checklist.items():
             task = own.get(item.text)
@@ -113,13 +117,16 @@ class Completion:
 def finish_audit_tasks(
     row: Row, tasks: list[Task], found: list[Task], exhausted: list[str]
 ) -> None:
-    """One is done when the audit no longer finds it, or nothing more is to be had from it."""
-    live = {task.text: task for task in found}
+    """Marks those of a cycle's tasks as done that came from the audit and need no more work.
+
+    That is so if the audit no longer finds one, or if the worker has nothing more to offer on it.
+    """
+    still_found = {task.text: task for task in found}
     for task in tasks:
-        now = live.get(task.text)
+        now = still_found.get(task.text)
         # Deleting what was unused can leave more unused.
         has_more = now and (
-            task.is_violation or (task.kind == "unused" and now.examined != task.examined)
+            task.is_violation or (task.kind is TaskKind.UNUSED and now.examined != task.examined)
         )
         if task.examined and not has_more and (now is None or task.text in exhausted):
             row.completed_task_lines.append(task.text)

@@ -114,7 +114,7 @@ class GateRunner:
         return findings, [failed] if findings else []
 
     def require_untampered(self) -> None:
-        """leanloop cannot restore the user's dependencies, and nothing built on them counts."""
+        """Stops the run if a dependency was modified, since no build can be trusted after that."""
         dependencies = self.workspace.dependencies
         if changed := dependencies.changed_files():
             dependencies.discard_copies()

@@ -17,6 +17,8 @@ TITLE = "Changes from leanloop"
 
 @dataclass(frozen=True)
 class PullRequest:
+    """An open pull request, as `gh` lists it."""
+
     number: str
     url: str
     body: str
@@ -27,6 +29,8 @@ class PullRequest:
 
 @dataclass(frozen=True)
 class GitHub:
+    """Finds, opens and merges the pull request of one branch."""
+
     branch: Branch
 
     def _gh(self, *arguments: str, tolerated: str | None = None) -> str:

@@ -54,4 +54,4 @@ def _examine(folder: Path, flags: Mapping[str, object]) -> Iterator[tuple[str, s
 def run(project: Path, **flags: object) -> Output:
     results = list(_examine(project, flags))
     lines = [f"FAIL {name}: {fault}" if fault else f"ok   {name}" for name, fault in results]
-    return 2 * any(fault for _, fault in results), "\n".join(lines)
+    return 2 if any(fault for _, fault in results) else 0, "\n".join(lines)

@@ -25,7 +25,7 @@ KEPT_FROM_THE_FIRST_ROW = {
 
 
 class Carrier:
-    """Grows a line of commits that no ref points to yet."""
+    """Builds the new line of commits. No ref points to it until every edit has been tried."""
 
     def __init__(
         self, merger: Merger, gate_runner: GateRunner, commit: str, analysis: Analysis
@@ -76,7 +76,7 @@ class Carrier:
 
 
 def _policy(edit: Edit, before: Analysis) -> Policy:
-    """With what its tasks granted when it landed. An older row leaves that to the checklist."""
+    """Unlocks what the edit's tasks unlocked. If its row does not say, the checklist does."""
     row, history = edit.row, edit.history
     grants = Grants(may_change=row.may_change, may_reword=row.may_reword, waive=row.waive)
     if not any(grants.values()):

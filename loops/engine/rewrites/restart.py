@@ -44,7 +44,7 @@ def plan_restart(
     edits = {commit.id: edit for commit in commits if (edit := known.find(commit))}
 
     present = _present_anyway(git, commits, tip, list(kept.values()), lost)
-    # What the base took by a squash goes the way of that squash.
+    # Edits that the base took in as a squash are kept or lost together with that squash.
     squashed = git.walk([c.parents[0] for c in commits if c.is_bridge], kept.values())
     settled = lost.union(present, squashed)
     waiting = [c for c in commits if c.id not in settled and (c.id in edits or _is_work(git, c))]
@@ -68,7 +68,7 @@ def plan_restart(
 def _present_anyway(
     git: Git, commits: list[Commit], tip: str, kept: list[str], lost: set[str]
 ) -> set[str]:
-    """The commits whose changes the new start has, squashed or copied by a person."""
+    """The commits whose changes the new start already has, as a squash or as a copy."""
     if not commits:
         return set()
     heads = squashed_heads(git, tip, kept)
@@ -87,11 +87,11 @@ def _is_work(git: Git, commit: Commit) -> bool:
 def _require_only_own_work(
     losses: Losses, onto: str, waiting: list[Commit], stranded: list[str]
 ) -> None:
-    """leanloop neither rewrites a person's commits nor takes off what a person has just put on."""
+    """Stops the run if starting anew would rewrite or drop a commit that a person put here."""
     branch = losses.branch
     put_on = losses.within(losses.head)
     put_on -= losses.within(branch.owned_tip) | losses.within(branch.followed)
-    # A commit that was made on the branch may have been on the base only for a try.
+    # A person may have merged a commit of this branch into the base, and then undone that.
     made_here = {commit for commit, note in branch.moves_by_hand() if note.startswith("commit")}
     put_on |= made_here & losses.by_branch(losses.head).get(branch.base, set())
     if not (stranded or put_on):
