@@ -1,3 +1,5 @@
-from loops.cli.app import main
+"""`python -m loops`."""
+
+from loops.cli.entry import main
 
 main()

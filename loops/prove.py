@@ -1,6 +1,6 @@
 """`python -m loops.prove`."""
 
-from loops.cli.app import main
+from loops.cli.entry import main
 
 if __name__ == "__main__":
     main("prove")

@@ -1,6 +1,7 @@
 """Runs a whole loop as a Slurm job, or the search as a job array, by way of submitit."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -31,7 +32,9 @@ def require_slurm() -> None:
 
 def _executor(settings: Slurm, folder: Path, **more: object) -> Any:
     require_slurm()
-    executor = submitit.SlurmExecutor(folder, max_num_timeout=MOST_REQUEUES)
+    # Without -P, a Python file in the user's working folder could hide one of leanloop's modules.
+    python = shlex.join([sys.executable, "-P"])
+    executor = submitit.SlurmExecutor(folder, max_num_timeout=MOST_REQUEUES, python=python)
     parameters = {
         "job_name": "leanloop",
         "partition": settings.partition,
