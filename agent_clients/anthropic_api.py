@@ -64,7 +64,10 @@ class AnthropicApi(SdkClient):
             reply.failure = Failure("unusable", f"the reply ended with `{message.stop_reason}`")
 
     def usage_in(self, spool: str, role: str) -> list[Usage]:
-        return [Usage.model_validate_json(spool)] if spool.endswith("}") else []
+        try:
+            return [Usage.model_validate_json(spool)]
+        except ValueError:  # A kill came before the usage was written in full.
+            return []
 
     def faults(self, *, edits: bool) -> list[str]:
         has_key = os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN")

@@ -15,6 +15,7 @@ from loops.repository.project import Project
 from loops.repository.tracked import Tracked
 from loops.state.checklist import Checklist
 from loops.state.folder import StateFolder, known_objective
+from loops.state.history import History
 from state_schemas.history import Row
 from state_schemas.status import Claim
 
@@ -135,7 +136,5 @@ def _review_results(project: Project) -> list[str]:
     """The theorems that a reviewer asked for. Nothing uses them, so they would look dead."""
     state = StateFolder(project.folder, REFACTOR.name)
     done = {item.text for item in Checklist(state.checklist).items() if item.state == "done"}
-    rows = state.raw_rows() if done else []
-    return [
-        name for row in rows if done.intersection(row["tasks"]) for name in row.get("added", ())
-    ]
+    rows = History(state).rows if done else []
+    return [name for row in rows if done.intersection(row.tasks) for name in row.added]

@@ -1,23 +1,24 @@
-"""Reading what people type, and writing so that a kill never leaves half a file."""
+"""Reads files that people type and files that leanloop wrote, and writes files atomically."""
 
+import functools
 import hashlib
 import os
 import re
 import uuid
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from plumbing.errors import SetupError
+from plumbing.errors import SetupError, warn_once
 
 MAX_TYPED_BYTES = 8 * 2**20
 
-Record = TypeVar("Record", bound=BaseModel)
+Record = TypeVar("Record")
 
 
 def decode_typed(data: bytes, name: str) -> str:
-    """A typed file's text, with its byte order mark and line endings as they are."""
+    """The text of a file that a person typed. Its byte order mark and line endings are kept."""
     if len(data) > MAX_TYPED_BYTES:
         raise SetupError(f"{name} is larger than {MAX_TYPED_BYTES >> 20} MiB. Shorten it.")
     try:
@@ -31,12 +32,16 @@ def decode_typed(data: bytes, name: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Without what editors, web pages and terminals add unseen. Line numbers stay as they are."""
+    """Removes the invisible characters that editors, web pages and terminals add to a text.
+
+    Line numbers stay as they are.
+    """
     text = re.sub(r"\x1b\[[\d;]*m", "", text.removeprefix("\ufeff")).replace("\xa0", " ")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:
+    """A kill leaves the old file or the new one. If `durable`, so does a power cut."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
@@ -47,19 +52,59 @@ def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        # A failed write names no file, and a failed rename names the draft.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
 
-def read_record(path: Path, model: type[Record]) -> Record | None:
-    """A file that leanloop wrote for itself, if it is there."""
+def read_if_present(path: Path) -> bytes | None:
     try:
-        return model.model_validate_json(path.read_bytes())
+        return path.read_bytes()
     except FileNotFoundError:
         return None
+    except IsADirectoryError:
+        raise SetupError(
+            f"{path} is a folder, but leanloop keeps a file there. Move the folder away."
+        ) from None
+
+
+class Damaged(SetupError):
+    """A file that leanloop wrote for itself no longer has the form that it was given."""
+
+
+@functools.cache
+def _adapter(form: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(form)
+
+
+def read_record(
+    path: Path, form: type[Record], remedy: str = "Delete it, and run leanloop again."
+) -> Record | None:
+    """A JSON file that leanloop wrote for itself, or None if there is none.
+
+    A damaged file is left as it is, and stops the command with `remedy`.
+    """
+    data = read_if_present(path)
+    if data is None:
+        return None
+    try:
+        record: Record = _adapter(form).validate_json(data)  # type: ignore[arg-type]
     except ValidationError:
-        raise SetupError(f"{path} is damaged. Delete it, and run leanloop again.") from None
+        raise Damaged(f"{path} is damaged. {remedy}") from None
+    return record
+
+
+def read_replaceable(path: Path, form: type[Record]) -> Record | None:
+    """Like `read_record`, for a file that leanloop can do without. Damage is only a warning."""
+    try:
+        return read_record(path, form)
+    except Damaged:
+        warn_once("Ignoring a damaged file", file=path)
+        return None
 
 
 def digest(*parts: object) -> str:
+    """A short fingerprint of values, which is the same in every run."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -37,7 +37,11 @@ _signal_reader, _signal_writer = socket.socketpair()
 
 
 def stop_on_signals() -> None:
-    """Python runs handlers on the main thread, which may be asleep. Any thread fills the socket."""
+    """Makes each of `STOP_SIGNALS` a request to stop, which `raise_if_stopped` acts on.
+
+    Python runs a handler only on the main thread, which may be asleep. So the signal is noted in
+    a socket, which works on whichever thread it arrives.
+    """
     _signal_writer.setblocking(False)
     signal.set_wakeup_fd(_signal_writer.fileno(), warn_on_full_buffer=False)
     for number in STOP_SIGNALS:
@@ -79,7 +83,10 @@ def _start_reaper() -> subprocess.Popen[bytes]:
 
 
 class Child:
-    """A process and all that it starts. They carry a mark, so that none can slip away."""
+    """A process and all that it starts.
+
+    They inherit a variable in their environment, by which each can be found and killed.
+    """
 
     _starting = threading.Lock()
 
@@ -130,6 +137,8 @@ class Child:
 
 @dataclass(frozen=True)
 class Finished:
+    """The exit status and the output of a process that has ended."""
+
     exit_code: int
     stdout: str
     stderr: str
@@ -149,7 +158,10 @@ def run_until_stopped(
     timeout: float | None = None,
     spool: Path | None = None,
 ) -> Finished:
-    """Runs a command. After a signal it still returns the output, for the caller to account for."""
+    """Runs a command. Unlike `run` it returns after a stop signal too, with the output so far.
+
+    With `spool`, standard output goes to that file, where it outlives a kill of leanloop.
+    """
     with contextlib.ExitStack() as stack:
         given, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
         out: IO[bytes] = stack.enter_context(tempfile.TemporaryFile())

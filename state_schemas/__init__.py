@@ -1,1 +1,1 @@
-"""The formats of configuration and state, and what every other package shares."""
+"""The formats of configuration and state."""

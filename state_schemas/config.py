@@ -44,6 +44,8 @@ Caseless = BeforeValidator(lower)
 
 
 class Section(BaseModel):
+    """A table of a TOML file that a person typed. An unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -59,11 +61,15 @@ Judge = Annotated[Literal["mechanical", Provider], Caseless]
 
 
 class McpServer(Section):
+    """An MCP server that gives an agent more tools."""
+
     command: str
     args: list[str] = []
 
 
 class Role(Section):
+    """The model that fills one role, and how it is called."""
+
     model: str | None = None
     effort: str | None = None
     timeout: Seconds = 3600
@@ -72,20 +78,28 @@ class Role(Section):
 
 
 class ReadOnlyRole(Role):
+    """A role that edits no files, and so gets less time."""
+
     timeout: Seconds = 900
 
 
 class HintModel(ReadOnlyRole):
+    """A model that the prove loop asks for lemmas that may close a goal."""
+
     provider: Annotated[Provider, Caseless]
 
 
 class Roles(Section):
+    """The settings of each role that a model can fill."""
+
     worker: Role = Role()
     planner: ReadOnlyRole = ReadOnlyRole()
     evaluator: ReadOnlyRole = ReadOnlyRole()
 
 
 class Slurm(Section):
+    """What to ask Slurm for."""
+
     partition: str | None = None
     account: str | None = None
     time: Seconds = 24 * 3600
@@ -94,6 +108,8 @@ class Slurm(Section):
 
 
 class Config(Section):
+    """All settings of a run. docs/configuration.md describes each."""
+
     worker: Annotated[Literal["golf", "command", "aristotle", Provider], Caseless] = "golf"
     worker_command: str | None = None
     no_golf: bool = False
@@ -139,13 +155,14 @@ class Config(Section):
 
     @property
     def hint_models(self) -> list[HintModel]:
-        """By default the worker's own. Hints are part of the search, so --no-golf skips them."""
-        provider = self.provider_of("worker")
-        own = [{"provider": provider} | self.roles.worker.model_dump()] if provider else []
-        chosen = (
-            [HintModel.model_validate(model) for model in own] if self.hints is None else self.hints
-        )
-        return [] if self.no_golf else chosen
+        """The models to ask for hints: by default the worker's, and with --no-golf none."""
+        if self.no_golf:
+            return []
+        if self.hints is not None:
+            return self.hints
+        if provider := self.provider_of("worker"):
+            return [HintModel.model_validate({"provider": provider} | dict(self.roles.worker))]
+        return []
 
     @property
     def has_agent(self) -> bool:
@@ -153,7 +170,7 @@ class Config(Section):
         return self.worker != "golf"
 
     def provider_of(self, role: str) -> str | None:
-        """None where a program fills the role."""
+        """The provider of the model that fills a role, or None if no model fills it."""
         chosen = {"worker": self.worker, "evaluator": self.evaluator or self.worker}
         name = chosen.get(role, self.planner)
         if role == "reviewer" and name == "mechanical":

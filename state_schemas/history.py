@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 BUILT_IN_WORKERS = ("golf", "cascade", "hints")
 SET_BY_A_LANDING = {
-    *("outcome", "commit", "loc_delta", "loc_delta_by_file", "slower"),
-    *("completed_task_lines", "examined", "added", "closed", "decomposed", "axioms_gained"),
-}
+    "outcome", "commit", "loc_delta", "loc_delta_by_file", "slower", "completed_task_lines",
+    "examined", "added", "closed", "decomposed", "axioms_gained",
+}  # fmt: skip
 NOT_IN_OLDER_ROWS = {"replaces", "may_change", "may_reword", "waive", "axioms_gained", "stages"}
 
 
@@ -100,6 +100,11 @@ class Usage(BaseModel):
     cost_usd: float | None = Field(None, description="Null if unknown.")
     call: str = Field("", description="Shared by the entries of a call that used several models.")
 
+    @property
+    def is_unpriced(self) -> bool:
+        """Whether it used tokens whose price is unknown."""
+        return self.cost_usd is None and self.input_tokens > 0
+
 
 class Hints(BaseModel):
     """The lemmas that one model named for one goal."""
@@ -125,7 +130,7 @@ class ProofAttempt(BaseModel):
 
 
 class Slowdown(BaseModel):
-    """In heartbeats."""
+    """The heartbeats of a proof that an edit made noticeably slower."""
 
     declaration: str
     before: int
@@ -133,6 +138,8 @@ class Slowdown(BaseModel):
 
 
 class Backoff(BaseModel):
+    """How long a run has gone without progress, and how long it sleeps before the next cycle."""
+
     consecutive_noops: int = 0
     cycles_since_completion: int = 0
     sleep_seconds: float = 0
@@ -143,7 +150,7 @@ def _allow_older_rows(schema: dict[str, Any]) -> None:
 
 
 class Row(BaseModel):
-    """One cycle."""
+    """The record of one cycle. docs/state.md describes each field."""
 
     model_config = ConfigDict(
         json_schema_serialization_defaults_required=True, json_schema_extra=_allow_older_rows
@@ -203,7 +210,7 @@ class Row(BaseModel):
         return self
 
     def as_not_landed(self) -> "Row":
-        """Without what it was going to say, had the ref moved."""
+        """The row of a cycle that was journalled as landed, but stopped before the branch moved."""
         unchanged = {
             "loc_after": self.loc_before,
             "raw_loc_after": self.raw_loc_before,
@@ -214,7 +221,10 @@ class Row(BaseModel):
 
     @property
     def is_failed_attempt(self) -> bool:
-        """An outage, a plan alone, or a search that found nothing is held against no task."""
+        """Whether the cycle counts towards parking its tasks.
+
+        An outage does not, nor a cycle that only planned, nor a search that found nothing.
+        """
         has_worked = Stage.WORK in self.stages or self.resumes is not None
         return (
             self.outcome in (Outcome.REJECTED, Outcome.NOOP)

@@ -63,6 +63,8 @@ Selectors = Annotated[list[Selector], BeforeValidator(_listed)]
 
 
 class Rule(Section):
+    """One rule of a reviewer: what it selects, and whether that is kept, forbidden or required."""
+
     id: Annotated[str, Field(pattern=r"^[\w.-]+$")]
     kind: Annotated[Literal["keep", "forbid", "require", "files"], Caseless]
     reason: str

@@ -1,4 +1,4 @@
-"""`run.json`."""
+"""The format of `run.json`, which says what a run is doing now."""
 
 from datetime import datetime
 from pathlib import Path
@@ -6,8 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+ClaimStatus = Literal["open", "conditional", "closed", "refuted"]
+
 
 class Publication(BaseModel):
+    """How far pushing the wip branch, and its pull request, have got."""
+
     pushed_commit: str | None = None
     pushed_at: datetime | None = None
     push_error: str | None = None
@@ -17,21 +21,26 @@ class Publication(BaseModel):
 
 
 class Claim(BaseModel):
+    """How far one theorem is proved. It is `conditional` if its proof rests on something open."""
+
     declaration: str
-    status: Literal["open", "conditional", "closed", "refuted"]
+    status: ClaimStatus
     given: list[str] = []
     """The sorries and axioms that its proof rests on."""
     dead: str | None = None
+    """Why its present proof can never be completed."""
     refutation: str | None = None
+    """A proof of its negation."""
 
     def __str__(self) -> str:
         given = f", given {', '.join(self.given)}" if self.given else ""
-        return (
-            f"{self.declaration}: {self.status}{given}{f'; dead: {self.dead}' if self.dead else ''}"
-        )
+        dead = f"; dead: {self.dead}" if self.dead else ""
+        return f"{self.declaration}: {self.status}{given}{dead}"
 
 
 class RunStatus(BaseModel):
+    """The process of the latest run, what it is doing, and the figures of its branch."""
+
     host: str
     pid: int
     branch: str
@@ -43,3 +52,4 @@ class RunStatus(BaseModel):
     claims: list[Claim] = []
     publication: Publication | None = None
     stopped: str | None = None
+    """Why the run ended. None while it runs, and after a kill."""

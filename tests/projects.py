@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -113,3 +114,20 @@ class Repository:
     def tasks(self, loop="compress"):
         listed = json.loads(self.leanloop("tasks", "--json", "--objective", loop).stdout)
         return {task["text"]: task["state"] for task in listed}
+
+
+def project_with_old_state(parent):
+    """The project of tests/old_state, as the earlier release left it."""
+    source, project = ROOT / "tests" / "old_state", Repository(parent / "old", parent / "scratch")
+    project.folder.mkdir()
+    project.git("init", "--quiet", "--initial-branch=main")
+    project.git("config", "user.name", "Test")
+    project.git("config", "user.email", "test@localhost")
+    with (source / "repository.fast-export").open("rb") as stream:
+        subprocess.run(["git", "fast-import", "--quiet"], cwd=project.folder, stdin=stream, check=True)  # fmt: skip
+    project.git("reset", "--quiet", "--hard")
+    shutil.copytree(source / "git-folder", project.folder / ".git/leanloop/wip%2Fmain")
+    for loop in ("compress", "refactor", "prove"):
+        shutil.copytree(source / loop, project.state(loop))
+        (project.state(loop) / ".gitignore").write_text("*\n")
+    return project

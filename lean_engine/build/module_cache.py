@@ -1,13 +1,15 @@
 """Modules of snapshots on disk, by content, so that a cycle pays only for what it changed."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
-from plumbing.files import digest, write_atomically
+from plumbing.errors import SetupError
+from plumbing.files import Record, digest, read_record, read_replaceable, write_atomically
 
 
 class ModuleCache:
@@ -20,47 +22,53 @@ class ModuleCache:
         """Lean's own record of the module's definitions, to compare later bodies with."""
         return self.folder / f"{key}.definitions"
 
-    def has(self, key: str | None) -> bool:
+    def has(self, key: str) -> bool:
         try:
             for suffix in ("json", "definitions"):
                 os.utime(self.folder / f"{key}.{suffix}")
         except FileNotFoundError:
             return False
-        return True
+        if key not in self._loaded and (module := read_replaceable(self._file(key), Module)):
+            self._loaded[key] = module
+        return key in self._loaded
+
+    def _file(self, key: str) -> Path:
+        return self.folder / f"{key}.json"
 
     def store(self, module: Module) -> None:
-        write_atomically(self.folder / f"{module.key}.json", module.model_dump_json())
+        write_atomically(self._file(module.key), module.model_dump_json())
         self._loaded[module.key] = module
 
     def load(self, keys: Iterable[str]) -> dict[str, Module]:
         """By name. Only these stay in memory."""
-        self._loaded = {
-            key: self._loaded.get(key)
-            or Module.model_validate_json((self.folder / f"{key}.json").read_bytes())
-            for key in keys
-        }
+        self._loaded = {key: self._loaded.get(key) or self._read(key) for key in keys}
         return {module.name: module for module in self._loaded.values()}
 
+    def _read(self, key: str) -> Module:
+        if module := read_record(self._file(key), Module):
+            return module
+        raise SetupError(f"{self._file(key)} was deleted while in use. Run leanloop again.")
+
     def link(self, name: str, keys: list[str]) -> None:
-        write_atomically(self.folder / f"{name}.link", " ".join(keys), durable=False)
+        write_atomically(self.folder / f"{name}.keys", json.dumps(keys), durable=False)
 
     def follow(self, name: str) -> list[str]:
         """The keys under a name, if the cache still has them all."""
         with contextlib.suppress(FileNotFoundError):
-            path = self.folder / f"{name}.link"
+            path = self.folder / f"{name}.keys"
             os.utime(path)
-            keys = path.read_text().split()
+            keys = read_replaceable(path, list[str]) or []
             return keys if all(map(self.has, keys)) else []
         return []
 
     def note(self, name: str, text: str) -> None:
         write_atomically(self.folder / f"{name}.note", text, durable=False)
 
-    def noted(self, name: str) -> str | None:
+    def noted(self, name: str, form: type[Record]) -> Record | None:
         with contextlib.suppress(FileNotFoundError):
             path = self.folder / f"{name}.note"
             os.utime(path)
-            return path.read_text("utf-8")
+            return read_replaceable(path, form)
         return None
 
     def prune(self, kept: int) -> None:

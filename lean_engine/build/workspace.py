@@ -121,8 +121,8 @@ class Workspace:
         """None of them if the user has named `targets`."""
         if self._config.targets:
             return OtherTargets()
-        if noted := self._cache.noted(self._key_of(snapshot)):
-            return OtherTargets.model_validate_json(noted)
+        if noted := self._cache.noted(self._key_of(snapshot), OtherTargets):
+            return noted
         found = OtherTargets()
         if any(p.endswith(".lean") and p not in snapshot.by_path for p in snapshot.files):
             ensure_built()
@@ -139,10 +139,8 @@ class Workspace:
             for module, path in others.compiled.items()
             if path in after.files and module not in after.modules
         }
-        known = self._cache.noted(self._key_of(after))
-        if not modules or (
-            known and modules.keys() <= OtherTargets.model_validate_json(known).compiled.keys()
-        ):
+        known = self._cache.noted(self._key_of(after), OtherTargets)
+        if not modules or (known and modules.keys() <= known.compiled.keys()):
             return after
         ensure_built()
         lake = self.lake.building(modules)

@@ -15,11 +15,10 @@ from loops.engine.cycle import Cycle
 from loops.engine.scheduler import Scheduler
 from loops.engine.shared import Shared
 from loops.engine.stopping import Finished, Stop
+from loops.state.reasons import why_not_landed
 from loops.workers.registry import WORKERS
 from plumbing.processes import raise_if_stopped, sleep
 from state_schemas.history import Outcome, Row
-
-LONGEST_LOGGED_REASON = 500
 
 
 class Coordinator:
@@ -128,7 +127,6 @@ class Coordinator:
 
 def _log_outcome(row: Row) -> None:
     details: dict[str, object] = {"lines": row.loc_after, "change": row.loc_delta}
-    reason = row.gate_failure or (row.evaluation and row.evaluation.summary)
-    if reason and row.outcome != Outcome.LANDED:
-        details["why"] = reason[:LONGEST_LOGGED_REASON]
+    if row.outcome != Outcome.LANDED and (row.gate_failure or row.evaluation):
+        details["why"] = why_not_landed(row)
     structlog.get_logger().info(f"Cycle {row.cycle}: {row.outcome}", **details)

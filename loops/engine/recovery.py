@@ -1,7 +1,5 @@
 """Finishes recording the cycles that a kill cut short, and salvages what they had paid for."""
 
-import json
-
 import structlog
 
 from agent_clients.caller import abandoned_usage
@@ -9,15 +7,16 @@ from loops.engine import freezing
 from loops.engine.candidate import WORKTREE_NOTE
 from loops.engine.cycle_log import CycleLog
 from loops.engine.shared import Shared
+from plumbing.files import read_replaceable
 from state_schemas.history import Row
 
 
 def _salvage_edit(shared: Shared, log: CycleLog) -> None:
     note, git = log.spool_folder / WORKTREE_NOTE, shared.project.git
     # Once there is a verdict, the tree that was kept is the one that it is about.
-    if log.row.evaluation or not note.exists():
+    if log.row.evaluation or not (place := read_replaceable(note, tuple[str, str])):
         return
-    name, start = json.loads(note.read_text())
+    name, start = place
     if not git.commit_of(start):
         return  # A person has purged what the edit was made on.
     tree, _ = freezing.freeze(shared.checkouts.worktree(name), shared.project, start)

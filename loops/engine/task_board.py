@@ -27,7 +27,7 @@ class TaskBoard:
         if audited is not analysis or rows_seen != rows:
             tasks = self._objective.audit(analysis, evidence)
             self._last_audit = (analysis, rows, tasks)
-        return tasks
+        return self._agenda.as_listed(tasks)
 
     def open_tasks(self) -> list[Task]:
         """Those that a worker of this run can take, the most promising first."""

@@ -1,5 +1,6 @@
-"""A snapshot under a project's policy, with the analyses that several readers share."""
+"""Facts about a snapshot that the audit, the workers and the reports all need."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,8 @@ from loops.repository.tracked import Tracked
 
 @dataclass(frozen=True)
 class Analysis:
+    """A snapshot under a project's policy. Each fact about it is computed once, when needed."""
+
     project: Project
     snapshot: Snapshot
     policy: Policy
@@ -32,7 +35,7 @@ class Analysis:
 
     @cached_property
     def editable(self) -> list[Module]:
-        """An edit to a generated file would be lost when it is next written."""
+        """All modules but generated ones, where an edit would be lost at the next generation."""
         return [m for m in self.snapshot.modules.values() if m.path not in self.tracked.generated]
 
     @cached_property
@@ -41,7 +44,10 @@ class Analysis:
 
     @cached_property
     def needed(self) -> set[str]:
-        """What is locked, or wanted by a rule, a document, a generated file or an assertion."""
+        """The ids of the declarations that must stay, even if no other declaration uses them.
+
+        They are locked, or a rule, a document, a generated file or an assertion wants them.
+        """
         snapshot, spellings = self.snapshot, Spellings(self.snapshot)
         rules = [rule for rule in self.policy.rules if rule.kind in ("keep", "require")]
         wanted = [declaration for rule in rules for declaration in selected(rule, snapshot)]
@@ -60,7 +66,10 @@ class Analysis:
 
     @cached_property
     def theorems(self) -> list[Constant]:
-        """The editable ones with a command to themselves and no sorry, longest proof first."""
+        """The theorems that a worker can shorten, longest proof first.
+
+        Each is in an editable file, has no sorry, and is the first that its command declares.
+        """
         snapshot, open_ids = self.snapshot, {d.id for d in self.snapshot.sorried}
         firsts = [declared[0] for m in self.editable for declared in m.declared_by if declared]
         theorems = [d for d in firsts if d.kind == "theorem" and d.id not in open_ids]
@@ -72,11 +81,15 @@ class Analysis:
 
     @property
     def violations_by_rule(self) -> dict[str, int]:
-        return {rule.id: sum(v.rule is rule for v in self.violations) for rule in self.policy.rules}
+        counts = Counter(violation.rule.id for violation in self.violations)
+        return {rule.id: counts[rule.id] for rule in self.policy.rules}
 
     @cached_property
     def helper_lines(self) -> int:
-        """The lines of public theorems that serve others in the project, which `roots` unlocks."""
+        """The lines of the public theorems that the project itself uses.
+
+        This estimates how much naming `roots` would unlock.
+        """
         snapshot = self.snapshot
         helpers = [
             theorem for theorem in self.theorems if theorem.public and snapshot.users_of(theorem)

@@ -13,18 +13,21 @@ LONGEST_TASK = 2000
 
 
 class NewTask(BaseModel):
+    """A task to add to the checklist."""
+
     text: str
     declarations: list[str] = []
     done_when: str | None = None
 
     def unknown_names(self, snapshot: Snapshot) -> list[str]:
         predicate = parse_predicate(self.done_when or "")
-        checked = [predicate[1]] if predicate and predicate[0] in ("absent", "shorter") else []
-        return [
-            name for name in dict.fromkeys(self.declarations + checked) if not snapshot.named(name)
-        ]
+        names = list(self.declarations)
+        if predicate and predicate.form in ("absent", "shorter"):
+            names.append(predicate.subject)
+        return [name for name in dict.fromkeys(names) if not snapshot.named(name)]
 
     def objections(self, snapshot: Snapshot) -> list[str]:
+        """What is wrong with the task, for the model to correct."""
         found = [
             f"The project has no declaration `{name}`." for name in self.unknown_names(snapshot)
         ]
@@ -33,11 +36,13 @@ class NewTask(BaseModel):
         return found
 
     def line(self, suffix: str = "") -> str:
+        """Its text in the checklist, which names all of its declarations."""
         unnamed = [f"`{name}`" for name in self.declarations if f"`{name}`" not in self.text]
         anchors = f" ({', '.join(unnamed)})" if unnamed else ""
         return as_text(f"{self.text[:LONGEST_TASK]}{anchors}{suffix}")
 
     def entry(self, tag: str, suffix: str = "") -> str:
+        """Its text, followed by `tag` and its check."""
         predicate = as_text(self.done_when or "")
         check = f"\n  DONE_WHEN: {predicate}" if parse_predicate(predicate) else ""
         return f"{self.line(suffix)} {tag}{check}"
@@ -46,7 +51,10 @@ class NewTask(BaseModel):
 def add_tasks(
     checklist: Checklist, snapshot: Snapshot, tasks: Iterable[NewTask], tag: str
 ) -> list[str]:
-    """Leaves out what is empty, listed already, or about declarations that do not exist."""
+    """Returns the texts of the tasks that it added.
+
+    It leaves out those that are empty, listed already, or about declarations that do not exist.
+    """
     listed = {item.text for item in checklist.items()}
     new = {
         task.line(): task.entry(tag)

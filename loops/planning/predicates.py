@@ -1,6 +1,7 @@
-"""The built-in ways to state that a task is done. Models may write these, and never shell."""
+"""What may follow `DONE_WHEN:` under a task. Models may write these, but no shell commands."""
 
 import re
+from typing import NamedTuple
 
 from gates.policy import Policy
 from gates.violations import violations
@@ -12,9 +13,20 @@ PREDICATE = re.compile(
 )
 
 
-def parse_predicate(text: str) -> tuple[str, str, int] | None:
+class Predicate(NamedTuple):
+    """One of `FORMS`, such as `shorter main_estimate 30`."""
+
+    form: str
+    subject: str
+    """A declaration's name, a path or a rule's id."""
+    lines: int
+
+
+def parse_predicate(text: str) -> Predicate | None:
     match = PREDICATE.fullmatch(text.replace("`", "").strip())
-    return match and ((match[1] or match[3]).lower(), match[2] or match[4], int(match[5] or 0))
+    if match is None:
+        return None
+    return Predicate((match[1] or match[3]).lower(), match[2] or match[4], int(match[5] or 0))
 
 
 def holds(text: str, snapshot: Snapshot, policy: Policy) -> bool:

@@ -1,4 +1,4 @@
-"""Savings that no search of single proofs can find, for agents."""
+"""Finds savings that involve several declarations, and words them as tasks for an agent."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,9 +13,14 @@ from plumbing.files import digest
 
 BLOCK_LINES = 4
 NEARLY_THE_SAME = 0.7
-COMMON_BLOCK = 12
+MOST_HOLDERS_OF_A_COPY = 12
+SAVING_PER_SHARED_BLOCK = 0.6
+LINES_OF_A_NEW_LEMMA = 3
 FEWEST_REPEATED_BINDERS = 4
 BINDER = re.compile(r"[({\[][^(){}\[\]]*(?:\([^()]*\)[^(){}\[\]]*)*[)}\]]")
+
+Block = tuple[str, ...]
+"""Consecutive lines of a proof."""
 
 
 def _task(
@@ -45,6 +50,7 @@ def duplicate_groups(snapshot: Snapshot) -> list[list[Constant]]:
 
 
 def duplicates(snapshot: Snapshot, needed: set[str], generated: set[str]) -> Iterator[Task]:
+    """Tasks for theorems that have the same statement."""
     for copies in duplicate_groups(snapshot):
         group = [copy for copy in copies if snapshot.path_of(copy) not in generated]
         # A locked copy must stay, but its proof can cite the other.
@@ -64,6 +70,7 @@ def duplicates(snapshot: Snapshot, needed: set[str], generated: set[str]) -> Ite
 def thin_wrappers(
     snapshot: Snapshot, theorems: Sequence[Constant], needed: set[str]
 ) -> Iterator[Task]:
+    """Tasks for theorems that have a proof of one line and are used at most twice."""
     for theorem in theorems:
         if (
             theorem.id in needed
@@ -77,74 +84,81 @@ def thin_wrappers(
 
 
 def _outline(line: str) -> str:
-    """A line without the names and numbers that differ between copies."""
+    """A line without the names and numbers that differ between copies. Its first word stays."""
     first, *rest = code_tokens(line)
-    return " ".join(
-        [
-            first.text,
-            *(
-                "_" if token.kind == "name" or token.text.isdigit() else token.text
-                for token in rest
-            ),
-        ]
-    )
+    blanked = [
+        "_" if token.kind == "name" or token.text.isdigit() else token.text for token in rest
+    ]
+    return " ".join([first.text, *blanked])
+
+
+def _blocks(lines: list[str]) -> list[Block]:
+    """Each distinct run of `BLOCK_LINES` lines, in order."""
+    starts = range(len(lines) - BLOCK_LINES + 1)
+    return list(dict.fromkeys(tuple(lines[start : start + BLOCK_LINES]) for start in starts))
+
+
+def _near_duplicates(
+    snapshot: Snapshot, theorems: Sequence[Constant], code: list[list[str]]
+) -> Iterator[tuple[list[Constant], int]]:
+    """Pairs of theorems that differ mostly in names, each with the number of blocks it shares."""
+    outlines = [_blocks([_outline(line) for line in lines]) for lines in code]
+    holders: dict[Block, list[int]] = defaultdict(list)
+    for number, blocks in enumerate(outlines):
+        for block in blocks:
+            holders[block].append(number)
+    # A block that very many proofs have is an idiom, and no sign of copying.
+    groups = (group for group in holders.values() if len(group) <= MOST_HOLDERS_OF_A_COPY)
+    shared = Counter(pair for group in groups for pair in combinations(group, 2))
+    for (one, other), count in sorted(shared.items()):
+        pair = [theorems[one], theorems[other]]
+        longer = max(len(outlines[one]), len(outlines[other]))
+        if count < max(BLOCK_LINES, NEARLY_THE_SAME * longer):
+            continue
+        # Identical statements have a task of their own.
+        if snapshot.statement(pair[0]) != snapshot.statement(pair[1]):
+            yield pair, count
+
+
+def _shared_blocks(
+    theorems: Sequence[Constant], code: list[list[str]]
+) -> Iterator[tuple[list[Constant], list[Block]]]:
+    """Groups of theorems, each with the blocks that exactly its theorems have word for word."""
+    holders: dict[Block, list[int]] = defaultdict(list)
+    for number, lines in enumerate(code):
+        for block in _blocks(lines):
+            holders[block].append(number)
+    by_group: dict[tuple[int, ...], list[Block]] = defaultdict(list)
+    for block, numbers in holders.items():
+        if len(numbers) > 1:
+            by_group[tuple(numbers)].append(block)
+    for group, blocks in by_group.items():
+        yield [theorems[number] for number in group], blocks
 
 
 def repeated_proofs(snapshot: Snapshot, theorems: Sequence[Constant]) -> Iterator[Task]:
-    """Pairs of theorems that are nearly the same, and blocks that several share word for word."""
-    exact: dict[tuple[str, ...], list[Constant]] = defaultdict(list)
-    alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    sizes = []
-    for number, theorem in enumerate(theorems):
-        lines = [
-            line.strip() for line in snapshot.text_of(theorem).split("\n") if code_tokens(line)
-        ]
-        windows = range(len(lines) - BLOCK_LINES + 1)
-        outlines = [_outline(line) for line in lines]
-        shapes = {tuple(outlines[i : i + BLOCK_LINES]) for i in windows}
-        sizes.append(len(shapes))
-        for block in dict.fromkeys(tuple(lines[i : i + BLOCK_LINES]) for i in windows):
-            exact[block].append(theorem)
-        for shape in shapes:
-            alike[shape].append(number)
-    shared = Counter(
-        pair
-        for group in alike.values()
-        if len(group) <= COMMON_BLOCK
-        for pair in combinations(group, 2)
-    )
-    twins = set()
-    for (a, b), count in sorted(shared.items()):
-        pair = [theorems[a], theorems[b]]
-        if count >= max(
-            BLOCK_LINES, NEARLY_THE_SAME * max(sizes[a], sizes[b])
-        ) and snapshot.statement(pair[0]) != snapshot.statement(pair[1]):
-            twins.add((pair[0].id, pair[1].id))
-            yield _task(
-                snapshot,
-                f"Derive the near-duplicates {_listed(pair)} from one lemma",
-                pair,
-                0.6 * count,
-            )
-    blocks = defaultdict(list)
-    for block, group in exact.items():
-        if len(group) > 1:
-            blocks[tuple(theorem.id for theorem in group)].append(block)
-    for identifiers, found in blocks.items():
-        group, length = exact[found[0]], len(found) + BLOCK_LINES - 1
-        if (saving := (length - 1) * (len(group) - 1) - 3) > 0 and identifiers not in twins:
-            details = "It begins:\n\n" + "\n".join(f"    {line}" for line in found[0])
-            yield _task(
-                snapshot,
-                f"Factor out the lines that {_listed(group)} repeat",
-                group,
-                saving,
-                details,
-            )
+    """Tasks for pairs of theorems that are nearly the same, and for lines that several repeat."""
+    code = [
+        [line.strip() for line in snapshot.text_of(theorem).split("\n") if code_tokens(line)]
+        for theorem in theorems
+    ]
+    pairs = set()
+    for pair, count in _near_duplicates(snapshot, theorems, code):
+        pairs.add(tuple(theorem.id for theorem in pair))
+        text = f"Derive the near-duplicates {_listed(pair)} from one lemma"
+        yield _task(snapshot, text, pair, SAVING_PER_SHARED_BLOCK * count)
+    for group, blocks in _shared_blocks(theorems, code):
+        repeated_lines = len(blocks) + BLOCK_LINES - 1
+        # Each copy but one shrinks to a line that cites the new lemma.
+        saving = (repeated_lines - 1) * (len(group) - 1) - LINES_OF_A_NEW_LEMMA
+        if saving > 0 and tuple(theorem.id for theorem in group) not in pairs:
+            text = f"Factor out the lines that {_listed(group)} repeat"
+            details = "It begins:\n\n" + "\n".join(f"    {line}" for line in blocks[0])
+            yield _task(snapshot, text, group, saving, details)
 
 
 def repeated_binders(snapshot: Snapshot, theorems: Sequence[Constant]) -> Iterator[Task]:
-    """Lines of a statement that hold only binders, and recur in a file."""
+    """Tasks for files in which many statements have the same line of binders."""
     holders = defaultdict(list)
     for theorem in theorems:
         for line in set(snapshot.text_of(theorem, with_body=False).split("\n")):

@@ -1,4 +1,4 @@
-"""One thing to do."""
+"""A task: one entry of the checklist, with all that is known about it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,26 +36,34 @@ BUILT_IN_WORKER = {
 
 @dataclass(frozen=True)
 class Task:
+    """One thing for a worker to do. A person, a model or the audit may have asked for it."""
+
     text: str
     """As it stands in the checklist. It holds no figures, so that it stays the same task."""
     kind: TaskKind = TaskKind.EDIT
     files: tuple[str, ...] = ()
-    """Empty if it may touch any."""
+    """The files that it is expected to change. Empty if it may change any."""
     declarations: tuple[str, ...] = ()
     expected_lines: float = 0
+    """An estimate of the lines that it saves."""
     examined: str | None = None
-    """For a task that the audit found, a digest of what it is about."""
+    """For a task that the audit found, a digest of the code that it is about."""
     is_violation: bool = False
-    """Done only when the audit no longer finds it."""
+    """If so, it is done only when the audit no longer finds it."""
+    fingerprints: tuple[str, ...] = ()
+    """Digests by which to recognize the task after its code is moved or renamed. One is enough."""
     details: str = ""
     checks: tuple[Check, ...] = ()
     may_change: tuple[str, ...] = ()
+    """Locked declarations, files and options that it unlocks."""
     may_reword: tuple[str, ...] = ()
     """Declarations and files whose prose the task is about."""
     must_change: tuple[str, ...] = ()
     """Statements that cannot stay as they are."""
     waive: tuple[str, ...] = ()
+    """The ids of the rules that do not apply to it."""
     may_decompose: bool = False
+    """Whether a proof may rest on new lemmas that are left open."""
     obstacle: str | None = None
     """Why no worker should try."""
     depth: int = 0
@@ -73,7 +81,7 @@ class Task:
 
 
 class Grants(TypedDict):
-    """What some tasks unlock between them."""
+    """All that the tasks of one cycle unlock."""
 
     may_change: list[str]
     may_reword: list[str]

@@ -1,4 +1,4 @@
-"""The status of each claim, derived from the snapshot and from evidence on its exact statement."""
+"""Says which theorems are proved, proved only from open lemmas, open or refuted."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,25 +7,28 @@ from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.trust import SORRY, axiom_sources, matches, resting_on, sorry_sources
 from loops.planning.analysis import Analysis
 from state_schemas.history import ProofAttempt, Row
-from state_schemas.status import Claim
+from state_schemas.status import Claim, ClaimStatus
 
 
 class Claims:
+    """The status of the theorems of a snapshot, given what the prove loop has found so far."""
+
     def __init__(self, analysis: Analysis, rows: Sequence[Row]) -> None:
         self._analysis, self._snapshot, self._rows = analysis, analysis.snapshot, rows
+        self._open = {declaration.id for declaration in analysis.snapshot.sorried}
         self._attempts: dict[str, list[ProofAttempt]] = {}
         for attempt in (attempt for row in rows for attempt in row.proof_attempts):
             self._attempts.setdefault(attempt.declaration, []).append(attempt)
 
     def attempts(self, theorem: Constant) -> list[ProofAttempt]:
-        """Editing a statement, or a definition in it, voids what was found before."""
+        """Only those since its statement, or a definition in that, was last changed."""
         found = self._attempts.get(theorem.label, [])
         meaning = self._snapshot.meaning(theorem) if found else None
         return [attempt for attempt in found if attempt.meaning == meaning]
 
     @cached_property
     def refuted(self) -> dict[str, str]:
-        """The proof of the negation, by declaration."""
+        """For each refuted declaration, the proof of its negation."""
         return {
             theorem.id: attempt.refutation
             for theorem in self._snapshot.sorried
@@ -40,7 +43,7 @@ class Claims:
 
     @cached_property
     def parents(self) -> dict[str, str]:
-        """For each lemma of a decomposition, the theorem that it was made for."""
+        """For each open lemma that a worker added to split a proof, the theorem that it serves."""
         return {
             lemma: parent
             for row in self._rows
@@ -49,61 +52,57 @@ class Claims:
         }
 
     def depth(self, label: str) -> int:
+        """How many times proofs were split to arrive at this lemma."""
         ancestors = [label]
         while (parent := self.parents.get(ancestors[-1])) and parent not in ancestors:
             ancestors.append(parent)
         return len(ancestors) - 1
 
     def false_premises(self, declaration: Constant) -> list[str]:
+        """The refuted lemmas that its proof rests on."""
         below = self.open_below.get(declaration.id, set()) - {declaration.id}
         return sorted(
             self._snapshot.constants[other].label for other in below & self.refuted.keys()
         )
 
     def all(self) -> list[Claim]:
-        """Of each root, and each theorem that is open or once was."""
+        """The claims worth showing: each root, and each theorem that is open or once was."""
         snapshot, config = self._snapshot, self._analysis.project.config
         axioms = resting_on(snapshot, axiom_sources(snapshot, config.allowed_axioms))
-        known = {
+        worked_on = {
             *self._attempts,
             *self.parents.values(),
             *(name for row in self._rows for name in row.closed),
         }
-        roots = [
-            d for d in self._analysis.locked if config.roots and matches(d.label, config.roots)
+        if config.roots:
+            main = {d.id for d in self._analysis.locked if matches(d.label, config.roots)}
+        else:
+            main = set(self.open_below)
+        return [
+            self._claim(declaration, axioms.get(declaration.id, set()))
+            for declaration in snapshot.declarations
+            if declaration.id in self._open
+            or declaration.id in main
+            or declaration.label in worked_on
         ]
-        open_ids = {declaration.id for declaration in snapshot.sorried}
-        claims = []
-        for d in snapshot.declarations:
-            if not (
-                d.id in open_ids
-                or d.label in known
-                or d in roots
-                or (not config.roots and d.id in self.open_below)
-            ):
-                continue
-            given = sorted(
-                [
-                    name if name == SORRY else snapshot.constants[name].label
-                    for name in self.open_below.get(d.id, set()) - {d.id}
-                ]
-                + [axiom.split(" ")[0] for axiom in axioms.get(d.id, ())]
-            )
-            claims.append(
-                Claim(
-                    declaration=d.label,
-                    status="refuted"
-                    if d.id in self.refuted
-                    else "open"
-                    if d.id in open_ids
-                    else "conditional"
-                    if given
-                    else "closed",
-                    given=given,
-                    dead=f"its proof relies on the refuted {', '.join(false)}"
-                    if (false := self.false_premises(d))
-                    else None,
-                    refutation=self.refuted.get(d.id),
-                )
-            )
-        return claims
+
+    def _claim(self, declaration: Constant, axioms: set[str]) -> Claim:
+        """`axioms` are those that it rests on and the project does not allow."""
+        sorries = self.open_below.get(declaration.id, set()) - {declaration.id}
+        given = [
+            name if name == SORRY else self._snapshot.constants[name].label for name in sorries
+        ]
+        given += [axiom.split(" ")[0] for axiom in axioms]
+        status: ClaimStatus = "conditional" if given else "closed"
+        if declaration.id in self.refuted:
+            status = "refuted"
+        elif declaration.id in self._open:
+            status = "open"
+        refuted = ", ".join(self.false_premises(declaration))
+        return Claim(
+            declaration=declaration.label,
+            status=status,
+            given=sorted(given),
+            dead=f"its proof relies on the refuted {refuted}" if refuted else None,
+            refutation=self.refuted.get(declaration.id),
+        )

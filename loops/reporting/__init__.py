@@ -1,1 +1,1 @@
-"""What people read."""
+"""What people read: the log, the status, the report, commit messages and notifications."""

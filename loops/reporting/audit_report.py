@@ -9,6 +9,7 @@ from loops.planning.analysis import Analysis
 from loops.planning.structure import duplicate_groups
 
 TOP = 10
+MOST_ENTRIES_IN_TEXT = 20
 
 
 def audit_report(analysis: Analysis) -> dict[str, Any]:
@@ -53,26 +54,25 @@ def audit_report(analysis: Analysis) -> dict[str, Any]:
     }
 
 
+def _entry_text(entry: dict[str, Any]) -> str:
+    more = [
+        f"{key.replace('_', ' ')} {value}"
+        for key, value in entry.items()
+        if key not in ("file", "line", "declaration")
+    ]
+    return f"  {entry['file']}:{entry['line']}  {entry['declaration'] or ''}  {', '.join(more)}"
+
+
 def as_text(report: dict[str, Any]) -> str:
     lines = []
     for key, value in report.items():
         title = key.replace("_", " ").replace(" loc", " lines").capitalize()
-        if not isinstance(value, list) or not value or isinstance(value[0], str):
-            lines.append(
-                f"{title}: {(', '.join(value) or 'none') if isinstance(value, list) else value}"
-            )
-            continue
-        lines.append(f"{title}:")
-        for entry in value[: 2 * TOP]:
-            more = [
-                f"{k.replace('_', ' ')} {v}"
-                for k, v in entry.items()
-                if k not in ("file", "line", "declaration")
-            ]
-            lines.append(
-                f"  {entry['file']}:{entry['line']}  {entry['declaration'] or ''}  "
-                + ", ".join(more)
-            )
-        if len(value) > 2 * TOP:
-            lines.append(f"  and {len(value) - 2 * TOP} more; --json lists all")
+        if not isinstance(value, list):
+            lines.append(f"{title}: {value}")
+        elif all(isinstance(entry, str) for entry in value):
+            lines.append(f"{title}: {', '.join(value) or 'none'}")
+        else:
+            lines += [f"{title}:", *map(_entry_text, value[:MOST_ENTRIES_IN_TEXT])]
+            if len(value) > MOST_ENTRIES_IN_TEXT:
+                lines.append(f"  and {len(value) - MOST_ENTRIES_IN_TEXT} more; --json lists all")
     return "\n".join(lines)

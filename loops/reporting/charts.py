@@ -33,8 +33,8 @@ def _axes() -> Axes:
     return axes
 
 
-def _as_address(axes: Axes) -> str:
-    """As an image, nothing in it can run or reach the page around it."""
+def _as_data_url(axes: Axes) -> str:
+    """For an `<img>`, in which nothing can run or reach the page around it."""
     figure, svg = axes.get_figure(root=True), io.BytesIO()
     assert figure
     figure.savefig(svg, format="svg", metadata={"Date": None})
@@ -42,6 +42,7 @@ def _as_address(axes: Axes) -> str:
 
 
 def over_cycles(series: Mapping[str, Series], *, as_bars: bool = False) -> str | None:
+    """A chart of values by cycle, or None if all of them are zero."""
     shown = {name: points for name, points in series.items() if any(value for _, value in points)}
     if not shown:
         return None
@@ -60,18 +61,18 @@ def over_cycles(series: Mapping[str, Series], *, as_bars: bool = False) -> str |
             axes.axhline(0, color="#888", linewidth=0.6)
             axes.set_xlim(cycles[0] - 1, cycles[-1] + 1)
         else:
-            axes.plot(cycles, values, color=colour, label=name, marker="." * is_short)
+            axes.plot(cycles, values, color=colour, label=name, marker="." if is_short else "")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set_xlabel("cycle")
     if len(shown) > 1:
         axes.legend(frameon=False)
-    return _as_address(axes)
+    return _as_data_url(axes)
 
 
 def ranking(values: Mapping[str, int]) -> str | None:
-    largest = sorted((entry for entry in values.items() if entry[1]), key=lambda entry: entry[1])[
-        -MOST_BARS:
-    ]
+    """A bar chart of the largest values, or None if all of them are zero."""
+    nonzero = [(name, value) for name, value in values.items() if value]
+    largest = sorted(nonzero, key=lambda entry: entry[1])[-MOST_BARS:]
     if not largest:
         return None
     axes = _axes()
@@ -86,4 +87,4 @@ def ranking(values: Mapping[str, int]) -> str | None:
         color=COLOURS[0],
     )
     axes.set_ylim(min(-0.6, len(largest) - 4.6), len(largest) - 0.4)
-    return _as_address(axes)
+    return _as_data_url(axes)

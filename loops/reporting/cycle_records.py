@@ -18,6 +18,8 @@ MOST_LISTED = 50
 # Git takes a message of any length, but a hook or a hosting service may not.
 MOST_GAINS_LISTED = 1000
 GAINS_FILE = "axioms.md"
+# A proof is reported as slower if its heartbeats grow by more than both of these.
+NOTICEABLE_SHARE = 0.5
 NOTICEABLE_HEARTBEATS = 200
 
 
@@ -33,7 +35,7 @@ def facts_of(change: Comparison) -> Facts:
 
 
 def statement_changes(change: Comparison) -> list[str]:
-    """Of public declarations."""
+    """A sentence on each public declaration that was deleted, renamed or restated."""
     found = []
     for old in change.before.declarations:
         new = change.successors.get(old.id)
@@ -50,16 +52,12 @@ def statement_changes(change: Comparison) -> list[str]:
 
 def _slower(change: Comparison) -> Iterator[Slowdown]:
     for identifier, new in change.successors.items():
-        was, now = (
-            change.before.command_of(change.before.constants[identifier]),
-            change.after.command_of(new),
-        )
-        if (
-            new.written
-            and was
-            and now
-            and now.heartbeats > max(1.5 * was.heartbeats, was.heartbeats + NOTICEABLE_HEARTBEATS)
-        ):
+        was = change.before.command_of(change.before.constants[identifier])
+        now = change.after.command_of(new)
+        if not (new.written and was and now):
+            continue
+        increase = now.heartbeats - was.heartbeats
+        if increase > max(NOTICEABLE_SHARE * was.heartbeats, NOTICEABLE_HEARTBEATS):
             yield Slowdown(declaration=new.label, before=was.heartbeats, after=now.heartbeats)
 
 
@@ -98,9 +96,10 @@ def _gains(gained: dict[str, list[str]], most: int | None = None) -> str:
 
 
 def commit_message(row: Row, change: Comparison) -> str:
-    files = sum(change.after.files.get(path) != blob for path, blob in change.before.files.items())
+    changed = change.before.files.items() - change.after.files.items()
+    files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
     verb = "Close sorries in" if row.worker == "cascade" else "Shorten"
-    subject = row.tasks[0] if len(row.tasks) == 1 else f"{verb} {files} file{'s' * (files != 1)}"
+    subject = row.tasks[0] if len(row.tasks) == 1 else f"{verb} {files}"
     if len(subject) > LONGEST_SUBJECT:
         subject = subject[: LONGEST_SUBJECT - 1] + "…"
     changes = [f"- {text}" for text in row.statement_changes]
@@ -116,6 +115,7 @@ def commit_message(row: Row, change: Comparison) -> str:
 
 
 def write_records(folder: Path, row: Row, findings: list[Finding], patch: str) -> None:
+    """Fills a cycle's folder. A file that would be empty is not written."""
     report = [f"# Cycle {row.cycle}: {row.outcome}", *(f"- {task}" for task in row.tasks)]
     report.append(f"Normalized lines: {row.loc_before} -> {row.loc_after}")
     files = {

@@ -44,7 +44,10 @@ def showing_progress() -> Iterator[None]:
         headline = event.pop("event")
         details = "  ".join(f"{key}={value}" for key, value in event.items())
         # Another library may draw its own bar while this event lasts.
-        progress.stop() if headline.startswith("Installing") else progress.start()
+        if headline.startswith("Installing"):
+            progress.stop()
+        else:
+            progress.start()
         progress.update(line, description=f"{headline[:60]}  {details}")
         if level != "debug":
             style = "" if level == "info" else "yellow"

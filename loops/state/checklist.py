@@ -1,4 +1,4 @@
-"""The checklist belongs to the user. leanloop changes single markers, and appends."""
+"""The checklist file. It belongs to the user, so leanloop only changes markers and appends."""
 
 import os
 import re
@@ -7,19 +7,21 @@ from pathlib import Path
 
 from loops.state.checklist_syntax import MARKERS, Item, State, parse
 from plumbing.errors import SetupError
-from plumbing.files import decode_typed, plain
+from plumbing.files import decode_typed, plain, read_if_present
 
 BOX = re.compile(rb"\[(?:.|\xc2\xa0)\]")
 HEADING = "# Added by leanloop"
 
 
 class Checklist:
+    """A Markdown file of tasks, which a person may edit at any time."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._parsed: tuple[str, list[Item]] = ("", [])
 
     def text(self) -> str:
-        return decode_typed(self.path.read_bytes(), self.path.name) if self.path.exists() else ""
+        return decode_typed(read_if_present(self.path) or b"", self.path.name)
 
     def items(self, text: str | None = None) -> list[Item]:
         text = self.text() if text is None else text
@@ -35,7 +37,7 @@ class Checklist:
                 items = self.items(decode_typed(data, self.path.name))
                 starts = [0, *(match.end() for match in re.finditer(rb"\r\n|\r|\n", data))]
                 if self.path.read_bytes() != data:
-                    continue
+                    continue  # Someone saved the file while it was being parsed.
                 for item in items:
                     if states.get(item.text, item.state) != item.state:
                         box = BOX.search(data, starts[item.line])
@@ -46,13 +48,17 @@ class Checklist:
                 return
 
     def append(self, entries: Sequence[str]) -> None:
-        """Under a top-level heading, so that nothing granted to a person's tasks reaches these."""
+        """Adds open tasks under a heading of their own.
+
+        What a person's heading unlocks for the tasks below it must not reach these.
+        """
         if not entries:
             return
         old = self.text()
         addition = "".join(f"- [ ] {entry}\n" for entry in entries)
         if re.findall(r"^#.*", plain(old), re.MULTILINE)[-1:] != [HEADING]:
-            addition = "\n" * bool(old) + f"{HEADING}\n\n{addition}"
+            blank_line = "\n" if old else ""
+            addition = f"{blank_line}{HEADING}\n\n{addition}"
         if old and not plain(old).endswith("\n"):
             addition = "\n" + addition
         if len(parse(old + addition)) != len(self.items(old)) + len(entries):

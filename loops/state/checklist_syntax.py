@@ -1,4 +1,8 @@
-"""Reads a checklist as Markdown, and writes model text so that it stays text."""
+"""Parses the Markdown of a checklist, and makes a model's text safe to put into one.
+
+A directive is a line such as `MAY_CHANGE: foo` under a task or a heading. A tag is a comment after
+a task that says who added it: the audit, a model, or a planner that split another task.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -37,6 +41,8 @@ class Check:
 
 @dataclass
 class Item:
+    """One entry of a checklist, as it is written."""
+
     text: str
     state: State
     line: int
@@ -49,7 +55,7 @@ class Item:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        # A line under a model's task is a person's, since model text is a single line.
+        # A model cannot write a COMPLETE_IF, so one under a model's task was put there by a person.
         return tuple(
             Check("COMPLETE_IF" if name == "COMPLETE_IF" else "DONE_WHEN", value)
             for name, value in self.directives
@@ -73,7 +79,10 @@ class Item:
 
     @property
     def depth(self) -> int:
-        return self.parent.depth + self.tag.startswith("part") if self.parent else 0
+        """How many times a planner split tasks to arrive at this one."""
+        if self.parent is None:
+            return 0
+        return self.parent.depth + 1 if self.tag.startswith("part") else self.parent.depth
 
 
 def part_tag(parent: str) -> str:
@@ -87,6 +96,7 @@ def as_text(text: str) -> str:
 
 
 def _split(content: str) -> tuple[list[str], list[tuple[str, str]]]:
+    """The lines of prose, and the directives. An unfinished directive goes on in the next line."""
     prose: list[str] = []
     directives: list[tuple[str, str]] = []
     for line in re.sub(r"\\\n\s*", " ", content).split("\n"):
@@ -101,6 +111,8 @@ def _split(content: str) -> tuple[list[str], list[tuple[str, str]]]:
 
 
 class _Reader:
+    """Walks a Markdown tree and collects its items, each with the directives that apply to it."""
+
     def __init__(self) -> None:
         self.items: list[Item] = []
         self._sections: list[tuple[int, list[tuple[str, str]]]] = [(0, [])]
@@ -115,9 +127,8 @@ class _Reader:
                 self.read(child, self._start_item(STATES[box[1]], first.map[0], item))
             elif child.type == "heading" and not item:
                 level = int(child.tag[1])
-                self._sections = [section for section in self._sections if section[0] < level] + [
-                    (level, [])
-                ]
+                enclosing = [section for section in self._sections if section[0] < level]
+                self._sections = [*enclosing, (level, [])]
             elif child.type == "inline" or (child.type == "code_block" and item):
                 self._add_text(child.content, item)
             else:
@@ -155,5 +166,6 @@ def parse(text: str) -> list[Item]:
     seen: dict[str, int] = {}
     for item in reader.items:
         seen[item.text] = count = seen.get(item.text, 0) + 1
-        item.text += f" ({count})" * (count > 1 and item.tag != "audit")
+        if count > 1 and item.tag != "audit":
+            item.text += f" ({count})"
     return reader.items

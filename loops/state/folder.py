@@ -1,19 +1,17 @@
-"""Where a loop keeps its state, and the cheapest way to read it."""
+"""Where a loop keeps its state. docs/state.md describes each file."""
 
 import json
-from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
-from pydantic_core import from_json
+from pydantic_core import to_jsonable_python
 
 from plumbing.errors import SetupError
-from plumbing.files import write_atomically
+from plumbing.files import read_replaceable, write_atomically
 
-Parsed = TypeVar("Parsed")
-RawRow = dict[str, Any]
+Note = TypeVar("Note")
 
 CHECKLISTS = {
     "compress": "compress_tasks.md",
@@ -35,38 +33,42 @@ def known_objective(name: str) -> str:
     return name.lower()
 
 
-def _as_raw_row(line: bytes) -> RawRow:
-    row = from_json(line)
-    if (
-        not isinstance(row, dict)
-        or row.get("format") != 1
-        or not {"cycle", "outcome"} <= row.keys()
-    ):
-        raise ValueError
-    return row
+@dataclass(frozen=True)
+class TaskNotes(Generic[Note]):
+    """A JSON file with one note per task, by the task's text. Lost notes can be made again."""
+
+    path: Path
+    form: type[dict[str, Note]]
+
+    def read(self) -> dict[str, Note]:
+        return read_replaceable(self.path, self.form) or {}
+
+    def is_damaged(self) -> bool:
+        return self.path.exists() and read_replaceable(self.path, self.form) is None
+
+    def write(self, notes: Mapping[str, Note]) -> None:
+        if notes != self.read() or self.is_damaged():
+            write_atomically(self.path, json.dumps(notes, default=to_jsonable_python))
 
 
 @dataclass(frozen=True)
 class StateFolder:
+    """The folder in which one loop keeps its state for one project."""
+
     project: Path
     objective: str
 
     @classmethod
     def choose(cls, project: Path, objective: str | None) -> Self:
-        """By default that of the loop which ran last."""
+        """The folder of the named loop. With no name, that of the loop which ran last."""
         project = require_lake_project(project)
         if objective:
             return cls(project, known_objective(objective))
-        states = [cls(project, name) for name in CHECKLISTS]
-        return max(
-            states,
-            key=lambda state: max(
-                [0.0, *(p.stat().st_mtime for p in state._records() if p.exists())]
-            ),
-        )
+        return max((cls(project, name) for name in CHECKLISTS), key=cls._last_change)
 
-    def _records(self) -> list[Path]:
-        return [self.path / "run.json", self.checklist, self.history, self.earlier_history]
+    def _last_change(self) -> float:
+        files = [self.run_status, self.checklist, self.history, self.earlier_history]
+        return max((path.stat().st_mtime for path in files if path.exists()), default=0)
 
     @property
     def path(self) -> Path:
@@ -82,38 +84,27 @@ class StateFolder:
 
     @property
     def earlier_history(self) -> Path:
+        """The history of the scripts that came before leanloop. It is never written to."""
         return self.path / "codex_history.jsonl"
 
     @property
     def journal(self) -> Path:
         return self.path / "journal"
 
+    @property
+    def run_status(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def set_aside(self) -> TaskNotes[str]:
+        """Why leanloop parked a task without trying it."""
+        return TaskNotes(self.path / "set_aside.json", dict[str, str])
+
+    @property
+    def retired(self) -> TaskNotes[str]:
+        """Why leanloop ticked a task without working on it."""
+        return TaskNotes(self.path / "retired.json", dict[str, str])
+
     def create(self) -> None:
         if not (self.path / ".gitignore").exists():
             write_atomically(self.path / ".gitignore", "*\n")
-
-    def notes(self, name: str) -> dict[str, str]:
-        path = self.path / f"{name}.json"
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-
-    def read_history(self, parse: Callable[[bytes], Parsed]) -> tuple[list[Parsed], int]:
-        """The rows, and how many bytes they take."""
-        lines = self.history.read_bytes().split(b"\n") if self.history.exists() else []
-        rows, whole_bytes = [], 0
-        for number, line in enumerate(lines, 1):
-            try:
-                if line and not line.isspace():
-                    rows.append(parse(line.removeprefix(BOM_UTF8)))
-            except ValueError:
-                if number == len(lines):
-                    break  # A kill cut the last write short; the journal still has that row.
-                raise SetupError(
-                    f"{self.history}:{number} is damaged, or from a newer leanloop. "
-                    "Repair or delete that line, or upgrade."
-                ) from None
-            whole_bytes += len(line) + (number < len(lines))
-        return rows, whole_bytes
-
-    def raw_rows(self) -> list[RawRow]:
-        """Unvalidated, which is several times faster."""
-        return self.read_history(_as_raw_row)[0]

@@ -1,25 +1,24 @@
-"""`run.json`: where the driver is now. What happened before is in the history."""
+"""`run.json`, which says what a run is doing now. What it did before is in the history."""
 
 import os
 import socket
 from pathlib import Path
 
 from loops.state.folder import StateFolder
-from plumbing.files import write_atomically
+from plumbing.files import read_replaceable, write_atomically
 from state_schemas.status import RunStatus
 
 
-def read_status(state: Path) -> RunStatus | None:
-    try:
-        return RunStatus.model_validate_json((state / "run.json").read_bytes())
-    except (FileNotFoundError, ValueError):  # It holds nothing that a run cannot write again.
-        return None
+def read_status(state: StateFolder) -> RunStatus | None:
+    return read_replaceable(state.run_status, RunStatus)
 
 
 class StatusFile:
+    """Keeps `run.json` up to date during a run, for `leanloop status` to read."""
+
     def __init__(self, state: StateFolder, branch: str, lock: Path, target_loc: int | None) -> None:
-        self._path = state.path / "run.json"
-        earlier = read_status(state.path)
+        self._path = state.run_status
+        earlier = read_status(state)
         self.now = RunStatus(
             host=socket.gethostname(),
             pid=os.getpid(),

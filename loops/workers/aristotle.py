@@ -14,7 +14,7 @@ from gates.scope import BUILD_FILES
 from loops.repository.git import Git
 from loops.workers.worker import Result, Worker
 from plumbing.errors import SetupError
-from plumbing.files import digest, write_atomically
+from plumbing.files import digest, read_record, write_atomically
 from plumbing.processes import sleep
 from state_schemas.config import Config
 from state_schemas.history import Finding, Usage
@@ -58,11 +58,8 @@ class AristotleWorker(Worker):
         # The record outlives its cycle, so that a result which never got its verdict is not lost.
         name = digest(task.text, task.examined, len(job.attempts))
         record = job.state / "aristotle" / f"{name}.json"
-        submission = (
-            Submission.model_validate_json(record.read_bytes())
-            if record.exists()
-            else self._submit(path, record)
-        )
+        remedy = "Delete it to send the task again, which Aristotle may charge for again."
+        submission = read_record(record, Submission, remedy) or self._submit(path, record)
         if submission.identifier is None:
             raise SetupError(
                 f"Aristotle may or may not have received “{task.text}”. Look at your jobs there, "

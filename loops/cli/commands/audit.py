@@ -5,6 +5,7 @@ from pathlib import Path
 from loops.cli import commands, inspection
 from loops.proving.claims import Claims
 from loops.reporting.audit_report import as_text, audit_report
+from loops.reporting.landed_edits import LandedEdits
 from loops.reporting.scoreboard import scoreboard, scoreboard_text
 from loops.repository.project import find_project
 from loops.state.folder import StateFolder
@@ -16,8 +17,9 @@ def run(project: Path, as_json: bool, **flags: object) -> commands.Output:
     analysis = inspection.current_analysis(opened)
     report = audit_report(analysis)
     claims = Claims(analysis, History(StateFolder(opened.folder, "prove")).standing).all()
-    review = StateFolder(opened.folder, "refactor")
-    board = scoreboard(review, review.raw_rows(), analysis.violations_by_rule)
+    review = History(StateFolder(opened.folder, "refactor"))
+    edits = LandedEdits(opened.git, "HEAD", review.rows)
+    board = scoreboard(review, analysis.violations_by_rule, edits.include)
     if as_json:
         more = {"claims": [claim.model_dump() for claim in claims], "scoreboard": board}
         return 0, commands.as_json(report | more)
