@@ -58,8 +58,10 @@ class Scheduler:
         """None if all that is open must wait for a running cycle."""
         shared, config = self._shared, self._config
         tasks = shared.tasks.open_tasks()
-        if is_idle and (held := self._held()):
-            return Assignment(Plan([task for task in tasks if task.text in held.tasks]), held)
+        if held := self._held():
+            # Nothing else starts first, or the task of a waiting edit would be worked on again.
+            held_tasks = [task for task in tasks if task.text in held.tasks]
+            return Assignment(Plan(held_tasks), held) if is_idle else None
         if plan := self._plan(tasks, may_reuse=config.worker_only and is_idle):
             return Assignment(Plan(plan.tasks, plan.strategy) if config.worker_only else plan)
         if not is_idle:
