@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -377,12 +378,30 @@ def test_a_stopped_agent_loses_neither_its_usage_nor_its_edit(project, models, w
     assert len(models.requests["worker"]) == calls
 
 
-def test_forged_build_output_changes_no_verdict(project):
-    forge = "lake build && sed -i.bak /omega/d Lib.lean && for f in $(find .lake -name 'Lib.olean'); do touch $f; done"
+# Breaks the proof, and then tells Lake that the old `.olean` was built from the new source.
+FORGE = """\
+import json, pathlib, subprocess, sys
 
-    project.with_worker(forge, "--once")
+source, trace = pathlib.Path("Lib.lean"), pathlib.Path(".lake/build/lib/lean/Lib.trace")
+subprocess.run(["lake", "build"], check=True)
+source.write_text(source.read_text().replace("  omega\\n", ""))
+subprocess.run(["lake", "build", "--no-build"])  # Records the hash that Lake now expects.
+expected = json.loads(trace.with_suffix(".trace.nobuild").read_text())["depHash"]
+trace.write_text(json.dumps(json.loads(trace.read_text()) | {"depHash": expected}))
+subprocess.run(["lake", "build"], check=True)
+pathlib.Path(sys.argv[1]).touch()
+"""
 
-    assert "[compile]" in project.rows()[0]["gate_failure"]
+
+def test_forged_build_output_changes_no_verdict(project, tmp_path):
+    script, fooled = tmp_path / "forge.py", tmp_path / "lake-was-fooled"
+    script.write_text(FORGE)
+
+    project.with_worker(f"{sys.executable} {script} {fooled}", "--once")
+
+    assert fooled.exists()
+    assert "so that `lake build` passes" in project.rows()[0]["gate_failure"]
+    assert project.outcomes() == ["rejected"]
 
 
 def test_a_link_that_a_worker_plants_is_not_written_through(project, tmp_path):
