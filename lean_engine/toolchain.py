@@ -34,8 +34,11 @@ def inherited_environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Toolchain:
+    """One installation of Lean and Lake."""
+
     root: Path
     build: str
+    """The git commit from which this Lean was built."""
 
     @property
     def lake(self) -> Path:
@@ -59,7 +62,7 @@ def find_toolchain(pinned: str) -> Toolchain:
     """`pinned` is the text of the project's `lean-toolchain`."""
     lake = shutil.which("lake") or _install(pinned)
     with tempfile.TemporaryDirectory() as folder:
-        # elan chooses by this file; outside a package, Lake writes nothing.
+        # elan picks the version from this file. In an empty folder, `lake env` writes nothing.
         if pinned:
             Path(folder, "lean-toolchain").write_text(pinned + "\n")
         asked = run([Path(lake).absolute(), "env"], Path(folder), os.environ)
@@ -74,7 +77,7 @@ def parse_variables(text: str) -> dict[str, str]:
 
 
 class NotOnCondaForge(Exception):
-    pass
+    """conda-forge has no such version of the package."""
 
 
 def install_from_conda_forge(package: str, version: str, prefix: Path) -> Path:

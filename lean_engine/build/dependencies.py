@@ -32,7 +32,7 @@ class NotBuilt(SetupError):
 
 
 def fingerprint(folder: Path, skip: Path) -> Fingerprint:
-    """Size and change time of each file. Unlike a modification time, the latter cannot be set."""
+    """The size and `ctime` of each file. A program can fake an `mtime`, but not a `ctime`."""
     found = {}
     pending = [str(folder)] if folder.is_dir() else []
     while pending:
@@ -49,10 +49,14 @@ def fingerprint(folder: Path, skip: Path) -> Fingerprint:
 
 @dataclass
 class Package:
+    """One dependency."""
+
     entry: dict[str, Any]
+    """Its entry in Lake's manifest."""
     original: Path | None
     """The user's own copy, if there is one at the right revision."""
     folder: Path | None
+    """The copy that builds use: the user's own, or a private one."""
 
     @property
     def name(self) -> str:
@@ -69,6 +73,12 @@ class Package:
 
 
 class Dependencies:
+    """The packages that a project requires.
+
+    One that the user has built is borrowed: used in place, and never written to. Any other gets a
+    private copy in `store`, which leanloop may build.
+    """
+
     def __init__(
         self, project: Path, manifest: str | None, files: Collection[str], store: Path
     ) -> None:
@@ -131,9 +141,10 @@ class Dependencies:
         shutil.rmtree(self._store, ignore_errors=True)
 
     def lend_to(self, worktree: Path) -> None:
+        """Makes Lake in that worktree use these copies."""
         if self._manifest is not None and not (worktree / MANIFEST).exists():
             (worktree / MANIFEST).write_text(self._manifest, "utf-8")
-        # As plain paths, Lake never checks out another revision in them.
+        # Each is declared as a path dependency, so that Lake never runs `git checkout` in it.
         overrides = [
             {key: package.entry[key] for key in ("name", "inherited", "configFile", "manifestFile")
              if key in package.entry}

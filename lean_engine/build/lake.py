@@ -40,11 +40,15 @@ class Trace:
     """Lake's record of one module's build."""
 
     inputs: str
+    """Lake's hash of the source and of all that it imports."""
     output: str
+    """A hash of the `.olean` files."""
     warnings: list[Message]
 
 
 class Lake:
+    """Lake in one folder, set to build the given targets or else the default ones."""
+
     def __init__(
         self, toolchain: Toolchain, folder: Path, targets: Sequence[str], jobs: int
     ) -> None:
@@ -62,7 +66,7 @@ class Lake:
         )
 
     def building(self, modules: Iterable[str]) -> "Lake":
-        """One that compiles just these modules, and links nothing."""
+        """A copy that compiles just these modules, and links no executable."""
         narrowed = copy.copy(self)
         narrowed._targets = [f"+{module}:olean" for module in modules]
         return narrowed
@@ -86,7 +90,7 @@ class Lake:
         return self._environment | parse_variables(self._output_of("env"))
 
     def targets(self) -> Targets:
-        """Those of the root package, from a lakefile in either language."""
+        """The targets of the root package, whether its lakefile is TOML or Lean."""
         lakefiles = digest([path.read_bytes() for path in sorted(self.folder.glob("lakefile.*"))])
         if lakefiles not in self._declared:
             with tempfile.TemporaryDirectory() as folder:
@@ -101,7 +105,7 @@ class Lake:
 
     @property
     def library(self) -> Path:
-        """Lake lists the root package's output folder last, before Lean's own."""
+        """The folder of the project's `.olean` files. `LEAN_PATH` has it after dependencies."""
         folders = [Path(entry) for entry in self.environment["LEAN_PATH"].split(":")]
         return [folder for folder in folders if folder.is_relative_to(self.folder)][-1]
 
@@ -120,7 +124,7 @@ class Lake:
         return jobs, errors or [Message(text=finished.output[-2000:] or "Lake was killed")]
 
     def unbuilt(self) -> list[str]:
-        """The lowest jobs that a build would have to run."""
+        """The jobs that a build would have to run first. Lake does not list those that follow."""
         finished = self._run("build", "--no-build", *self._targets)
         return [job[2] for job in JOB.finditer(finished.output) if job[1] == FAILED]
 
@@ -157,7 +161,7 @@ class Lake:
         )
 
     def setup_file(self, module: str) -> Path:
-        """Lake's own, plus the options that it passes on the command line instead."""
+        """Lake's `setup.json` for a module, with the options added that Lake passes as `-D`."""
         own = self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
         target = self.targets().owner_of(module)
         if not (target and target.options):
@@ -168,7 +172,7 @@ class Lake:
         return completed
 
     def remove_orphans(self, files: Collection[str]) -> None:
-        """A deleted module's `.olean` would still import."""
+        """Deletes the `.olean` of each deleted module. Otherwise it could still be imported."""
         stems = [Path(file).with_suffix("").parts for file in files if file.endswith(".lean")]
         alive = {parts[start:] for parts in stems for start in range(len(parts))}
         for olean in list(self.library.rglob("*.olean")):

@@ -1,4 +1,4 @@
-"""Modules of snapshots on disk, by content, so that a cycle pays only for what it changed."""
+"""Keeps measured modules on disk, so that only changed ones are measured again."""
 
 import contextlib
 import json
@@ -13,6 +13,11 @@ from plumbing.files import Record, digest, read_record, read_replaceable, write_
 
 
 class ModuleCache:
+    """A folder of modules by key. It also holds links, which name lists of keys, and text notes.
+
+    Using an entry updates its time, and `prune` drops those that were unused longest.
+    """
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._loaded: dict[str, Module] = {}
@@ -40,7 +45,7 @@ class ModuleCache:
         self._loaded[module.key] = module
 
     def load(self, keys: Iterable[str]) -> dict[str, Module]:
-        """By name. Only these stay in memory."""
+        """The modules by their names. Those loaded earlier are dropped from memory."""
         self._loaded = {key: self._loaded.get(key) or self._read(key) for key in keys}
         return {module.name: module for module in self._loaded.values()}
 
@@ -94,8 +99,8 @@ def _interface(module: Module) -> str:
     return digest(sorted(visible, key=lambda entry: entry[0]), effects, module.imports)
 
 
-def surroundings(modules: Mapping[str, Module]) -> dict[str, str]:
-    """For each module, a digest of the interfaces of those below it."""
+def imported_interfaces(modules: Mapping[str, Module]) -> dict[str, str]:
+    """For each module, a digest of the interfaces of all that it imports, directly or not."""
     snapshot = Snapshot("", {}, modules=modules)
     interfaces = {name: _interface(module) for name, module in modules.items()}
     return {

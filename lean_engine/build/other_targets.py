@@ -24,7 +24,7 @@ class OtherTargets(BaseModel):
     """The modules of other targets that import the project, by what became of them."""
 
     compiled: dict[str, str] = {}
-    """With the path of each."""
+    """The path of each module that compiles."""
     broken: list[str] = []
     unbuilt: list[str] = []
     """They import a dependency that is not built, and that leanloop will not build."""
@@ -38,7 +38,7 @@ def _imports(lake: Lake, path: str) -> list[str]:
 
 
 def _importers(lake: Lake, paths: Mapping[str, str], project: Collection[str]) -> set[str]:
-    """Names are compared as paths, since `«A»` is `A`."""
+    """The modules that import the project. Names are compared as paths, since `«A»` is `A`."""
     users = defaultdict(list)
     for module, path in paths.items():
         for imported in _imports(lake, path):
@@ -50,7 +50,7 @@ def _importers(lake: Lake, paths: Mapping[str, str], project: Collection[str]) -
 def compile_other_targets(
     lake: Lake, dependencies: Dependencies, snapshot: Snapshot
 ) -> OtherTargets:
-    """The snapshot's tree is checked out and built."""
+    """Compiles the other targets' modules. The snapshot's tree must be checked out and built."""
     targets = lake.targets().all
     paths = {m: p for target in targets for m, p in target.modules_among(snapshot.files).items()}
     paths = {module: path for module, path in paths.items() if module not in snapshot.modules}
@@ -76,7 +76,7 @@ def compile_other_targets(
 
 
 def without_imports_of(snapshot: Snapshot, source: bytes) -> str:
-    """What must stay of another target's module, which may follow a module that was renamed."""
+    """A source without its imports of the project, which may change when a module is renamed."""
     return IMPORT_LINE.sub(
         lambda line: "" if line[1] in snapshot.modules else line[0], source.decode(errors="replace")
     )
@@ -85,7 +85,8 @@ def without_imports_of(snapshot: Snapshot, source: bytes) -> str:
 def announce(others: OtherTargets) -> None:
     def listed(modules: Collection[str]) -> str:
         more = len(modules) - MOST_NAMED
-        return ", ".join(sorted(modules)[:MOST_NAMED]) + f" and {more} more" * (more > 0)
+        named = ", ".join(sorted(modules)[:MOST_NAMED])
+        return f"{named} and {more} more" if more > 0 else named
 
     log = structlog.get_logger()
     if others.compiled:

@@ -16,7 +16,7 @@ def _cgroup_values(name: str) -> Iterator[list[int]]:
     with contextlib.suppress(OSError):
         own = Path(Path("/proc/self/cgroup").read_text().strip().rpartition("::/")[2])
         for group in (own, *own.parents):
-            with contextlib.suppress(OSError, ValueError):  # No limit reads "max".
+            with contextlib.suppress(OSError, ValueError):  # Without a limit, the file says "max".
                 yield [int(word) for word in (CGROUPS / group / name).read_text().split()]
 
 

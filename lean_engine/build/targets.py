@@ -30,7 +30,7 @@ class Target:
     roots: list[str]
     globs: list[str]
     options: dict[str, str]
-    """Those that it gives Lean as `-D` arguments."""
+    """The options that it gives Lean as `-D` arguments."""
 
     def builds(self, module: str) -> bool:
         """`A.*` stands for `A` and all below it, and `A.+` for those below only."""
@@ -41,7 +41,7 @@ class Target:
         )
 
     def owns(self, module: str) -> bool:
-        """What it builds, and what that may import from it."""
+        """Whether it builds the module, or would if one of its modules imported it."""
         return self.builds(module) or any(_is_within(module, root) for root in self.roots)
 
     def modules_among(self, paths: Iterable[str]) -> dict[str, str]:
@@ -59,7 +59,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Targets:
-    """Those of the root package."""
+    """The targets of the root package."""
 
     all: list[Target]
 

@@ -13,7 +13,7 @@ import structlog
 from lean_engine.build import ilean, module_reader, scope_reader
 from lean_engine.build.dependencies import Dependencies, NotBuilt
 from lean_engine.build.lake import Lake, Trace
-from lean_engine.build.module_cache import ModuleCache, surroundings
+from lean_engine.build.module_cache import ModuleCache, imported_interfaces
 from lean_engine.build.module_reader import read_module
 from lean_engine.build.other_targets import OtherTargets, compile_other_targets
 from lean_engine.build.resources import allotted_memory
@@ -37,11 +37,15 @@ SPARE_CACHE_FILES = 200
 
 
 class Unreadable(Exception):
+    """A module was built, but the probe failed on it."""
+
     def __init__(self, message: Message) -> None:
         self.message = message
 
 
 class Workspace:
+    """A folder in which Lake builds, with its dependencies and the cache of measured modules."""
+
     def __init__(
         self, lake: Lake, dependencies: Dependencies, config: Config, cache: Path, jobs: int
     ) -> None:
@@ -56,11 +60,11 @@ class Workspace:
         return compiled_probe(self.lake.toolchain)
 
     def probe(self, lake: Lake | None = None) -> Probe:
-        """By default in the gates' worktree. Each job gets its share of the memory."""
+        """Starts a probe in the folder of `lake` or in this one, with one job's share of memory."""
         return self.probe_starter(lake)()
 
     def probe_starter(self, lake: Lake | None = None) -> Callable[[], Probe]:
-        """It can be pickled, and sent to another node."""
+        """Like `probe`, but as a function that can be pickled and run on another cluster node."""
         lake = lake or self.lake
         return partial(
             Probe, self._program, lake.folder, lake.environment, allotted_memory() // self.jobs
@@ -91,7 +95,10 @@ class Workspace:
         return jobs, errors
 
     def snapshot(self, bare: Snapshot, check_out: Callable[[], None]) -> Snapshot:
-        """`bare` with its modules, or with the errors that prevent them."""
+        """Completes `bare`, which only lists files, with its modules or with its build errors.
+
+        `check_out` puts the tree into the folder. It is called only if the cache lacks the tree.
+        """
         bare = replace(bare, dependency_folders=self.dependencies.tracked_folders)
         tree_key = self._key_of(bare)
         if keys := self._cache.follow(tree_key):
@@ -118,7 +125,7 @@ class Workspace:
         )
 
     def other_targets(self, snapshot: Snapshot, ensure_built: Callable[[], None]) -> OtherTargets:
-        """None of them if the user has named `targets`."""
+        """The tests and other modules outside the build. Empty if the user has set `targets`."""
         if self._config.targets:
             return OtherTargets()
         if noted := self._cache.noted(self._key_of(snapshot), OtherTargets):
@@ -133,7 +140,7 @@ class Workspace:
     def with_errors_elsewhere(
         self, others: OtherTargets, after: Snapshot, ensure_built: Callable[[], None]
     ) -> Snapshot:
-        """Compiles the modules that compiled before. Lake skips those that no change reaches."""
+        """Adds to `after` the errors in other targets' modules that compiled before the change."""
         modules = {
             module: path
             for module, path in others.compiled.items()
@@ -157,7 +164,7 @@ class Workspace:
         return replace(after, errors_elsewhere=[self._located(error) for error in errors])
 
     def forget(self) -> None:
-        """Drops results that came from files which were tampered with."""
+        """Empties the cache, after a build has overwritten the files that it was measuring."""
         self._cache.prune(kept=0)
 
     def _located(self, error: Message) -> Message:
@@ -175,7 +182,12 @@ class Workspace:
         }
 
     def _read_all(self, paths: Mapping[str, str], settings: str) -> list[str]:
-        """Lake rebuilds the importers of any edit. After an edit to proofs, none is measured."""
+        """Measures the modules that the cache lacks, and returns the cache keys of all.
+
+        Lake rebuilds every importer of an edited module. Measuring is slower than building, so an
+        importer's old result is reused if its own source and output are the same, and nothing but
+        proofs changed in what it imports.
+        """
         cache, lake = self._cache, self.lake
         traces = {name: lake.trace(name) for name in paths}
         sources = {
@@ -201,21 +213,24 @@ class Workspace:
                 (n for n in names if not cache.has(exact[n])), key=lambda n: -len(sources[n])
             )
             if missing:
-                _ = self._program, lake.targets()  # Once, before the threads each need them.
+                _ = self._program, lake.targets()  # Cached now, not once per thread.
             in_parallel(
                 lambda n: self._read(n, exact[n], sources[n], traces[n], paths), missing, self.jobs
             )
 
-        lookalikes = {name: cache.follow(contents[name]) for name in paths}
-        read(name for name in paths if not lookalikes[name])
-        below = surroundings(cache.load((lookalikes[name] or [exact[name]])[0] for name in paths))
-        equals = {name: cache.follow(digest(contents[name], below[name])) for name in paths}
-        read(name for name in paths if not equals[name])
-        for name in (name for name in paths if not equals[name]):
-            equals[name] = [exact[name]]
-            cache.link(contents[name], equals[name])
-            cache.link(digest(contents[name], below[name]), equals[name])
-        return [keys[0] for keys in equals.values()]
+        # First the modules whose own content is new. Then every module's interface is known.
+        earlier = {name: cache.follow(contents[name]) for name in paths}
+        read(name for name in paths if not earlier[name])
+        modules = cache.load((earlier[name] or [exact[name]])[0] for name in paths)
+        # Then the modules that import a changed interface.
+        imported = imported_interfaces(modules)
+        reusable = {name: cache.follow(digest(contents[name], imported[name])) for name in paths}
+        read(name for name in paths if not reusable[name])
+        for name in (name for name in paths if not reusable[name]):
+            reusable[name] = [exact[name]]
+            cache.link(contents[name], reusable[name])
+            cache.link(digest(contents[name], imported[name]), reusable[name])
+        return [keys[0] for keys in reusable.values()]
 
     def _read(
         self, name: str, key: str, source: str, trace: Trace, paths: Mapping[str, str]

@@ -1,4 +1,7 @@
-"""Compiles the Lean probe once per toolchain, and talks to it in lines of JSON."""
+"""Compiles and runs the probe: a Lean program that answers questions about Lean code.
+
+Each request and each answer is one line of JSON.
+"""
 
 import contextlib
 import json
@@ -47,6 +50,8 @@ def compiled_probe(toolchain: Toolchain) -> Path:
 
 
 class Probe:
+    """One running probe process."""
+
     def __init__(
         self, program: Path, cwd: Path, env: Mapping[str, str], memory_limit: int | None = None
     ) -> None:
@@ -58,7 +63,7 @@ class Probe:
         self._requests, self._answers = requests, answers
 
     def ask(self, timeout: float, **request: object) -> Any:
-        with contextlib.suppress(BrokenPipeError):  # Reading reports the death.
+        with contextlib.suppress(BrokenPipeError):  # If it died, the read below says why.
             self._requests.write(json.dumps(request, default=str, ensure_ascii=False).encode())
             self._requests.write(b"\n")
             self._requests.flush()
@@ -83,7 +88,9 @@ class Probe:
         try:
             return json.loads(answer)
         except ValueError:
-            raise ProbeFailed("the project's code wrote into Lean's answer") from None
+            raise ProbeFailed(
+                "Lean's answer was unreadable, as the project's code printed into it"
+            ) from None
 
     def _private_memory(self) -> int:
         """Leaves out mapped `.olean` files, which all Lean processes share."""

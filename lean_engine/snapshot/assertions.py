@@ -1,4 +1,4 @@
-"""Finds the tactics and commands that are there to check something, and not to prove it."""
+"""Finds assertions: tactics and commands like `guard_hyp`, which check and do not prove."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ WELL_KNOWN = re.compile(
     r"guard_(target|hyp|hyp_nums|expr|goal_nums|msgs|panic|(min_)?heartbeats)"
     r"|fail_if_(success|no_progress)|success_if_fail(_with_msg)?"
 )
-# Only a keyword can go by its prefix: `guard_pos` is a lemma.
+# These prefixes count only in a tactic's keyword, since a name like `guard_pos` may be a lemma.
 KEYWORD = re.compile(r"#|(guard|assert|check|expect|ensure|fail_if|success_if)(_|[A-Z]|$)")
 DEFINES_SYNTAX = ("macro", "macro_rules", "elab", "elab_rules")
 DEFINED_KEYWORD = re.compile(r'`\(\s*(?:tactic|conv)\s*\|\s*([^\s)]+)|"\s*([^\s"]+)')
@@ -25,7 +25,7 @@ def _assertion_words(module: Module, command: Command, wrappers: Collection[str]
 
 
 def _wrappers(snapshot: Snapshot) -> set[str]:
-    """The project's own tactics that assert something, through however many others."""
+    """The keywords of the project's own tactics that run an assertion, directly or not."""
     macros = [
         (module, command)
         for module in snapshot.modules.values()

@@ -1,4 +1,4 @@
-"""The attributes that are known to stay near their target. Any other may act anywhere."""
+"""Attributes whose effect is known to be limited. Any other attribute may affect any proof."""
 
 from lean_engine.snapshot.module import Constant, Effect
 
@@ -21,7 +21,7 @@ ABOUT_THEIR_TARGET = HINTS | {
     *("simp", "grind", "ext", "simps", "implemented_by", "extern", "match_pattern", "pp_nodot"),
     *("class", "never_extract", "unbox", "pp_using_anonymous_constructor", "method_specs"),
 }
-# These act only where their target is named, be it a theorem.
+# These act only where their target is named, even if it is a theorem.
 ABOUT_ITS_NAME = {"deprecated", "inherit_doc", "elab_as_elim", "elab_without_expected_type"}
 INITIALIZERS = ("init", "builtin_init")
 
@@ -32,7 +32,10 @@ def acts_only_where_named(effect: Effect, target: Constant) -> bool:
 
 
 def is_shown_by_traits(effect: Effect, target: Constant | None) -> bool:
-    """Traits are read at the end of the target's own module."""
+    """Whether comparing the target's traits is enough to notice a change to this attribute.
+
+    Traits are read at the end of the target's own module, so they miss what a later one applies.
+    """
     is_at_home = (
         target is not None and target.module == effect.module and effect.words == effect.name
     )

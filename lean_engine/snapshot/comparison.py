@@ -1,4 +1,13 @@
-"""Which declarations of one snapshot are which in the next, and whether they mean the same."""
+"""Which declarations of one snapshot are which in the next, and whether they mean the same.
+
+An old constant can be matched with a new one in several ways:
+
+- Its namesake has the same name, in any module. It may mean something else.
+- An equivalent has another name and the same type and body, up to other renames.
+- Its heir is its namesake, or else an equivalent that did not exist before.
+- Its counterpart is its heir, or else an existing equivalent that it was merged into.
+- Its successor is its namesake, or else a declaration with the same statement and any body.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
@@ -32,7 +41,7 @@ class Comparison:
     def _pair(
         self, known: dict[str, Constant], wanted: Callable[[Constant], bool], *keys: Key
     ) -> dict[str, Constant]:
-        """Extends `known` one to one, by each key in turn."""
+        """Adds to the `known` pairs those with equal keys, trying the keys in order."""
         pairs = dict(known)
         for key in keys:
             taken = {new.id for new in pairs.values()}
@@ -124,7 +133,7 @@ class Comparison:
         return {old: news[0] for old, news in self.equivalents.items()} | self.heirs
 
     def later_module(self, module: Module) -> Module | None:
-        """A renamed file is the new one that most of its declarations went to."""
+        """The module after the change. If it is gone, the new one that took most of it."""
         if module.name in self.after.modules:
             return self.after.modules[module.name]
         homes = Counter(
@@ -143,7 +152,10 @@ class Comparison:
         return old.digest == new.digest and all(map(self._corresponds, old.refs, new.refs))
 
     def same(self, old: Shape, new: Shape) -> bool:
-        """Up to renames. A helper may be brought in, or written out where it is deleted."""
+        """Whether two terms are equal up to renames.
+
+        The new one may use a new helper, or inline a helper that is private or deleted.
+        """
         old, new = self.before.flattened(old), self.after.flattened(new)
         if self._identical(old, new):
             return True
@@ -184,7 +196,10 @@ class Comparison:
                 yield old, new
 
     def sealed_helpers(self, old: Constant, new: Constant) -> list[str]:
-        """The definitions that a new body brings in, and that its users could not unfold."""
+        """The definitions that a new body starts to use, and that its users cannot unfold.
+
+        A proof that unfolded the old body would get stuck at them.
+        """
 
         def below(snapshot: Snapshot, constant: Constant) -> list[Constant]:
             found, seen = [constant], {constant.id}
@@ -229,7 +244,10 @@ class Comparison:
 
     @cached_property
     def restated_helpers(self) -> set[str]:
-        """Private ones that changed. The kernel sees their old bodies in place of their names."""
+        """The old ids of private declarations whose type or body changed.
+
+        When the kernel compares an old body with a new one, these are unfolded in the old.
+        """
         pairs = ((self.before.constants[old], new) for old, new in self.namesakes.items())
         return {
             old.id
@@ -239,7 +257,10 @@ class Comparison:
         }
 
     def rests_on(self, shape: Shape, written_out: Collection[str] = ()) -> list[str]:
-        """For an old shape that lives on. Where a helper was written out, its mentions count."""
+        """The old constants on which the meaning of an unchanged shape depends.
+
+        If a helper was inlined, the constants in its body count in its place.
+        """
         found, pending = [], list(self.before.flattened(shape).refs)
         for ref in pending:
             if ref in self.counterparts and ref not in written_out:
@@ -250,6 +271,7 @@ class Comparison:
 
     @cached_property
     def _changes_and_users(self) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """How each old constant itself changed, and which others depend on its meaning."""
         changes, users = {}, defaultdict(list)
         for old in self.before.constants.values():
             if old.auxiliary or old.kind == "example":
@@ -267,7 +289,7 @@ class Comparison:
         return changes, users
 
     def changed_by(self, counts: Callable[[Constant], bool]) -> dict[str, Cause]:
-        """For each old constant whose meaning changed, the nearest cause among those that count."""
+        """The old constants whose meaning changed through one that `counts`, with that cause."""
         changes, users = self._changes_and_users
         olds = (self.before.constants[identifier] for identifier in changes)
         causes = {old.id: Cause(old, changes[old.id]) for old in olds if counts(old)}

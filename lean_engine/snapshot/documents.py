@@ -29,7 +29,8 @@ CODE = re.compile(
     |(?<=\n\n)(?:(?:[ ]{3}|\t)[^\n]*(?:\n|\Z))+""",
     re.VERBOSE | re.DOTALL,
 )
-# A plain word is a name if it fills a cell, an item, a value, a link or quotes, or is called one.
+# An English word counts as a name if it stands alone in a table cell, list item, YAML value, link
+# or quotes, or if it follows a word like "theorem".
 SET_APART = re.compile(
     r"""(?:^[ \t]*(?:[-+]|\d+\.)?|[|:\[{*"'‘“])[ \t]*(\w+)[ \t]*(?=$|[|\]}*"”\#]|['’](?!\w))
     |(?<!\w)(?:[Tt]heorem|[Ll]emma|def|[Dd]efinition|\#check|\#print(?:[ ]axioms)?)[ ~]+(\w+)
@@ -37,6 +38,7 @@ SET_APART = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 HEADING = re.compile(r"(#+) |\\(?:chapter|((?:sub)*)section)\b|[^\n]+\n([=~^-])\3\3+$", re.M)
+# The start of a list, table or code block, which belongs to the paragraph before it.
 GOES_ON = re.compile(
     r"[-*+] |\d+[.)] |[| \t]|```|~~~|\.\. |\\item|\\begin\{(item|enum|tab|verb|lst)"
 )
@@ -54,7 +56,7 @@ def is_tex(path: str) -> bool:
 
 
 def as_read(path: str, text: str) -> str:
-    """Without TeX's comments, and with the underscores that TeX and Markdown escape."""
+    """The text without TeX comments, and with escaped underscores turned into plain ones."""
     if is_tex(path):
         text = TEX_COMMENT.sub(lambda match: match[1] or "", text)
     return text.replace("\\_", "_")
@@ -120,7 +122,7 @@ class Spellings:
         return [constant for name in names for constant in self._meant_by(name)]
 
     def _meant_by(self, name: str) -> list[Constant]:
-        """`Tree.size_pos.le` goes on after its name, and `t.mirror.size` holds several."""
+        """Allows for dot notation: `Tree.size_pos.le` names one, and `t.mirror.size` names two."""
         parts = name.split(".")
         for last in range(len(parts), 1, -1):
             if found := self.ending_in(".".join(parts[:last])):

@@ -1,4 +1,4 @@
-"""Tells a file that a program wrote by what it says at its top."""
+"""Recognizes a generated file by the notice at its top."""
 
 import re
 from itertools import takewhile
@@ -23,7 +23,7 @@ HANDS_OFF = re.compile(
 
 
 def says_it_is_generated(module: Module) -> bool:
-    """In a comment or module doc above its first command, before or after the imports."""
+    """Looks at the comments and module docs above the first other command."""
     docs = len(list(takewhile(lambda command: command.kind == MODULE_DOC, module.commands)))
     end = module.commands[docs].start if docs < len(module.commands) else len(module.source)
     top = "\n".join(comment.text for comment in comments(module.source[:end]))

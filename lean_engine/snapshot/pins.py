@@ -1,4 +1,4 @@
-"""Finds the theorems whose axioms a project states, in a `#print axioms` or in words."""
+"""Finds pinned theorems: those whose axioms the project states, by `#print axioms` or in prose."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from lean_engine.snapshot.scopes import namespaces_named
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import code_tokens, comments
 
-# On tokens that are joined by spaces.
+# Matches code whose tokens were joined by single spaces.
 PRINT_AXIOMS = re.compile(
     r"(?P<guard># guard_msgs (?:\( [^)]*\) )?in (?:(?:open|set_option) [^#]*?in )*)?"
     r"# print axioms (?P<name>(?:«[^»]*»|\S)+)"
@@ -35,7 +35,7 @@ class Pin:
 
 
 def _printed(source: str, spellings: Spellings) -> Iterator[Pin]:
-    """Where a relative name has several readings in the file's namespaces, all are pinned."""
+    """The names after `#print axioms`. If one could mean several constants, all are pinned."""
     if "axioms" not in source:
         return
     visible = {
@@ -49,7 +49,10 @@ def _printed(source: str, spellings: Spellings) -> Iterator[Pin]:
 
 
 def _described(text: str, about: re.Pattern[str], spellings: Spellings) -> Iterator[Constant]:
-    """A passage that names nothing, like "All of these are constructive", means the one before."""
+    """The constants named in passages about axioms.
+
+    A passage that names none, like "All of these are constructive", refers to the one before it.
+    """
     if not about.search(text):
         return
     earlier: list[Constant] = []
@@ -63,7 +66,7 @@ def _described(text: str, about: re.Pattern[str], spellings: Spellings) -> Itera
 
 
 def _documented(snapshot: Snapshot) -> Iterator[Constant]:
-    """Those whose own docstring speaks of axioms."""
+    """The declarations whose own docstring speaks of axioms."""
     for module in snapshot.modules.values():
         for command, declared in zip(module.commands, module.declared_by, strict=True):
             head = module.source[command.start : command.body_start or command.end]

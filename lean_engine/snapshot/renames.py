@@ -1,4 +1,4 @@
-"""The new constants that an old one may have become, judged by the form of their terms."""
+"""Finds the new constants that an old one may have been renamed to, or merged into."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -8,12 +8,17 @@ from lean_engine.snapshot.snapshot import Snapshot
 
 
 def _can_merge(constant: Constant) -> bool:
-    """Two types, axioms or opaque values of one form are still two things. Two loops are not."""
+    """Whether another constant with the same type and body can replace it.
+
+    That holds for definitions, `partial` ones included, and for theorems. Two inductive types,
+    axioms or opaque values are different things even if they are written alike.
+    """
     is_partial = constant.kind == "opaque" and bool(constant.companions)
     return constant.kind in ("def", "theorem") or is_partial
 
 
 def _form(snapshot: Snapshot, constant: Constant) -> Hashable:
+    """All of a constant that a rename leaves as it is."""
     fields = tuple(
         trait for trait in constant.traits if trait.startswith("fields ") and constant.public
     )
@@ -29,7 +34,10 @@ def _form(snapshot: Snapshot, constant: Constant) -> Hashable:
 def rename_candidates(
     before: Snapshot, after: Snapshot, namesakes: Mapping[str, Constant]
 ) -> dict[str, list[Constant]]:
-    """For each constant whose name is gone. They may still mention different constants."""
+    """For each old constant whose name is gone, the new ones of the same form.
+
+    The caller must still check that they mention corresponding constants.
+    """
     gone = [c for same in before.by_label.values() for c in same if c.id not in namesakes]
     old_names = {new.id for new in namesakes.values()}
     by_form = defaultdict(list)

@@ -21,7 +21,10 @@ from plumbing.files import digest
 
 @dataclass(frozen=True)
 class Snapshot:
+    """One version of the project: its files, and either its built modules or its errors."""
+
     tree: str
+    """The id of the git tree."""
     files: Mapping[str, str]
     """Mode and blob of each file in the repository, by its path from the project."""
     built: bool = False
@@ -29,13 +32,13 @@ class Snapshot:
     errors: list[Message] = field(default_factory=list)
     dependency_folders: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
-    """Files of dependencies, or of the tree itself, that changed behind git's back."""
+    """Files of dependencies, or of the tree itself, that a worker or the build overwrote."""
     equal_bodies: frozenset[str] = frozenset()
-    """Definitions of the snapshot before, whose new body the kernel finds equal to the old."""
+    """The old ids of definitions whose rewritten body the kernel finds equal to the old one."""
     errors_elsewhere: list[Message] = field(default_factory=list)
-    """In modules of other targets, which compiled with the snapshot before."""
+    """Errors in modules of other targets, such as tests, that compiled before the change."""
     only_imports_changed: frozenset[str] = frozenset()
-    """The paths of such modules that changed only in their imports of the project."""
+    """The paths of other targets' modules in which only imports of the project changed."""
 
     @cached_property
     def constants(self) -> dict[str, Constant]:
@@ -59,6 +62,7 @@ class Snapshot:
 
     @cached_property
     def by_label(self) -> Mapping[str, list[Constant]]:
+        """Several constants can share a label, such as private ones in different modules."""
         found = defaultdict(list)
         for constant in self.constants.values():
             if not constant.auxiliary and constant.kind != "example":
@@ -89,7 +93,7 @@ class Snapshot:
 
     @cached_property
     def attributes(self) -> Mapping[str, set[str]]:
-        """By full name, wherever in the project they were applied."""
+        """The attributes of each constant by its full name, whichever module applied them."""
         found = defaultdict(set)
         for module in self.modules.values():
             for name, attribute in module.attributes:
@@ -98,6 +102,7 @@ class Snapshot:
 
     @cached_property
     def users(self) -> Mapping[str, list[str]]:
+        """For each constant, the ids of those that use it directly."""
         found: dict[str, list[str]] = {identifier: [] for identifier in self.constants}
         for constant in self.constants.values():
             for used in constant.uses:
@@ -126,7 +131,7 @@ class Snapshot:
         return [owner for owner in owners.values() if owner is not declaration and owner.written]
 
     def named(self, name: str) -> list[Constant]:
-        """By full name, or by its last parts as people write them."""
+        """The constants with this full name, or else the declarations whose names end in it."""
         return self.by_label.get(name) or [
             d for d in self.declarations if d.label.endswith(f".{name}")
         ]
@@ -147,7 +152,7 @@ class Snapshot:
         ).normalized_loc
 
     def target_of(self, effect: Effect) -> Constant | None:
-        """None for a command, and for an attribute on a dependency's constant."""
+        """The project's constant that an attribute is on, if the effect is such an attribute."""
         return self.by_name.get(effect.target or "")
 
     def path_of(self, constant: Constant) -> str:
@@ -171,7 +176,7 @@ class Snapshot:
         return self.modules[constant.module].declaration_of(constant.command) or constant
 
     def companions(self, constant: Constant) -> Shape:
-        """Its default values and the code that runs in its place."""
+        """Its default values and the code that runs in its place, as a shape to compare."""
         own = [self.by_name[name].id for name in constant.companions if name in self.by_name]
         library = ["" if name in self.by_name else name for name in constant.companions]
         return Shape(digest=" ".join(library), refs=own)
@@ -210,11 +215,14 @@ class Snapshot:
         return [*map(self.flattened, (constant.type, constant.body, self.companions(constant)))]
 
     def mentions(self, constant: Constant) -> list[str]:
-        """The project's constants that its meaning rests on directly. Proofs do not count."""
+        """The project's constants in its type, body and companions. Proofs do not count."""
         return [ref for shape in self.shapes_of(constant) for ref in shape.refs]
 
     def is_offered(self, constant: Constant) -> bool:
-        """Public on purpose. Lean also gives public names to local and private instances."""
+        """Whether the author meant it to be public.
+
+        Lean also invents public names for local instances, and for instances about private types.
+        """
         if constant.spelled or not (constant.written and constant.public):
             return constant.written and constant.public
         applied = self.attributes.get(constant.name, ())
@@ -233,13 +241,13 @@ class Snapshot:
         ]
 
     def statement(self, constant: Constant) -> str:
-        """Equal for equal statements, whatever their names."""
+        """A digest of the statement, which does not depend on the constant's own name."""
         shape = self.flattened(constant.type)
         labels = [self.constants[r].label if r in self.constants else r for r in shape.refs]
         return digest(shape.digest, labels)
 
     def meaning(self, constant: Constant) -> str:
-        """Changes with the statement, and with any definition that it reaches."""
+        """A digest of the statement and of every definition that it depends on."""
         parts = []
         for reached in (pending := [constant]):
             shapes = [self.flattened(shape) for shape in (reached.type, reached.body)]
@@ -289,7 +297,7 @@ Node = TypeVar("Node")
 
 
 def reach(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> Iterator[Node]:
-    """Breadth first, the starts included."""
+    """The nodes that can be reached from `starts`, breadth first and `starts` included."""
     pending = list(dict.fromkeys(starts))
     seen = set(pending)
     for node in pending:

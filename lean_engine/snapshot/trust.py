@@ -1,4 +1,4 @@
-"""What each declaration takes on trust: sorries and axioms, however far below it."""
+"""The sorries and axioms on which each declaration depends, directly or not."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -26,7 +26,7 @@ def resting_on(snapshot: Snapshot, sources: Mapping[str, list[str]]) -> dict[str
 
 
 def sorry_sources(snapshot: Snapshot) -> dict[str, list[str]]:
-    """By the declaration that has the `sorry`; those inside libraries count as one."""
+    """The constants with a `sorry`, by their declaration. All in libraries go under `SORRY`."""
     sources = defaultdict(list)
     for constant in snapshot.constants.values():
         if constant.sorries:
@@ -37,6 +37,7 @@ def sorry_sources(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def sorried_goals(snapshot: Snapshot) -> dict[str, Counter[str]]:
+    """For each declaration, the goals that it leaves to `sorry`."""
     goals: dict[str, Counter[str]] = defaultdict(Counter)
     for constant in snapshot.constants.values():
         if constant.sorries:
@@ -54,6 +55,7 @@ def axiom_name(snapshot: Snapshot, axiom: Constant) -> str:
 
 
 def axiom_sources(snapshot: Snapshot, allowed: Iterable[str] = ()) -> dict[str, list[str]]:
+    """For each axiom that is not allowed, the constants through which it enters the project."""
     sources = defaultdict(list)
     for constant in snapshot.constants.values():
         if constant.kind == "axiom" and not matches(constant.label, allowed):
@@ -79,7 +81,7 @@ def axioms_gained(change: Comparison) -> dict[str, list[str]]:
 
 
 def untrusted_names(snapshot: Snapshot, allowed: Iterable[str]) -> set[str]:
-    """The constants that a proof cannot start to use without failing a gate."""
+    """The constants that depend on a sorry or a forbidden axiom. No proof may start to use one."""
     sources = [*sorry_sources(snapshot).values(), *axiom_sources(snapshot, allowed).values()]
     tainted = reach(chain(*sources), snapshot.users)
     return {SORRY, *(snapshot.constants[identifier].name for identifier in tainted)}
