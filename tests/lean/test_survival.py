@@ -207,7 +207,11 @@ def test_agents_work_in_parallel_and_land_on_gated_trees(make_project, tmp_path)
 
 def test_an_interval_does_not_make_agents_take_turns(make_project, tmp_path):
     project = two_files(make_project)
-    project.write({".compress-state/compress_tasks.md": "- [ ] Drop a step from `swapA`\n"})
+    project.write(
+        {
+            ".compress-state/compress_tasks.md": "- [ ] Drop a step from `swapA`\n  COMPLETE_IF: ! grep -q second Lib/A.lean\n"
+        }
+    )
     project.with_worker("sed -i.bak /second/d Lib/A.lean", "--once", "--interval", "1")
     script = meeting(tmp_path) + "sed -i.bak /first/d Lib/$name.lean"
 
