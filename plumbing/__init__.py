@@ -1,1 +1,1 @@
-"""Processes, signals, atomic files, secrets and errors. It knows nothing of Lean."""
+"""Processes, signals, files, the scratch disk, secrets and errors. It knows nothing of Lean."""

@@ -10,13 +10,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from lean_engine.build.targets import Targets, module_path
 from lean_engine.snapshot.module import Message
 from lean_engine.toolchain import Toolchain, parse_variables
 from plumbing.errors import SetupError
-from plumbing.files import digest, write_atomically
+from plumbing.files import Record, digest, read_record, write_atomically
 from plumbing.processes import Finished, run
+from plumbing.scratch import require_room
 
 LONGEST_BUILD = 48 * 3600.0
 JOB = re.compile(r"^(\S) \[\d+/\d+\] (?:\(Optional\) )?\w+ (.+?)(?: \([\d.]+m?s\))?$", re.M)
@@ -44,6 +46,22 @@ class Trace:
     output: str
     """A hash of the `.olean` files."""
     warnings: list[Message]
+
+
+@dataclass(frozen=True)
+class _LogEntry:
+    """A message of one module's build."""
+
+    level: str
+    message: str
+
+
+@dataclass(frozen=True)
+class _TraceFile:
+    """The fields of Lake's `.trace` file that leanloop reads."""
+
+    depHash: str | int
+    log: list[_LogEntry]
 
 
 class Lake:
@@ -112,6 +130,8 @@ class Lake:
     def build(self) -> tuple[list[str], list[Message]]:
         """The names of the jobs that succeeded, and the build's errors."""
         finished = self._run("build", "--verbose", *self._targets)
+        # On a full disk Lake may fail as if the sources were wrong, or succeed with empty files.
+        require_room(self.folder)
         output = finished.stdout.split("Some required ")[0] + finished.stderr
         jobs = [job[2] for job in JOB.finditer(output) if job[1] != FAILED]
         if finished.exit_code == 0 and not finished.timed_out:
@@ -149,25 +169,31 @@ class Lake:
     def ilean(self, module: str) -> Path:
         return self.library / f"{module_path(module)}.ilean"
 
+    def _read(self, path: Path, form: type[Record]) -> Record:
+        remedy = f"Delete the build output in {self.library.parents[1]}, and run leanloop again."
+        if (record := read_record(path, form, remedy)) is None:
+            raise SetupError(f"{path} is missing. {remedy}")
+        return record
+
     def trace(self, module: str) -> Trace:
-        record = json.loads((self.library / f"{module_path(module)}.trace").read_bytes())
-        logged = [entry["message"] for entry in record["log"] if entry["level"] == "warning"]
+        record = self._read(self.library / f"{module_path(module)}.trace", _TraceFile)
+        logged = [entry.message for entry in record.log if entry.level == "warning"]
         output = hashlib.sha256()
         for part in ("olean", "olean.server", "olean.private"):
             with contextlib.suppress(FileNotFoundError):  # Only a `module` file has all three.
                 output.update((self.library / f"{module_path(module)}.{part}").read_bytes())
         return Trace(
-            str(record["depHash"]), output.hexdigest(), [parse_message(text) for text in logged]
+            str(record.depHash), output.hexdigest(), [parse_message(text) for text in logged]
         )
 
     def setup_file(self, module: str) -> Path:
         """Lake's `setup.json` for a module, with the options added that Lake passes as `-D`."""
         own = self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
-        target = self.targets().owner_of(module)
+        setup, target = self._read(own, dict[str, Any]), self.targets().owner_of(module)
         if not (target and target.options):
             return own
-        setup, completed = json.loads(own.read_bytes()), own.with_suffix(".complete.json")
-        setup["options"] = target.options | setup["options"]
+        completed = own.with_suffix(".complete.json")
+        setup["options"] = target.options | setup.get("options", {})
         write_atomically(completed, json.dumps(setup), durable=False)
         return completed
 

@@ -11,6 +11,7 @@ from loops.engine.gate_runner import GateRunner
 from loops.objective import COMPRESS, Objective
 from loops.planning.analysis import Analysis
 from loops.repository.project import Project
+from plumbing.scratch import explaining_scratch_faults
 from state_schemas.history import Finding
 
 
@@ -19,7 +20,7 @@ def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, st
     """The gates, apart from any running loop's, and the checkout as a tree."""
     folder = project.scratch / "check"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
+    with explaining_scratch_faults(folder), (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         objects, index = folder / "objects", folder / "index"
         shutil.rmtree(objects, ignore_errors=True)

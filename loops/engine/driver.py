@@ -21,6 +21,7 @@ from loops.state.folder import StateFolder
 from loops.state.run_status import StatusFile
 from plumbing.errors import Interrupted, SetupError
 from plumbing.files import digest
+from plumbing.scratch import explaining_scratch_faults
 from plumbing.secrets import redacted
 from state_schemas.history import Outcome, Stage
 
@@ -59,7 +60,8 @@ def drive(project: Project, objective: Objective, review: str | None = None) -> 
         branch.remove_stale_locks()
         status = StatusFile(state, branch.name, branch.folder / "lock", project.config.target_loc)
         try:
-            ending = _run(Shared.open(project, objective, branch, status), review)
+            with explaining_scratch_faults(project.scratch):
+                ending = _run(Shared.open(project, objective, branch, status), review)
         except (SetupError, Interrupted) as error:
             status.update(stopped=redacted(str(error)))
             if isinstance(error, SetupError):

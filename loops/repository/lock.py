@@ -25,7 +25,8 @@ def _is_alive(pid: int, since: float) -> bool:
 
 def holder_of(lock: Lock) -> tuple[str, int] | None:
     """Host and process of a holder that may still be running."""
-    with contextlib.suppress(NotLockedError, FileNotFoundError):
+    # A lock file that cannot be decoded (ValueError) was not written by a running leanloop.
+    with contextlib.suppress(NotLockedError, FileNotFoundError, ValueError):
         host, pid, _ = lock.details
         refreshed = Path(lock.lockfile).stat().st_mtime - LIFETIME_SECONDS
         if host != lock.hostname or _is_alive(pid, refreshed):
