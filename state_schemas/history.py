@@ -122,6 +122,9 @@ class ProofAttempt(BaseModel):
 
     declaration: str
     meaning: str = Field(description="A digest of the statement that this is evidence on.")
+    inputs: list[str] = Field(
+        [], description="Digests of all that it depended on, before and after its own edit."
+    )
     closed_by: list[list[str]] = Field([], description="Per goal closed, the stages that close it.")
     goals: list[str] = Field([], description="Those left open.")
     blocked_by: list[str] = Field([], description="Open lemmas that a proof would have needed.")

@@ -100,6 +100,7 @@ class Workspace:
         `check_out` puts the tree into the folder. It is called only if the cache lacks the tree.
         """
         bare = replace(bare, dependency_folders=self.dependencies.tracked_folders)
+        bare = replace(bare, lean_build=self.lake.toolchain.build or str(self.lake.toolchain.root))
         tree_key = self._key_of(bare)
         if keys := self._cache.follow(tree_key):
             return replace(bare, built=True, modules=self._cache.load(keys))

@@ -30,6 +30,8 @@ class Snapshot:
     built: bool = False
     modules: Mapping[str, Module] = field(default_factory=dict)
     errors: list[Message] = field(default_factory=list)
+    lean_build: str = ""
+    """Identifies the Lean that compiled it."""
     dependency_folders: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
     """Files of dependencies, or of the tree itself, that a worker or the build overwrote."""

@@ -273,4 +273,5 @@ class Cycle:
         write_records(self.log.records, self.row, self.findings, self.candidate.diff())
         retry_after = outage.retry_after if outage else 0
         self.log.close(retry_after=retry_after, is_wasted=isinstance(outage, Unusable))
+        self.shared.tasks.postpone(self.result.failures)
         self.candidate.worktree.check_out(self.shared.head.commit)

@@ -69,6 +69,11 @@ class Scheduler:
         self._stall_if_unfinished()
         if self._may_ask_for_tasks():
             return Assignment(Plan([]))
+        if postponed := shared.tasks.postponed:
+            raise Finished(
+                "only tasks that failed are left; the log says why, and the next run tries again:"
+                + "".join(f"\n  {task.text}" for task in postponed)
+            )
         raise Finished("nothing is left to do")
 
     def check_cost(self, plan: Plan) -> None:

@@ -1,5 +1,7 @@
 """The tasks of a run: those that are open, and those that a cycle is working on."""
 
+from collections.abc import Collection
+
 from loops.engine.head import BranchHead
 from loops.objective import Objective
 from loops.planning.agenda import Agenda
@@ -14,6 +16,9 @@ class TaskBoard:
     def __init__(self, objective: Objective, head: BranchHead, agenda: Agenda) -> None:
         self._objective, self._head, self._agenda = objective, head, agenda
         self._by_cycle: dict[int, list[Task]] = {}
+        self._failed: set[tuple[str, str | None]] = set()
+        self.postponed: list[Task] = []
+        """The open tasks that wait for the next run, as of the last `open_tasks`."""
         self._last_audit: tuple[Analysis | None, int, list[Task]] = (None, 0, [])
 
     @property
@@ -34,8 +39,15 @@ class TaskBoard:
         analysis = self._head.analysis
         busy = {task.text for task in self.running}
         tasks = self._agenda.refresh(self.audit(analysis), analysis, busy)
+        self.postponed = [task for task in tasks if (task.text, task.examined) in self._failed]
         has_agent = analysis.project.config.has_agent
-        return [task for task in tasks if has_agent or task.is_built_in]
+        return [t for t in tasks if (has_agent or t.is_built_in) and t not in self.postponed]
+
+    def postpone(self, texts: Collection[str]) -> None:
+        """Something broke during these tasks. This run only repeats one if its inputs change."""
+        if texts:
+            found = self.audit(self._head.analysis)
+            self._failed |= {(task.text, task.examined) for task in found if task.text in texts}
 
     def assign(self, row: Row, tasks: list[Task]) -> None:
         """Gives a cycle these tasks in place of those that it had."""

@@ -7,7 +7,8 @@ from functools import cached_property
 from gates.policy import Policy
 from gates.selection import selected
 from gates.violations import Violation, violations
-from lean_engine.passes.unused import Unused, find_unused
+from lean_engine.passes.interface import Context
+from lean_engine.passes.unused import Unused
 from lean_engine.snapshot.assertions import find_assertions
 from lean_engine.snapshot.documents import Spellings
 from lean_engine.snapshot.module import Constant, Module
@@ -15,6 +16,7 @@ from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import measure
 from loops.repository.project import Project
 from loops.repository.tracked import Tracked
+from plumbing.files import digest
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,29 @@ class Analysis:
         return {constant.id for constant in self.locked + wanted}
 
     @cached_property
+    def context(self) -> Context:
+        """What the passes are told."""
+        config, rules = self.policy.config, self.policy.rules
+        forbidding = [selector for r in rules if r.kind == "forbid" for selector in r.select]
+        return Context(
+            snapshot=self.snapshot,
+            editable=self.editable,
+            needed=self.needed,
+            assertions=self.assertions,
+            other_sources=self.tracked.other_sources,
+            documents=self.tracked.documents,
+            allowed_axioms=config.allowed_axioms,
+            forbidden_tactics=[name for selector in forbidding for name in selector.tactic],
+            settings=digest(
+                float(config.max_slowdown),
+                sorted(config.allowed_axioms),
+                [rule.model_dump(exclude={"reason"}, exclude_defaults=True) for rule in rules],
+            ),
+        )
+
+    @property
     def unused(self) -> list[Unused]:
-        return find_unused(self.snapshot, self.needed, self.tracked.other_sources)
+        return self.context.unused
 
     @cached_property
     def theorems(self) -> list[Constant]:

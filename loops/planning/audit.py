@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gates.violations import Violation
-from lean_engine.passes.search.module_search import SEARCH_VERSION, searchable
+from lean_engine.passes.registry import inputs_of_file
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import measure
@@ -29,13 +29,13 @@ def _free_tasks(analysis: Analysis) -> Iterator[Task]:
             examined=digest(sorted(each.declarations[0].id for each in unused)),
         )
     for module in analysis.editable:
-        if any(True for _ in searchable(module)):
+        if inputs := inputs_of_file(analysis.context, module):
             yield Task(
                 f"Search for shorter proofs in `{module.path}`",
                 TaskKind.SEARCH,
                 files=(module.path,),
                 expected_lines=module.size.normalized_loc * TYPICAL_SAVING,
-                examined=digest(module.source, SEARCH_VERSION),
+                examined=digest(module.source, inputs, analysis.context.settings),
             )
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lean_engine.passes.proving.cascade import STAGES
+from lean_engine.passes.proving.closing import attempt_inputs, is_current
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.snapshot.trust import untrusted_names
 from loops.planning.analysis import Analysis
 from loops.planning.audit import fingerprints_of
 from loops.planning.task import Task, TaskKind
@@ -98,12 +98,13 @@ def _proof_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant]) -
 def _cascade_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant]) -> Iterator[Task]:
     """One task for each file that has sorries on which the cascade is worth trying."""
     snapshot = analysis.snapshot
-    untrusted = untrusted_names(snapshot, analysis.project.config.allowed_axioms)
-    by_module = defaultdict(list)
+    untrusted = analysis.context.untrusted
+    by_module, inputs = defaultdict(list), {}
     for theorem in theorems:
         if theorem.id in claims.refuted or snapshot.path_of(theorem) in analysis.tracked.generated:
             continue
-        attempts = [attempt for attempt in claims.attempts(theorem) if not attempt.hints]
+        inputs[theorem.id] = attempt_inputs(analysis.context, theorem)
+        attempts = [a for a in claims.attempts(theorem) if is_current(a, inputs[theorem.id])]
         # It is tried again once a lemma that its last attempt needed has been proved.
         if not attempts or any(name not in untrusted for name in attempts[-1].blocked_by):
             by_module[theorem.module].append(theorem)
@@ -113,7 +114,7 @@ def _cascade_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant])
             TaskKind.CASCADE,
             files=(snapshot.modules[module].path,),
             declarations=tuple(theorem.label for theorem in group),
-            examined=digest([(snapshot.meaning(d), len(claims.attempts(d))) for d in group]),
+            examined=digest([(inputs[d.id], len(claims.attempts(d))) for d in group]),
         )
 
 

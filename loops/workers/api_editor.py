@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from lean_engine.passes.patches import Patch, patched
+from lean_engine.passes.change_sets import TextEdit
+from lean_engine.passes.editing import edited
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.workers.worker import Job
 from state_schemas.history import Finding
@@ -50,8 +51,8 @@ def _applied(folder: Path, edits: list[Edit]) -> tuple[dict[Path, bytes | None],
         if not each.old:
             contents[path] = each.new.encode() or None
         elif content and text.count(each.old) == 1:
-            contents[path] = patched(
-                content, [Patch(name, text.index(each.old), each.old, each.new, ())]
+            contents[path] = edited(
+                content, [TextEdit(name, text.index(each.old), each.old, each.new)]
             )
         else:
             faults.append(f"{each.old[:200]!r} occurs {text.count(each.old)} times in `{name}`.")

@@ -5,8 +5,9 @@ import contextlib
 from pydantic import BaseModel
 
 from gates.heartbeats import headroom
-from lean_engine.passes.patches import Misfit, patched, replacing
-from lean_engine.passes.search.module_search import whole_text
+from lean_engine.passes.change_sets import Misfit, replacing
+from lean_engine.passes.editing import Folder
+from lean_engine.passes.walk import whole_text
 from lean_engine.probe.process import ProbeFailed
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
@@ -101,9 +102,8 @@ def rewrite(job: Job, theorem: Constant) -> str:
             ):
                 objection = checker.objection(text)
                 if objection is None:
-                    path, patch = job.folder / module.path, replacing(module, index, text)
                     try:
-                        path.write_bytes(patched(path.read_bytes(), [patch]))
+                        Folder(job.folder).write([replacing(module, index, text)])
                     except Misfit as misfit:
                         return str(misfit)
                     return ""

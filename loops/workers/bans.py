@@ -1,69 +1,91 @@
-"""The edits that the gates are known to reject, each with its reason."""
+"""The change sets that the gates are known to reject, each with its reason."""
 
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
-from lean_engine.passes.patches import Patch
+from lean_engine.passes.change_sets import ChangeSet, TextEdit
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import line_end, line_start
-from plumbing.errors import SetupError
-from plumbing.files import digest, write_atomically
+from plumbing.files import digest, read_record, write_atomically
 from plumbing.secrets import redacted
+
+# These gates judge by the project's rules and limits, which a person can change.
+ADJUSTABLE_GATES = ("axioms", "heartbeats", "rules")
 
 
 class Ban(BaseModel):
-    """One edit in one place."""
+    """One change set in one place."""
 
     digest: str
     file: str
+    other_files: list[str] = []
     declarations: list[str]
     reason: str
+    settings: str | None = None
+    """If there is one, the ban only holds under the rules and limits with this digest."""
 
 
-# Earlier versions wrote bare digests, of an edit's text wherever it stands.
+# The first release wrote bare digests, of an edit's text wherever it stands.
 ENTRIES = TypeAdapter(list[Ban | str])
 
 
 class Bans:
-    """A file of bans, for the patches of one snapshot."""
+    """A file of bans, for the change sets of one snapshot."""
 
-    def __init__(self, file: Path, snapshot: Snapshot) -> None:
-        self._file, self._snapshot = file, snapshot
-        try:
-            self._entries = ENTRIES.validate_json(file.read_bytes()) if file.exists() else []
-        except ValidationError:
-            raise SetupError(
-                f"{file} is damaged. Delete it, and the edits that it banned are tried again."
-            ) from None
-        self._digests = {e if isinstance(e, str) else e.digest for e in self._entries}
+    def __init__(self, file: Path, snapshot: Snapshot, settings: str) -> None:
+        self._file, self._snapshot, self._settings = file, snapshot, settings
+        remedy = "Delete it, and the edits that it banned are tried again."
+        self._entries = read_record(file, list[Ban | str], remedy) or []
+        self._digests = {
+            entry if isinstance(entry, str) else entry.digest
+            for entry in self._entries
+            if isinstance(entry, str) or entry.settings in (None, settings)
+        }
 
-    def __contains__(self, patch: Patch) -> bool:
-        return not self._digests.isdisjoint([self._identity(patch), *self._bare_digests(patch)])
+    def __contains__(self, change: ChangeSet) -> bool:
+        return not self._digests.isdisjoint([self._identity(change), *self._bare_digests(change)])
 
-    def add(self, patch: Patch, reason: str) -> None:
+    def add(self, change: ChangeSet, gate: str, reason: str) -> None:
         ban = Ban(
-            digest=self._identity(patch),
-            file=patch.path,
-            declarations=list(patch.declarations),
+            digest=self._identity(change),
+            file=change.paths[0],
+            other_files=change.paths[1:],
+            declarations=change.declarations,
             reason=redacted(reason),
+            settings=self._settings if gate in ADJUSTABLE_GATES else None,
         )
         self._entries.append(ban)
         self._digests.add(ban.digest)
-        write_atomically(self._file, ENTRIES.dump_json(self._entries, indent=1).decode())
+        text = ENTRIES.dump_json(self._entries, indent=1, exclude_defaults=True).decode()
+        write_atomically(self._file, text)
 
-    def _bare_digests(self, patch: Patch) -> list[str]:
+    def _bare_digests(self, change: ChangeSet) -> list[str]:
         """In these, a deletion also took its own lines, and perhaps the blank line above."""
-        texts = [patch.replaced]
-        if not patch.text:
-            source = self._snapshot.by_path[patch.path].source
-            lines = source[line_start(source, patch.start) : line_end(source, patch.end) + 1]
+        edit, *more = change.edits
+        if more:
+            return []
+        texts = [edit.replaced]
+        if not edit.text:
+            source = self._source(edit)
+            lines = source[line_start(source, edit.start) : line_end(source, edit.end) + 1]
             texts += [lines, f"\n{lines}"]
-        return [digest(text, patch.text) for text in texts]
+        return [digest(text, edit.text) for text in texts]
 
-    def _identity(self, patch: Patch) -> str:
+    def _identity(self, change: ChangeSet) -> str:
+        identities = sorted(map(self._identity_of_edit, change.edits))
+        return identities[0] if len(identities) == 1 else digest(identities)
+
+    def _identity_of_edit(self, edit: TextEdit) -> str:
         """It outlasts edits elsewhere in the file, which move the text and its blank lines."""
-        replaced, source = patch.replaced.strip(), self._snapshot.by_path[patch.path].source
-        names = [label for label in patch.declarations if label in self._snapshot.by_label]
-        place = names or source.count(replaced, 0, patch.start)
-        return digest(patch.path, place, replaced, patch.text)
+        replaced = edit.replaced.strip()
+        names = [label for label in edit.declarations if label in self._snapshot.by_label]
+        if names or replaced:
+            place: object = names or self._source(edit).count(replaced, 0, edit.start)
+        else:  # An insertion goes by the line before it.
+            place = self._source(edit)[: edit.start].rstrip().rpartition("\n")[2]
+        return digest(edit.path, place, replaced, edit.text)
+
+    def _source(self, edit: TextEdit) -> str:
+        module = self._snapshot.by_path.get(edit.path)
+        return module.source if module else ""

@@ -1,8 +1,9 @@
-"""Finds the edits at fault in a rejected batch, by choosing which subsets to try.
+"""Finds the culprits in a rejected batch: the edits that make the gates fail.
 
-The set that has passed only grows, and every trial includes it. A fault's suspects are the edits
-by which the last trial that showed it exceeds that set, so each trial halves them. Evidence decides
-where the halves lie, and never who is guilty.
+A trial is a subset of the batch that the gates judge. Every trial includes all edits that have
+passed so far, and adds some. When a trial shows a fault, the added edits are its suspects, and the
+next trial leaves out half of them. What a finding says only decides which half that is. An edit
+counts as a culprit once it has failed on top of all that passed.
 """
 
 from collections import Counter, defaultdict
@@ -16,7 +17,8 @@ from lean_engine.snapshot.snapshot import reach
 
 Edit = TypeVar("Edit", bound=Hashable)
 
-# Evidence that misleads costs two trials, since a quarter of the weight ignores it.
+# How the chance of being the cause is shared out. The last quarter is spread evenly over all edits,
+# so a finding that points at the wrong one costs only two more trials.
 SHARE_OF_PRIME_SUSPECTS = 0.5
 SHARE_OF_OTHER_SUSPECTS = 0.25
 # Faults share a trial unless one's search would hold back more of another's suspects than this.
@@ -35,9 +37,11 @@ class Fault(Generic[Edit]):
     suspicion: Mapping[Edit, int] = field(default_factory=dict)
     """Higher for a likelier cause, and absent where nothing points at an edit."""
     is_cumulative: bool = False
-    """A sum is too large, and `suspicion` is what each edit adds to it."""
+    """Whether it is a total that is too large. Then `suspicion` is what each edit adds to it."""
     excused: Collection[Edit] = ()
-    """Leaving one of these out may cure the fault, which still proves nothing against it."""
+    """These are not banned, even if leaving one of them out cures the fault."""
+    gate: str = ""
+    """The gate that found it."""
 
     @cached_property
     def weights(self) -> dict[Edit, float]:
@@ -67,10 +71,10 @@ class Sighting(Generic[Edit]):
     misses: int = 0
     """How often it has shown again since a trial last passed."""
     is_presumed: bool = False
-    """That trial has yet to be made."""
+    """That trial has yet to be made, and is expected to show the fault."""
 
     def among(self, edits: Iterable[Edit]) -> frozenset[Edit]:
-        """Those that were there to cause it."""
+        """Those of the edits that were in the trial, and can have caused the fault."""
         return self.trial.intersection(self.fault.scope, edits)
 
 
@@ -83,9 +87,9 @@ class CulpritSearch(Generic[Edit]):
         self.passed: frozenset[Edit] = frozenset()
         self.is_over = not edits
         self.outside_fault: Fault[Edit] | None = None
-        """One that showed although nothing was added to what had passed."""
+        """A fault that showed in a trial which had passed before, so that no edit is its cause."""
         self._position = {edit: position for position, edit in enumerate(edits)}
-        self._needs, self._dependents = needs, dependents_of(needs)
+        self._needs, self._dependents = needs, _dependents_of(needs)
         self._history: list[tuple[frozenset[Edit], set[Hashable]]] = []
         self._sightings: dict[Hashable, Sighting[Edit]] = {}
         self._accused: dict[Edit, Sighting[Edit]] = {}
@@ -107,7 +111,7 @@ class CulpritSearch(Generic[Edit]):
 
     @property
     def undecided(self) -> frozenset[Edit]:
-        """What has not passed, is no culprit and needs none."""
+        """The edits that have not passed, are no culprits, and do not need a culprit."""
         return self._edits - self.passed - self._with_dependents(self.culprits)
 
     def record(self, faults: Sequence[Fault[Edit]]) -> None:
@@ -122,7 +126,7 @@ class CulpritSearch(Generic[Edit]):
             self._sightings = {key: replace(s, misses=0) for key, s in self._sightings.items()}
         for fault in reversed(faults):
             self._note(fault)
-        # Between one step forward and the next, trials only shrink. That is why the search ends.
+        # Trials shrink until one passes or an edit is accused. That is why the search ends.
         has_advanced = self._accuse() or not faults
         if not self._open:
             self._reopen_doubtful()
@@ -144,9 +148,9 @@ class CulpritSearch(Generic[Edit]):
         return frozenset(reach(edits, self._dependents))
 
     def _note(self, fault: Fault[Edit]) -> None:
-        """The newest sighting comes last."""
+        """Records that the current trial showed the fault. Sightings stay ordered by age."""
         earlier = self._sightings.pop(fault.key, None)
-        # The first trial to show a sum has measured the most edits.
+        # Keep the costs from the first trial that was too slow, since it had the most edits.
         if earlier and fault.is_cumulative:
             fault = earlier.fault
         if not fault.scope & (self.trial - self.passed):
@@ -179,7 +183,7 @@ class CulpritSearch(Generic[Edit]):
             edit, fault = self._sole_difference(sighting), sighting.fault
             if edit is None or edit not in self._open or not self._is_curable(fault):
                 continue
-            # Where one edit no longer fits, neither does any that costs as much.
+            # If there is no room for this edit's cost, there is none for a higher cost either.
             if fault.is_cumulative and (cost := fault.suspicion.get(edit, 0)) > 0:
                 dearer = (e for e in self._open & fault.scope if fault.suspicion.get(e, 0) >= cost)
                 self._accused |= dict.fromkeys(dearer, sighting)
@@ -193,7 +197,11 @@ class CulpritSearch(Generic[Edit]):
         return len(self._accused) > known
 
     def _is_worth_following(self, sighting: Sighting[Edit], still_open: frozenset[Edit]) -> bool:
-        """Where an edit accused in the same trial may explain it, only a prime suspect is."""
+        """Whether to keep looking for the cause of a fault.
+
+        An edit that was just accused may explain it too. Then the search only goes on if one
+        suspect is likelier than all the others together.
+        """
         fault, suspects = sighting.fault, sighting.among(still_open)
         accused = (edit for edit, other in self._accused.items() if other.trial == sighting.trial)
         if not suspects or not sighting.among(accused):
@@ -201,7 +209,11 @@ class CulpritSearch(Generic[Edit]):
         return 2 * max(fault.weights[edit] for edit in suspects) > fault.weight_of(suspects)
 
     def _is_established(self, edit: Edit, sighting: Sighting[Edit]) -> bool:
-        """What passed later may have cured it, and a fault that never returned may be chance."""
+        """Whether an accusation is proved.
+
+        It is not if edits that passed later may have cured the fault, or if the fault showed only
+        once and so may have been chance.
+        """
         fault = sighting.fault
         has_returned = any(fault.key in keys for keys in self._since_cure(fault))
         return fault.is_cumulative or (
@@ -238,7 +250,7 @@ class CulpritSearch(Generic[Edit]):
         """Halves the suspects of the newest fault, and of every other that this leaves room for."""
         still_open = self._open
         lineups = [(each, each.among(still_open)) for each in reversed(self._sightings.values())]
-        # A last suspect goes last, since it has to fail on top of all that lands.
+        # A fault's only suspect waits until the end, since it must fail on top of all that lands.
         last = (edit for _, suspects in lineups if len(suspects) == 1 for edit in suspects)
         available = available - self._with_dependents(last) or available
         halved: list[tuple[Fault[Edit], frozenset[Edit], float]] = []
@@ -247,10 +259,10 @@ class CulpritSearch(Generic[Edit]):
             if not suspects & available:
                 continue
             likelier = self._likelier_half(sighting, suspects)
-            # A second cause of the same fault would mask the first, so what was out stays out.
+            # An edit that was not in that trial stays out, as it could cause the same fault again.
             held_back = likelier | ((fault.scope & available) - sighting.trial)
             remaining = available - self._with_dependents(held_back)
-            # A trial of nothing new is only for a fault that has yet to go without its suspect.
+            # A trial that adds nothing is only useful to see a fault go with its last suspect.
             if (remaining or likelier == suspects) and all(
                 (not tried or tried & remaining) and other.weight_of(tried - remaining) <= room
                 for other, tried, room in halved
@@ -263,12 +275,12 @@ class CulpritSearch(Generic[Edit]):
     def _likelier_half(self, sighting: Sighting[Edit], suspects: frozenset[Edit]) -> set[Edit]:
         fault = sighting.fault
         if len(suspects) == 1:
-            # Either the fault has yet to go without it, or to show with it alone.
+            # Leave it out to see the fault go, unless the fault has yet to show with it alone.
             return set(suspects) if self._sole_difference(sighting) is not None else set()
         ranked = self._ranked(fault, suspects)
         sums = list(accumulate(fault.weights[edit] for edit in ranked))
         count = min(range(1, len(ranked)), key=lambda n: abs(sums[n - 1] - sums[-1] / 2))
-        # Evidence that points somewhere else each time must not cost a trial for each edit.
+        # If findings keep pointing at innocent edits, fall back towards plain halving.
         at_least = min(4**sighting.misses // 16, len(ranked) // 2)
         return set(ranked[: max(count, at_least)])
 
@@ -285,7 +297,7 @@ class CulpritSearch(Generic[Edit]):
         return list(ranked)
 
 
-def dependents_of(needs: Mapping[Edit, Collection[Edit]]) -> dict[Edit, list[Edit]]:
+def _dependents_of(needs: Mapping[Edit, Collection[Edit]]) -> dict[Edit, list[Edit]]:
     found: dict[Edit, list[Edit]] = {}
     for edit, needed in needs.items():
         for other in needed:

@@ -20,13 +20,18 @@ MOST_NAMES = 12
 
 
 class Lemmas(BaseModel):
+    """A model's answer."""
+
     lemmas: list[str]
 
 
 class HintWorker(Cascade):
     """The cascade, given the lemmas that models name."""
 
-    def prove(self, prover: Prover, theorem: Constant, attempt: ProofAttempt) -> None:
+    def propose(self) -> None:
+        self.close_sorries(self._ask_for_hints)
+
+    def _ask_for_hints(self, prover: Prover, theorem: Constant, attempt: ProofAttempt) -> None:
         for position in reversed(range(len(prover.holes))):
             hole = prover.holes[position]
             proofs = []
@@ -39,6 +44,7 @@ class HintWorker(Cascade):
     def _try_model(
         self, model: HintModel, prover: Prover, hole: Step, theorem: Constant
     ) -> tuple[Hints, Elaborated | None]:
+        """Sorts the lemmas that a model names, and gives the proof that they lead to, if any."""
         models = self.job.models
         prompt = self.job.prompts.render(
             "hinter", most=MOST_NAMES, declaration=prover.current.text, state=prover.describe(hole),
@@ -52,10 +58,10 @@ class HintWorker(Cascade):
         for name in dict.fromkeys(name.strip("` ")[:200] for name in answer.lemmas[:MOST_NAMES]):
             # Only a well-formed name is ever shown to Lean.
             if not re.fullmatch(NAME, name) or (
-                not prover.is_in_scope(name) and not _names(name, theorem)
+                not prover.is_in_scope(name) and not _is_name_of(name, theorem)
             ):
                 hints.invented.append(name)
-            elif _names(name, theorem):
+            elif _is_name_of(name, theorem):
                 hints.recalled.append(name)
             elif restatement := prover.first_proof(
                 hole, [f"exact {name}", f"apply {name} <;> assumption"]
@@ -73,5 +79,5 @@ class HintWorker(Cascade):
         return hints, recall or retrieval
 
 
-def _names(name: str, theorem: Constant) -> bool:
+def _is_name_of(name: str, theorem: Constant) -> bool:
     return f".{theorem.label}".endswith(f".{name}")

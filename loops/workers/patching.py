@@ -1,79 +1,129 @@
-"""What the built-in workers share: a batch of patches, which loses only those that are at fault."""
+"""What the built-in workers share: they run passes, and find the change sets that are at fault."""
 
-import stat
 import time
 from abc import abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import structlog
 
-from lean_engine.passes.patches import Misfit, Patch, patched
-from lean_engine.snapshot.snapshot import Snapshot, reach
-from lean_engine.snapshot.trust import untrusted_names
+from gates.heartbeats import headroom
+from lean_engine.passes.batch import Batch
+from lean_engine.passes.change_sets import ChangeSet
+from lean_engine.passes.interface import Pass, Resources
+from lean_engine.passes.walk import Lean
+from lean_engine.snapshot.module import Module
+from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.task import Task
 from loops.workers.bans import Bans
-from loops.workers.culprits import CulpritSearch, dependents_of
+from loops.workers.culprits import CulpritSearch
 from loops.workers.suspicion import Suspicion
 from loops.workers.worker import BatchWorker, Job, Result
 from plumbing.errors import SetupError
+from plumbing.processes import in_parallel
 from state_schemas.history import Finding
 
 
-class PatchingWorker(BatchWorker):
-    """`work` writes a subset of the batch, and `learn` hears what the gates made of it."""
+class PassWorker(BatchWorker):
+    """`work` writes a subset of a batch of change sets, and `learn` hears what the gates found."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self.snapshot = job.analysis.snapshot
-        self.suspect = untrusted_names(self.snapshot, job.analysis.policy.config.allowed_axioms)
-        self.memory = job.state / "search"
-        self.patches: dict[Patch, Task] = {}
-        self.unfinished: set[Task] = set()
+        self.snapshot, self.context = job.analysis.snapshot, job.analysis.context
         self.rejections = []
-        self._bans = Bans(self.memory / "rejected.json", self.snapshot)
-        self._needs: dict[Patch, list[Patch]] = {}
-        self._sifting: CulpritSearch[Patch] | None = None
-        self._originals: dict[str, tuple[bytes, int]] = {}
+        self._memory = job.state / "search"
+        self._bans = Bans(self._memory / "rejected.json", self.snapshot, self.context.settings)
+        self.batch = Batch(self.context, job.folder, self._bans.__contains__)
+        self._task_of: dict[ChangeSet, Task] = {}
+        self._unfinished: set[Task] = set()
+        self._failures: dict[Task, str] = {}
+        self._search: CulpritSearch[ChangeSet] | None = None
         self._is_overtime = False
 
     @abstractmethod
     def propose(self) -> None:
-        """Calls `offer` with each patch."""
+        """Calls `run_pass` with each of its passes."""
 
-    def finished(self, chosen: list[Patch]) -> list[Patch]:
-        """The patches to write. A worker may add what follows from exactly this choice."""
-        return chosen
+    def run_pass(self, chosen: Pass, tasks: Iterable[Task]) -> None:
+        """Adds to the batch what a pass proposes for the files of these tasks."""
+        by_path = self.snapshot.by_path
+        task_of = {path: task for task in tasks for path in task.files}
+        if not task_of:
+            return
+        # The slowest first, so that no core waits for it at the end.
+        modules = sorted((by_path[path] for path in task_of), key=lambda m: -m.heartbeats)
+        resources = self._resources()
+        self._use_cluster(chosen, modules, resources)
+        proposals = in_parallel(
+            lambda module: chosen.propose(module, resources),
+            modules,
+            self.job.analysis.project.jobs,
+        )
+        proposed: dict[ChangeSet, Task] = {}
+        for module, proposal in zip(modules, proposals, strict=True):
+            task = task_of[module.path]
+            proposed |= dict.fromkeys(proposal.change_sets, task)
+            if proposal.gaps.ran_out_of_time:
+                self._unfinished.add(task)
+            for failure in proposal.gaps.failures:
+                self._failures.setdefault(task, failure)
+        self._task_of |= proposed
+        for change, misfit in self.batch.add(proposed).items():
+            _log("Skipping an edit", change, str(misfit))
+            self._failures.setdefault(proposed[change], str(misfit))
 
-    def was_rejected(self, patch: Patch) -> bool:
-        return patch in self._bans
+    def _resources(self) -> Resources:
+        workspace = self.job.workspace
+        lake, start_probe = workspace.lake, workspace.probe_starter()
 
-    def offer(self, patch: Patch, task: Task, needs: Iterable[Patch] = ()) -> None:
-        """`needs` are patches offered earlier, without which this one cannot work."""
-        self._needs[patch] = list(needs)
-        if not self.was_rejected(patch):
-            self.patches[patch] = task
+        def lean(module: Module) -> Lean:
+            return Lean(start_probe, lake.folder / module.path, lake.setup_file(module.name))
+
+        return Resources(
+            lean=lean,
+            deadline=self.job.deadline,
+            memory=self._memory,
+            allowances=headroom(self.snapshot, self.job.analysis.policy),
+            is_banned=self._bans.__contains__,
+            earlier=tuple(self.batch.change_sets),
+        )
+
+    def _use_cluster(self, chosen: Pass, modules: list[Module], resources: Resources) -> None:
+        """Its jobs fill the pass's memory, so that this machine only does what they did not."""
+        config = self.job.analysis.project.config
+        if config.executor != "slurm":
+            return
+        if jobs := [job for module in modules if (job := chosen.remote_job(module, resources))]:
+            from loops.cluster.slurm import run_array
+
+            run_array(jobs, config.slurm, self.job.state / "slurm" / "search", self.job.deadline)
 
     @property
-    def unjudged(self) -> set[Patch]:
-        """The patches that have neither passed the gates nor been found at fault."""
-        search = self._sifting
-        if search is None or not search.is_over:
-            return set(self.patches)
-        return self.patches.keys() - search.passed - search.culprits.keys()
+    def unjudged(self) -> set[ChangeSet]:
+        """The change sets that have neither passed the gates nor been banned."""
+        search = self._search
+        passed = search.passed if search and search.is_over else frozenset()
+        return {c for c in self._task_of if c not in passed and c not in self._bans}
 
     def work(self, findings: list[Finding]) -> Result:
-        if self._sifting is None:
+        if self._search is None:
             self.propose()
-            self._sifting = self._start_sifting()
-        self._write(self._sifting.trial, is_control=self._sifting.is_control)
+            changes = self.batch.change_sets
+            self._search = CulpritSearch(changes, {change: change.needs for change in changes})
+        trial = [change for change in self.batch.change_sets if change in self._search.trial]
+        # To see whether what has passed still does, the gates must build it again as a new tree.
+        self.batch.write(trial, flip_modes=self._search.is_control)
         return self.result()
 
     def result(self) -> Result:
-        return Result(exhausted=[t.text for t in self.job.tasks if t not in self.unfinished])
+        incomplete = self._unfinished | self._failures.keys()
+        return Result(
+            exhausted=[task.text for task in self.job.tasks if task not in incomplete],
+            failures={task.text: why for task, why in self._failures.items()},
+            note=" ".join(dict.fromkeys(self._failures.values())),
+        )
 
     def learn(self, findings: list[Finding], after: Snapshot) -> bool:
-        """Takes the faults in what `work` wrote, and says whether it has other text to write."""
-        search, job = self._sifting, self.job
+        search, job, changes = self._search, self.job, self.batch.change_sets
         assert search
         self.rejections = findings or self.rejections
         if search.is_over:
@@ -81,7 +131,7 @@ class PatchingWorker(BatchWorker):
                 self._put_off(search.passed)
             return False
         written, was_control = search.trial, search.is_control
-        suspicion = Suspicion(self.snapshot, job.analysis.policy, self.patches, job.folder)
+        suspicion = Suspicion(self.snapshot, job.analysis.policy, changes, job.folder)
         search.record(suspicion.faults(findings, after))
         if search.outside_fault:
             raise SetupError(
@@ -97,89 +147,35 @@ class PatchingWorker(BatchWorker):
             self._conclude(search)
             return was_control or search.trial != written
         structlog.get_logger().info(
-            "Looking for the edits at fault", trying=len(search.trial), of=len(self.patches)
+            "Looking for the edits at fault", trying=len(search.trial), of=len(changes)
         )
         return True
 
-    def _start_sifting(self) -> CulpritSearch[Patch]:
-        self._add_needs_of_deletions()
-        missing = [p for p in self._needs if p not in self.patches] + self._misfits()
-        for patch in reach(missing, dependents_of(self._needs)):
-            self.patches.pop(patch, None)
-        needs = {patch: self._needs.get(patch, []) for patch in self.patches}
-        return CulpritSearch(sorted(self.patches, key=self._place), needs)
-
-    def _place(self, patch: Patch) -> tuple[int, str, int]:
-        """Sorts a module after its imports."""
-        module = self.snapshot.by_path[patch.path]
-        return len(self.snapshot.imports_of(module.name)), patch.path, patch.start
-
-    def _add_needs_of_deletions(self) -> None:
-        """A declaration can only go if those that use it do."""
-        snapshot = self.snapshot
-        deletions = {
-            declaration.id: patch
-            for patch in self._needs
-            if not patch.text
-            for label in patch.declarations
-            for declaration in snapshot.by_label.get(label, ())
-            if declaration.written and snapshot.path_of(declaration) == patch.path
-        }
-        for identifier, patch in deletions.items():
-            users = snapshot.users_of(snapshot.constants[identifier])
-            others = (deletions[user.id] for user in users if user.id in deletions)
-            self._needs[patch] += [o for o in others if self._place(o) > self._place(patch)]
-
-    def _original(self, path: str) -> tuple[bytes, int]:
-        """A file's content and mode before any patch."""
-        if path not in self._originals:
-            file = self.job.folder / path
-            self._originals[path] = file.read_bytes(), file.stat().st_mode
-        return self._originals[path]
-
-    def _misfits(self) -> list[Patch]:
-        """Those that are stale, or overlap an earlier one."""
-        misfits = []
-        for path in sorted({patch.path for patch in self.patches}):
-            original, _ = self._original(path)
-            source = original.decode().replace("\r\n", "\n")
-            fitting: list[Patch] = []
-            for patch in (patch for patch in self.patches if patch.path == path):
-                try:
-                    patch.require_fit(source, fitting)
-                    fitting.append(patch)
-                except Misfit as misfit:
-                    _log("Skipping an edit", patch, str(misfit))
-                    misfits.append(patch)
-        return misfits
-
-    def _write(self, chosen: Collection[Patch], *, is_control: bool) -> None:
-        written = self.finished([patch for patch in self.patches if patch in chosen])
-        for path in self._originals.keys() | {patch.path for patch in written}:
-            file, (original, mode) = self.job.folder / path, self._original(path)
-            file.write_bytes(patched(original, [patch for patch in written if patch.path == path]))
-            # Another mode makes a new tree of the same text, which the gates have to build again.
-            file.chmod(mode ^ stat.S_IXUSR if is_control else mode)
-
-    def _conclude(self, search: CulpritSearch[Patch]) -> None:
-        culprits = search.culprits
-        for patch in sorted(culprits, key=self._place):
-            fault = culprits[patch]
-            if patch in fault.excused:
-                _log("Leaving an edit out", patch, fault.reason)
+    def _conclude(self, search: CulpritSearch[ChangeSet]) -> None:
+        """Bans the culprits, and logs why each change set that does not land is left out."""
+        culprits, undecided = search.culprits, search.undecided
+        for change in self.batch.change_sets:
+            fault = culprits.get(change)
+            if fault is None:
+                if change not in search.passed and change not in undecided:
+                    _log("Leaving an edit out", change, "It needs another that was left out.")
+            elif change not in fault.excused:
+                _log("Dropping an edit", change, fault.reason)
+                self._bans.add(change, fault.gate, fault.reason)
             else:
-                _log("Dropping an edit", patch, fault.reason)
-                self._bans.add(patch, fault.reason)
-        for patch in sorted(self.unjudged - search.undecided, key=self._place):
-            _log("Leaving an edit out", patch, "It needs another that was left out.")
-        if undecided := search.undecided:
+                _log("Leaving an edit out", change, fault.reason)
+                # A shared slowdown would recur, but a time-out or a lack of memory may not.
+                if not fault.is_cumulative:
+                    self._failures.setdefault(self._task_of[change], fault.reason)
+        if undecided:
             structlog.get_logger().info("No time is left to try some edits", count=len(undecided))
             self._put_off(undecided)
 
-    def _put_off(self, patches: Collection[Patch]) -> None:
-        """Nothing is known against these, so they get their turn in a later cycle."""
-        self.unfinished |= {self.patches[patch] for patch in patches}
+    def _put_off(self, changes: Iterable[ChangeSet]) -> None:
+        """Nothing is known against these, so their tasks stay open for a later cycle."""
+        self._unfinished |= {self._task_of[change] for change in changes}
 
 
-def _log(event: str, patch: Patch, why: str) -> None:
-    structlog.get_logger().info(event, of=", ".join(patch.declarations), file=patch.path, why=why)
+def _log(event: str, change: ChangeSet, why: str) -> None:
+    names, files = ", ".join(change.declarations), ", ".join(change.paths)
+    structlog.get_logger().info(event, of=names, file=files, why=why)

@@ -1,4 +1,4 @@
-"""Reads from a finding which patches can have caused it, and which are likely to have."""
+"""Reads from a finding which change sets can have caused it, and which are likely to have."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gates.baseline import limit
 from gates.policy import Policy
-from lean_engine.passes.patches import Patch
+from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.snapshot.snapshot import Snapshot, reach
 from lean_engine.syntax.source import NAME_PART, code_tokens, header_of
 from loops.workers.culprits import Fault
@@ -16,20 +16,20 @@ from state_schemas.history import Finding
 
 NAME = re.compile(rf"{NAME_PART}(?:\.{NAME_PART})*")
 QUOTED = re.compile(r"`([^`\n]+)`|(?<!\w)'(\S+)'")
-# What these say of a module follows from that module and its imports alone.
+# What these gates find in a module can only come from that module and its imports.
 LOCAL_GATES = ("compile", "sorry", "axioms")
 LONGEST_REASON = 1000
-# Further findings show again once these are dealt with.
+# Findings beyond this many come up again in a later trial.
 MOST_FAULTS = 100
 
 
 def is_lack_of_progress(finding: Finding) -> bool:
-    """A few sound edits may shrink nothing, or close no sorry. None of them is at fault."""
+    """A small subset may shrink nothing, or close no sorry. That is no fault of its edits."""
     return finding.gate == "size" or (finding.gate == "sorry" and finding.declaration is None)
 
 
 def _may_be_an_accident(finding: Finding) -> bool:
-    """Such as a time-out, a lack of memory, or files that something else has changed."""
+    """Whether it may come from a time-out, a lack of memory, or another program's writes."""
     has_died = finding.file is None or "could not be inspected" in finding.message
     return finding.gate == "scope" or (finding.gate == "compile" and has_died)
 
@@ -43,15 +43,22 @@ def _parts_of(names: Iterable[str]) -> set[str]:
     return {part for name in names for part in name.split(".")}
 
 
-def _new_words(patch: Patch) -> set[str]:
-    """Of the new text, from where it first differs."""
-    old, new = ([t.text for t in code_tokens(text)] for text in (patch.replaced, patch.text))
-    pairs = dropwhile(lambda pair: pair[0] == pair[1], zip_longest(old, new, fillvalue=""))
-    return _parts_of(word for _, word in pairs)
+def _new_words(change: ChangeSet) -> set[str]:
+    """The words of each new text, from where it first differs from the old."""
+    words = set()
+    for edit in change.edits:
+        old, new = ([t.text for t in code_tokens(text)] for text in (edit.replaced, edit.text))
+        pairs = dropwhile(lambda pair: pair[0] == pair[1], zip_longest(old, new, fillvalue=""))
+        words |= _parts_of(word for _, word in pairs)
+    return words
+
+
+def _deletes(change: ChangeSet) -> bool:
+    return any(edit.declarations and not edit.text for edit in change.edits)
 
 
 def _command_at(source: str, line: int) -> str:
-    """Going by indentation, since Lean may not have read this text."""
+    """The command at a line. This goes by indentation, since Lean may have failed to read it."""
     lines = source.split("\n")
     first = last = max(0, min(line, len(lines)) - 1)
     while first and lines[first][:1] == " ":
@@ -62,16 +69,16 @@ def _command_at(source: str, line: int) -> str:
 
 
 class Suspicion:
-    """Turns the findings on some of a batch's patches into faults for the culprit search."""
+    """Turns the findings on some of a batch's change sets into faults for the culprit search."""
 
     def __init__(
-        self, snapshot: Snapshot, policy: Policy, patches: Collection[Patch], folder: Path
+        self, snapshot: Snapshot, policy: Policy, changes: Collection[ChangeSet], folder: Path
     ) -> None:
         """`folder` holds the tree that the findings are about."""
         self._snapshot, self._policy, self._folder = snapshot, policy, folder
-        self._patches = frozenset(patches)
+        self._changes = frozenset(changes)
 
-    def faults(self, findings: Sequence[Finding], after: Snapshot) -> list[Fault[Patch]]:
+    def faults(self, findings: Sequence[Finding], after: Snapshot) -> list[Fault[ChangeSet]]:
         faults = (
             self._slowdown(finding, after)
             if finding.gate == "heartbeats" and finding.file in self._snapshot.by_path
@@ -80,29 +87,31 @@ class Suspicion:
         )
         return list({fault.key: fault for fault in faults}.values())
 
-    def _fault(self, finding: Finding) -> Fault[Patch]:
+    def _fault(self, finding: Finding) -> Fault[ChangeSet]:
         snapshot, source = self._snapshot, self._read(finding.file)
         command = _command_at(source, finding.line or 1)
         module = snapshot.by_path.get(finding.file or "")
-        imports = [module.name] if module else header_of(source)
+        # A change set may have created the file, or given it another import.
+        imports = [module.name, *header_of(source)] if module else header_of(source)
         below = self._in_modules(name for each in imports for name in snapshot.imports_of(each))
         is_local = module and finding.gate in LOCAL_GATES
-        suspicion: dict[Patch, int] = {}
-        for level, patches in enumerate([below, *reversed(self._leads(finding, command))], 1):
-            suspicion |= dict.fromkeys(patches, level)
-        scope = below if is_local else self._patches
-        # What is said of every patch tells none apart.
-        least = min((suspicion.get(patch, 0) for patch in scope), default=0)
+        suspicion: dict[ChangeSet, int] = {}
+        for level, changes in enumerate([below, *reversed(self._leads(finding, command))], 1):
+            suspicion |= dict.fromkeys(changes, level)
+        scope = below if is_local else self._changes
+        # A lead that points at all of them helps to choose none.
+        least = min((suspicion.get(change, 0) for change in scope), default=0)
         return Fault(
             key=(finding.gate, finding.file, finding.declaration, command),
+            gate=finding.gate,
             reason=str(finding)[:LONGEST_REASON],
             scope=scope,
-            suspicion={patch: level for patch, level in suspicion.items() if level > least},
-            excused=self._patches if _may_be_an_accident(finding) else (),
+            suspicion={change: level for change, level in suspicion.items() if level > least},
+            excused=self._changes if _may_be_an_accident(finding) else (),
         )
 
-    def _leads(self, finding: Finding, command: str) -> list[Collection[Patch]]:
-        """The patches that a finding points at, from the strongest hint to the weakest."""
+    def _leads(self, finding: Finding, command: str) -> list[Collection[ChangeSet]]:
+        """The change sets that a finding points at, from the strongest hint to the weakest."""
         snapshot = self._snapshot
         said = _names_in(finding.message)
         quoted = _names_in(" ".join(map("".join, QUOTED.findall(finding.message))))
@@ -116,39 +125,48 @@ class Suspicion:
         # Two modules clash over a constant that Lean generates when a proof unfolds a definition.
         unfolded = _parts_of(quoted - snapshot.modules.keys())
         return [
-            [patch for patch in self._on(named) if not patch.text]
-            + [patch for patch in in_named_modules if _new_words(patch) & unfolded],
+            [change for change in self._on(named) if _deletes(change)]
+            + [change for change in in_named_modules if _new_words(change) & unfolded],
             self._on(constant.id for constant in own),
             self._on(mentioned),
             self._on(used),
-            in_named_modules or [patch for patch in self._patches if patch.path == finding.file],
+            in_named_modules
+            or [change for change in self._changes if finding.file in change.paths],
         ]
 
-    def _slowdown(self, finding: Finding, after: Snapshot) -> Fault[Patch]:
-        """Only a patch that alone breaks its module's limit is to blame for it."""
+    def _slowdown(self, finding: Finding, after: Snapshot) -> Fault[ChangeSet]:
+        """A change set is only to blame if it breaks its module's limit all by itself."""
         module, policy = self._snapshot.by_path[finding.file or ""], self._policy
         scope = self._in_modules([module.name])
-        costs = {patch: self._cost(patch, after) for patch in self._patches}
+        costs = {change: self._cost(change, after) for change in self._changes}
         baseline = policy.baseline.following(self._snapshot, admit_new=False).by_module()
         room = limit(baseline[module.name], policy.config.max_slowdown) - module.heartbeats
         return Fault(
             key=(finding.gate, finding.file),
+            gate=finding.gate,
             reason=str(finding)[:LONGEST_REASON],
             scope=scope,
             suspicion=costs,
             is_cumulative=True,
-            excused={p for p in self._patches if p not in scope or costs[p] <= max(0, room)},
+            excused={c for c in self._changes if c not in scope or costs[c] <= max(0, room)},
         )
 
-    def _cost(self, patch: Patch, after: Snapshot) -> int:
-        """The heartbeats that its own command gained."""
+    def _cost(self, change: ChangeSet, after: Snapshot) -> int:
+        """The heartbeats that the commands which it edits have gained."""
 
         def heartbeats(snapshot: Snapshot) -> int:
-            found = (
-                c for label in patch.declarations[:1] for c in snapshot.by_label.get(label, ())
+            commands = {
+                (constant.module, constant.command)
+                for edit in change.edits
+                for label in edit.declarations
+                for constant in snapshot.by_label.get(label, ())
+                if snapshot.path_of(constant) == edit.path
+            }
+            return sum(
+                snapshot.modules[module].commands[index].heartbeats
+                for module, index in commands
+                if index is not None
             )
-            commands = (snapshot.command_of(c) for c in found if snapshot.path_of(c) == patch.path)
-            return sum(command.heartbeats for command in commands if command)
 
         return heartbeats(after) - heartbeats(self._snapshot)
 
@@ -156,23 +174,23 @@ class Suspicion:
         file = self._folder / (path or "")
         return file.read_text("utf-8", errors="replace") if file.is_file() else ""
 
-    def _in_modules(self, names: Iterable[str]) -> frozenset[Patch]:
+    def _in_modules(self, names: Iterable[str]) -> frozenset[ChangeSet]:
         modules = self._snapshot.modules
         paths = {modules[name].path for name in names if name in modules}
-        return frozenset(patch for patch in self._patches if patch.path in paths)
+        return frozenset(change for change in self._changes if paths.intersection(change.paths))
 
     def _resolved(self, names: Iterable[str]) -> list[str]:
         return [constant.id for name in names for constant in self._snapshot.named(name)]
 
-    def _on(self, identifiers: Iterable[str]) -> list[Patch]:
-        """The patches to the declarations that these constants come from."""
+    def _on(self, identifiers: Iterable[str]) -> list[ChangeSet]:
+        """The change sets to the declarations that these constants come from."""
         snapshot = self._snapshot
         constants = (snapshot.constants[i] for i in identifiers if i in snapshot.constants)
         places = {(snapshot.path_of(c), c.label) for c in map(snapshot.owner, constants)}
         return [
-            patch
-            for patch in self._patches
-            if any((patch.path, label) in places for label in patch.declarations)
+            change
+            for change in self._changes
+            if any((e.path, label) in places for e in change.edits for label in e.declarations)
         ]
 
     @cached_property

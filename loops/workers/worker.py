@@ -57,6 +57,8 @@ class Result:
     exit_code: int | None = None
     exhausted: list[str] = field(default_factory=list)
     """Tasks on which this worker has nothing more to offer."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Tasks on which something broke, each with the reason. They wait for the next run."""
     note: str = ""
     proof_attempts: list[ProofAttempt] = field(default_factory=list)
 

@@ -6,10 +6,6 @@ import sys
 
 import pytest
 
-from lean_engine.passes.patches import Misfit, Patch, patched
-from lean_engine.snapshot.snapshot import Snapshot
-from loops.workers.bans import Bans
-from plumbing.errors import SetupError
 from plumbing.files import digest
 
 WEIGHT = "def weight (a b : Nat) : Nat :=\n  match compare a b with\n  | .lt => 1\n  | _ => 2\n"
@@ -58,21 +54,26 @@ def builds(done):
     return done.stderr.count("event=Building")
 
 
-def compress_by_decide(project, *arguments, then="pass", expect=0):
+def compress_by_decide(project, *arguments, edits="edits", then="pass", expect=0):
     """In place of the search, offers `by decide` for each padded proof, and runs `then`."""
     program = f"""
 from dataclasses import replace
-from lean_engine.passes.patches import replacing
+from lean_engine.passes.change_sets import ChangeSet, replacing
+from lean_engine.passes.interface import Pass, Proposal
 from loops.cli import app
 from loops.workers.golf import Golf
 
+class Decide(Pass):
+    def propose(self, module, resources):
+        edits = [
+            replacing(module, c.command, self.snapshot.text_of(c, with_body=False) + " := by decide")
+            for c in module.constants
+            if c.written and "_unused" in self.snapshot.text_of(c)
+        ]
+        return Proposal([ChangeSet("decide", (edit,)) for edit in {edits}])
+
 def propose(self):
-    for task in self.job.tasks:
-        module = self.snapshot.by_path[task.files[0]]
-        for theorem in (c for c in module.constants if c.written):
-            if "_unused" in self.snapshot.text_of(theorem):
-                text = self.snapshot.text_of(theorem, with_body=False) + " := by decide"
-                self.offer(patch := replacing(module, theorem.command, text), task)
+    self.run_pass(Decide(self.context), self.job.tasks)
     {then}
 
 Golf.propose = propose
@@ -132,15 +133,13 @@ def test_a_ban_holds_in_its_own_place_and_so_does_an_earlier_versions(make_proje
 
 
 def test_a_deletion_is_blamed_by_trial_and_keeps_only_what_it_uses(make_project):
-    """The guard needs `Bar.mul_add` under a name that no search of the text can find."""
+    """The guard needs `Bar.mul_add`, in a way that neither Lean nor a search of the text shows."""
     spared = "theorem spared : True := trivial\n"
     kept = spared + "theorem base : True := trivial\ntheorem Bar.mul_add : True := base\n"
     project = make_project({
         "leanloop.toml": 'roots = ["main_result"]',
         "Lib/A.lean": f"theorem Foo.add : True := trivial\n{kept}theorem lower : True := trivial\ntheorem upper : True := lower\n",
-        "Lib.lean": "import Lib.A\nmacro \"hidden\" : term => pure (Lean.mkIdent (.str (.mkSimple \"Bar\") (\"mul\" ++ \"_add\")))\n"
-        "theorem main_result : True := by\n  have _unused : True := trivial\n  trivial\n"
-        "/-- info: Bar.mul_add : True -/\n#guard_msgs in\n#check hidden\n",
+        "Lib.lean": "import Lib.A\ntheorem main_result : True := by\n  have _unused : True := trivial\n  trivial\n" + pin("Lib/A.lean", "Bar.mul"),
     })  # fmt: skip
 
     ban_as_earlier_versions_did(project, spared, "")
@@ -221,31 +220,13 @@ def test_a_proof_goes_with_the_lemma_that_it_uses_and_is_not_banned(make_project
     assert 'event="Leaving an edit out" of=user' in done.stderr
 
 
-def test_a_damaged_list_of_bans_gets_a_clear_error(tmp_path):
-    (tmp_path / "rejected.json").write_text('{"half')
-    with pytest.raises(SetupError, match=r"rejected\.json is damaged"):
-        Bans(tmp_path / "rejected.json", Snapshot("tree", {}))
-
-
-@pytest.mark.parametrize(
-    ("patches", "complaint"),
-    [
-        ([(4, "three")], "file:2 no longer finds"),
-        ([(40, "two")], "no longer finds"),
-        ([(0, "one\ntw"), (4, "two")], "overlaps"),
-        ([(0, "one\ntwo"), (1, "n"), (5, "w")], "overlaps"),
-    ],
-)
-def test_a_stale_or_overlapping_patch_is_refused(patches, complaint):
-    with pytest.raises(Misfit, match=complaint):
-        patched(b"one\ntwo\n", [Patch("file", start, old, "new", ()) for start, old in patches])
-
-
-def test_a_stale_or_overlapping_patch_costs_only_itself(make_project):
+def test_a_stale_or_overlapping_edit_costs_only_itself(make_project):
     project = make_project({"Lib.lean": padded("one")})
-    misfits = "for start in (patch.start, patch.end): self.offer(replace(patch, start=start, text='garbled'), task)"
+    misfits = (
+        "edits + [replace(e, start=at, text='garbled') for e in edits for at in (e.start, e.end)]"
+    )
 
-    done = compress_by_decide(project, then=misfits)
+    done = compress_by_decide(project, edits=misfits)
 
     assert project.on_wip("Lib.lean") == "theorem one : 0 ≤ 1 := by decide\n"
     assert done.stderr.count('event="Skipping an edit"') == 2 and builds(done) == 2

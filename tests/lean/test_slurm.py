@@ -60,6 +60,7 @@ def test_the_search_runs_as_an_array_and_survives_a_lost_task(make_project):
     """Task 0 gets the slowest module, and is cancelled."""
     slow = "theorem slow : ∀ a < 50, ∀ b < 50, a * b = b * a := by decide\n"
     other = VERBOSE.replace("swap", "other")
+    slow += VERBOSE.replace("swap", "searched").replace("Nat", "Int")
     project = make_project({"Lib.lean": f"import Lib.A\n{slow}{other}", "Lib/A.lean": VERBOSE})
     driver = subprocess.Popen(project.command("compress", "--executor", "slurm"))
 

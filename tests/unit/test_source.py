@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lean_engine.passes.patches import Patch, patched
+from lean_engine.passes.change_sets import TextEdit
+from lean_engine.passes.editing import edited
 from lean_engine.syntax.source import measure
 
 
@@ -45,7 +46,7 @@ def test_any_text_can_be_measured(text):
     assert measure(text).normalized_loc <= len(text)
 
 
-def test_a_patch_keeps_the_line_endings_around_it():
+def test_an_edit_keeps_the_line_endings_around_it():
     original = "α\r\nb\nc\r\nd\r\ne".encode()
-    result = patched(original, [Patch("file", 4, "c\nd", "x\ny\nz", ())])
+    result = edited(original, [TextEdit("file", 4, "c\nd", "x\ny\nz")])
     assert result == "α\r\nb\nx\r\ny\r\nz\r\ne".encode()

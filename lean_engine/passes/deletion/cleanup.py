@@ -1,11 +1,11 @@
-"""Turns the declarations to delete into patches that leave nothing of them behind."""
+"""Turns the declarations to delete into edits that leave nothing of them behind."""
 
 from collections.abc import Collection, Iterator
 
+from lean_engine.passes.change_sets import TextEdit, replacing
 from lean_engine.passes.deletion.headings import bare_banners, remove_bare_headings
 from lean_engine.passes.deletion.layout import Layout
 from lean_engine.passes.deletion.variables import trimmed_variables
-from lean_engine.passes.patches import Patch, replacing
 from lean_engine.snapshot.kinds import MODULE_DOC
 from lean_engine.snapshot.module import Module, Span
 from lean_engine.snapshot.scopes import Namespaces, sections_of
@@ -13,7 +13,7 @@ from lean_engine.snapshot.scopes import Namespaces, sections_of
 
 def deletions(
     module: Module, requested: Collection[int], deleted: Collection[str], namespaces: Namespaces
-) -> list[Patch]:
+) -> list[TextEdit]:
     """Deletes the `requested` commands of a module, and their leftovers.
 
     `deleted` are the ids of all declarations that go at the same time, in any module.
@@ -28,7 +28,7 @@ def deletions(
     return [
         *(replacing(module, index, text) for index, text in trimmed.items() if text),
         *(
-            Patch(module.path, start, module.source[start:end], text, labels)
+            TextEdit(module.path, start, module.source[start:end], text, labels)
             for start, end, text in layout.cuts(spans)
         ),
     ]

@@ -1,17 +1,17 @@
-"""Spends a module's allowance of heartbeats where it saves the most lines."""
+"""A module may only get so much slower. This spends that allowance where it saves most lines."""
 
-import contextlib
 from collections.abc import Mapping
 
-from lean_engine.passes.search.module_search import ModuleSearch, whole_text
+from lean_engine.passes.change_sets import ChangeSet, replacing
+from lean_engine.passes.interface import Proposal, Resources
+from lean_engine.passes.search.module_search import ModuleSearch, Versions
 from lean_engine.passes.search.proof_search import Version
-from lean_engine.probe.session import Session
+from lean_engine.passes.walk import whole_text
+from lean_engine.probe.process import ProbeFailed
 
 # A proof measures slightly differently alone than in its file.
 USABLE_SHARE = 0.95
 UNCHANGED = Version(text="", lines_saved=0, extra_heartbeats=0)
-
-Versions = Mapping[int, list[Version]]
 
 
 def _greedy(versions: Versions, allowance: float) -> dict[int, Version]:
@@ -38,8 +38,7 @@ def _remeasured(
 ) -> Versions:
     """Lean derives equation lemmas on first use. In the search, an earlier trial paid for that."""
     measured = {}
-    with contextlib.closing(search.start_probe()) as probe:
-        session = Session(probe, search.source, search.setup)
+    with search.lean.session() as session:
         for index, command in enumerate(search.module.commands[: max(chosen) + 1]):
             text = chosen[index].text if index in chosen else whole_text(search.module, command)
             result = session.elaborate(text, outline=False)
@@ -54,10 +53,36 @@ def _remeasured(
     }
 
 
-def choose(search: ModuleSearch, versions: Versions, allowance: int) -> dict[int, Version]:
+def _choose(search: ModuleSearch, versions: Versions, allowance: int) -> dict[int, Version]:
     """A close call is measured again, which is far cheaper than a rejection by the gates."""
     usable = allowance * USABLE_SHARE
     chosen = _greedy(versions, usable)
     if sum(version.extra_heartbeats for version in chosen.values()) > usable / 2:
         return _greedy(_remeasured(search, versions, chosen), usable)
     return chosen
+
+
+def proposal_within_allowance(move: str, search: ModuleSearch, resources: Resources) -> Proposal:
+    """Runs the search, and proposes at most one version of each proof."""
+    module = search.module
+
+    def change_set(index: int, version: Version) -> ChangeSet:
+        return ChangeSet(
+            move,
+            (replacing(module, index, version.text),),
+            extra_heartbeats=version.extra_heartbeats,
+            smaller_moves=version.lines_by_move,
+        )
+
+    found, gaps = search()
+    allowed = {
+        index: [v for v in versions if not resources.is_banned(change_set(index, v))]
+        for index, versions in found.items()
+    }
+    spent = sum(each.extra_heartbeats for each in resources.earlier if module.path in each.paths)
+    try:
+        chosen = _choose(search, allowed, max(0, resources.allowances[module.name] - spent))
+    except ProbeFailed as failure:
+        gaps.add_failure(failure, module)
+        chosen = {}
+    return Proposal([change_set(index, version) for index, version in chosen.items()], gaps)

@@ -1,34 +1,99 @@
-"""A theorem that repeats an earlier statement can cite it, instead of proving it again."""
+"""The pass for twins: a theorem that repeats an earlier statement can cite it as its proof."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
+from lean_engine.passes.interface import FilePass, Proposal, Resources
+from lean_engine.passes.search.allowance import proposal_within_allowance
+from lean_engine.passes.search.module_search import ModuleSearch
+from lean_engine.passes.search.proof_search import Version
+from lean_engine.passes.search.proofs import Proof, survey
 from lean_engine.passes.search.syntax import MAX_COLUMNS
-from lean_engine.snapshot.module import Module
-from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.syntax.source import code_tokens, comments, line_start, outermost
+from lean_engine.passes.search.trials import Notes, coarse
+from lean_engine.probe.session import Elaborated, Session
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.syntax.source import code_tokens, comments, line_start, measure, outermost
+from plumbing.files import digest
 
 
-def earlier_twins(snapshot: Snapshot, module: Module, excluded: Collection[str]) -> dict[int, str]:
-    """By command, the name of a theorem with the same statement, as short as it can be spelled."""
-    below = snapshot.imports_of(module.name)
-    twins: dict[int, str] = {}
-    for index, declared in enumerate(module.declared_by):
-        for theorem in (first for first in declared[:1] if first.kind == "theorem"):
+class CiteTwins(FilePass):
+    """One change set for each proof that Lean lets a citation replace."""
+
+    def inputs(self, module: Module) -> list[str]:
+        proofs = self._proofs(module, self._twins(module, ()))
+        return [proof.key(proof.text) for proof in proofs.values()]
+
+    def propose(self, module: Module, resources: Resources) -> Proposal:
+        twins = self._twins(module, resources.deleted)
+        twins = {i: twin for i, twin in twins.items() if resources.is_untouched(module, i)}
+        if not twins:
+            return Proposal()
+        names = {i: _spelling(twin, module.declared_by[i][0]) for i, twin in twins.items()}
+        search = ModuleSearch(
+            module,
+            self._proofs(module, twins),
+            partial(_cited, names),
+            self.context.forbidden_tactics,
+            resources.lean(module),
+            resources.memory / f"{digest(module.name)}-twins.json",
+            resources.deadline,
+        )
+        return proposal_within_allowance("cite", search, resources)
+
+    def _twins(self, module: Module, deleted: Collection[str]) -> dict[int, Constant]:
+        """By command, an earlier theorem with the same statement."""
+        snapshot, twins = self.snapshot, {}
+        imports = snapshot.imports_of(module.name)
+        for index, proof in survey(self.context).proofs_in(module.name).items():
+            if not proof.is_theorem:
+                continue
+            theorem = module.declared_by[index][0]
             for other in snapshot.theorems_by_statement[snapshot.statement(theorem)]:
-                is_earlier = (
-                    other.line < theorem.line
-                    if other.module == module.name
-                    else other.module in below
-                )
-                if is_earlier and other.label not in excluded:
-                    twins.setdefault(
-                        index, other.label.removeprefix(theorem.label.rpartition(".")[0] + ".")
-                    )
-    return twins
+                is_earlier = other.line < theorem.line or other.module != module.name
+                is_usable = other.label not in deleted and other.name not in proof.untrusted
+                if other.module in imports and is_earlier and is_usable:
+                    twins[index] = other
+                    break
+        return twins
+
+    def _proofs(self, module: Module, twins: Mapping[int, Constant]) -> dict[int, Proof]:
+        """With the twin among their inputs."""
+        proofs, found = survey(self.context).proofs_in(module.name), {}
+        for index, twin in twins.items():
+            proof = proofs[index]
+            about_twin = (self.context.inputs.meaning(twin.id), twin.name in proof.bounds.unsteady)
+            found[index] = replace(proof, inputs=digest(proof.inputs, about_twin))
+        return found
 
 
-def citing(text: str, body_start: int, twin: str) -> Iterator[str]:
+def _spelling(twin: Constant, theorem: Constant) -> str:
+    """The twin's name, without the namespace that the two share."""
+    return twin.label.removeprefix(theorem.label.rpartition(".")[0] + ".")
+
+
+def _cited(
+    names: Mapping[int, str],
+    session: Session,
+    original: Elaborated,
+    index: int,
+    proof: Proof,
+    _notes: Notes,
+) -> list[Version]:
+    """The first citation that is shorter, and that Lean accepts."""
+    size = measure(proof.text)
+    for text in _citing(proof.text, proof.body_start, names[index]):
+        if measure(text).is_below(size):
+            result = session.elaborate(text, cap=coarse(4 * original.heartbeats + 4000))
+            if proof.bounds.hold(result, original, proof.untrusted):
+                saved = size.normalized_loc - measure(text).normalized_loc
+                extra = result.heartbeats - original.heartbeats
+                return [Version(text=text, lines_saved=saved, extra_heartbeats=extra)]
+    return []
+
+
+def _citing(text: str, body_start: int, twin: str) -> Iterator[str]:
     """The command with its proof replaced, clearest first. One with comments is left alone."""
     head = text[:body_start].rstrip()
     if comments(text[body_start:]):

@@ -1,0 +1,99 @@
+"""The change sets of one cycle, any subset of which can be written to the project's folder."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from lean_engine.passes.change_sets import ChangeSet, Misfit, TextEdit, by_path
+from lean_engine.passes.deletion.cleanup import deletions
+from lean_engine.passes.editing import Folder
+from lean_engine.passes.interface import Context
+from lean_engine.snapshot.scopes import Namespaces
+from lean_engine.snapshot.snapshot import reach
+
+
+class Batch:
+    """No two of its change sets overlap, none is banned, and each has those that it needs."""
+
+    def __init__(
+        self, context: Context, folder: Path, is_banned: Callable[[ChangeSet], bool]
+    ) -> None:
+        self._context, self._snapshot = context, context.snapshot
+        self._folder, self._is_banned = Folder(folder), is_banned
+        self.change_sets: list[ChangeSet] = []
+        """Those in a module come after those in its imports."""
+
+    def add(self, proposed: Collection[ChangeSet]) -> dict[ChangeSet, Misfit]:
+        """Returns those that were left out because they do not fit."""
+        misfits, accepted = {}, set(self.change_sets)
+        taken = by_path(edit for change in self.change_sets for edit in change.edits)
+        for change in (change for change in proposed if not self._is_banned(change)):
+            try:
+                others = (edit for path in change.paths for edit in taken[path])
+                self._folder.require_fit(change.edits, others)
+            except Misfit as misfit:
+                misfits[change] = misfit
+                continue
+            accepted.add(change)
+            for edit in change.edits:
+                taken[edit.path].append(edit)
+        needed_by = defaultdict(list)
+        for change in proposed:
+            for needed in change.needs:
+                needed_by[needed].append(change)
+        accepted -= set(reach(needed_by.keys() - accepted, needed_by))
+        self.change_sets = sorted(accepted, key=self._place)
+        return misfits
+
+    def _place(self, change: ChangeSet) -> tuple[int, str, int, int]:
+        first = change.edits[0]
+        return self._depths.get(first.path, 0), first.path, first.start, first.end
+
+    @cached_property
+    def _depths(self) -> dict[str, int]:
+        snapshot = self._snapshot
+        return {m.path: len(snapshot.imports_of(name)) for name, m in snapshot.modules.items()}
+
+    def write(self, chosen: Iterable[ChangeSet], *, flip_modes: bool = False) -> None:
+        """The folder then holds exactly these change sets."""
+        edits = [edit for change in chosen for edit in change.edits]
+        self._folder.write(self._with_cleanup(edits), flip_modes=flip_modes)
+
+    def _with_cleanup(self, edits: list[TextEdit]) -> list[TextEdit]:
+        """A deleted command takes its leftovers along: its comments, an emptied section and so on.
+
+        What is left empty depends on the other deletions, so this cannot be part of a change set.
+        """
+        modules, result = self._snapshot.by_path, []
+        doomed: dict[str, dict[int, TextEdit]] = defaultdict(dict)
+        for edit in edits:
+            if (index := self._command_deleted_by(edit)) is None:
+                result.append(edit)
+            else:
+                doomed[edit.path][index] = edit
+        deleted = {
+            declaration.id
+            for path, indexes in doomed.items()
+            for index in indexes
+            for declaration in modules[path].declared_by[index]
+        }
+        for path, bare in doomed.items():
+            tidy = deletions(modules[path], set(bare), deleted, self._namespaces)
+            try:
+                self._folder.require_fit(tidy, result)
+            except Misfit:  # Another change set edits the leftovers, so they have to stay.
+                tidy = list(bare.values())
+            result += tidy
+        return result
+
+    def _command_deleted_by(self, edit: TextEdit) -> int | None:
+        module = self._snapshot.by_path.get(edit.path)
+        if module is None or edit.text or edit.action != "replace" or not edit.declarations:
+            return None
+        spans = {(c.start, c.end): index for index, c in enumerate(module.commands)}
+        return spans.get((edit.start, edit.end))
+
+    @cached_property
+    def _namespaces(self) -> Namespaces:
+        return Namespaces(self._snapshot, self._context.other_sources)

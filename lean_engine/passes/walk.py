@@ -1,0 +1,96 @@
+"""Takes a warm Lean process through a module, and stops at the commands that a pass works on."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import structlog
+
+from lean_engine.probe.process import Probe, ProbeFailed
+from lean_engine.probe.session import Elaborated, Session
+from lean_engine.snapshot.module import Command, Module
+from lean_engine.syntax.source import line_start
+
+# Moves meet whatever syntax a project invents. One that trips over it must not end a run.
+MISHAPS = (
+    *(ProbeFailed, ArithmeticError, AssertionError, AttributeError, LookupError),
+    *(RuntimeError, StopIteration, TypeError, ValueError),
+)
+
+
+@dataclass(frozen=True)
+class Lean:
+    """Starts Lean on one module. It can be pickled, and sent to another node."""
+
+    start_probe: Callable[[], Probe]
+    source: Path
+    setup: Path
+
+    @contextlib.contextmanager
+    def session(self) -> Iterator[Session]:
+        with contextlib.closing(self.start_probe()) as probe:
+            yield Session(probe, self.source, self.setup)
+
+
+@dataclass
+class Gaps:
+    """Why work on a module is incomplete. With a gap, its task is not done."""
+
+    failures: list[str] = field(default_factory=list)
+    """The next run tries again."""
+    ran_out_of_time: bool = False
+
+    def add_failure(self, failure: Exception, module: Module, line: int | None = None) -> None:
+        """With a line, only the proof there is affected."""
+        why = str(failure) if isinstance(failure, ProbeFailed) else repr(failure)
+        if line is None:
+            structlog.get_logger().warning("Could not search", file=module.path, why=why)
+        else:
+            structlog.get_logger().warning("Skipping a proof", file=module.path, line=line, why=why)
+        self.failures.append(why)
+
+
+def whole_text(module: Module, command: Command) -> str:
+    """With the indentation of its first line, since columns matter to Lean."""
+    column = command.start - line_start(module.source, command.start)
+    return " " * column + module.text_of(command)
+
+
+def walk(
+    lean: Lean,
+    module: Module,
+    indexes: Iterable[int],
+    visit: Callable[[Session, int, Elaborated], None],
+    deadline: float,
+    on_start: Callable[[Session], None] | None = None,
+) -> Gaps:
+    """Calls `visit` for these commands, each with Lean in the state just before it.
+
+    If a visit fails, Lean starts again for the rest. If Lean cannot get to them, the walk ends.
+    """
+    pending, gaps = set(indexes), Gaps()
+    while pending and time.time() <= deadline:
+        index = None
+        try:
+            with lean.session() as session:
+                if on_start:
+                    on_start(session)
+                for index, command in enumerate(module.commands[: max(pending) + 1]):
+                    if time.time() > deadline:
+                        break
+                    text = whole_text(module, command)
+                    original = session.elaborate(text, outline=index in pending)
+                    if index in pending:
+                        visit(session, index, original)
+                        pending.remove(index)
+                    session.move_past(original)
+        except MISHAPS as failure:
+            if index is None or index not in pending:
+                gaps.add_failure(failure, module)
+                return gaps
+            gaps.add_failure(failure, module, module.commands[index].line)
+            pending.remove(index)
+    gaps.ran_out_of_time = bool(pending)
+    return gaps
