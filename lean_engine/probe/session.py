@@ -8,6 +8,7 @@ from typing import Any
 from lean_engine.probe.process import Probe
 from lean_engine.syntax.outline import Outline, Step, read_outline
 from lean_engine.syntax.source import character_offsets
+from lean_engine.syntax.tree import Local, Node, bind_names, read_tree
 
 # Heartbeat caps end nearly every trial. This is for loops that count none.
 PATIENCE_SECONDS = 120
@@ -48,6 +49,8 @@ def headlines(messages: list[str]) -> Counter[str]:
 
 @dataclass(frozen=True)
 class Trial:
+    """What came of running tactics on saved goals."""
+
     ran: bool
     closes: bool
     heartbeats: int
@@ -56,9 +59,25 @@ class Trial:
     warnings: list[str]
     axioms: list[str]
     """Of the proof, if it closes its goals."""
+    bindings: dict[str, Any]
+    """The local names in the tactics, for `bind_names`, if they close their goals."""
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """The syntax tree of an elaborated command, in which each local name knows its binder."""
+
+    tree: Node
+    scopes: list[list[Local]]
+
+    def locals_at(self, step: Step) -> dict[str, Local]:
+        """What each name means before a step."""
+        return {local.name: local for local in self.scopes[step.id]}
 
 
 class Session:
+    """Elaborates a module command by command, and tries other texts for the command in hand."""
+
     def __init__(self, probe: Probe, source: object, setup: object) -> None:
         self._probe = probe
         self.state: int = probe.ask(
@@ -66,6 +85,8 @@ class Session:
         )["state"]
         """Lean's state before the command in hand."""
         self._trials: dict[tuple[str, str], Trial] = {}
+        self._resolved: dict[int, Resolved] = {}
+        self._parsed: dict[str, dict[str, Any] | None] = {}
         self.heartbeats_spent = 0
 
     def elaborate(
@@ -96,6 +117,36 @@ class Session:
         self.state = original.state
         self._probe.ask(PATIENCE_SECONDS, op="release", state=self.state)
         self._trials.clear()
+        self._resolved.clear()
+        self._parsed.clear()
+
+    def resolve(self, command: Elaborated) -> Resolved:
+        """The command must have an outline."""
+        if command.state not in self._resolved:
+            answer = self._probe.ask(PATIENCE_SECONDS, op="resolve", state=command.state)
+            tree = read_tree(command.text, answer["tree"])
+            assert tree
+            bound = bind_names(tree, answer["bindings"], {})
+            scopes = [[bound[b] for b in binders if b in bound] for binders in answer["scopes"]]
+            self._resolved[command.state] = Resolved(tree, scopes)
+        return self._resolved[command.state]
+
+    def parse_command(self, text: str) -> Node | None:
+        """Syntax only, so no name is bound. None unless the text is one command."""
+        answer = self._probe.ask(PATIENCE_SECONDS, op="parse_command", state=self.state, text=text)
+        return read_tree(text, answer) if answer else None
+
+    def parse_tactics(self, command: Elaborated, step: Step, text: str) -> Node | None:
+        """Syntax only, and None unless the text is one block.
+
+        It is read with the notation in force at the first step of the command that asks for it.
+        """
+        if text not in self._parsed:
+            self._parsed[text] = self._probe.ask(
+                PATIENCE_SECONDS, op="parse_tactics", state=command.state, step=step.id, text=text
+            )
+        answer = self._parsed[text]
+        return read_tree(text, answer) if answer else None
 
     def attempt(
         self, command: Elaborated, step: Step, tactics: str, cap: int, *, on_true: bool = False

@@ -1,4 +1,4 @@
-"""The tree of tactic blocks in one command."""
+"""The tactic blocks of one command, with what Lean knows of the goals at each step."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,16 +7,21 @@ from typing import Any
 
 @dataclass
 class Step:
+    """One tactic of a block. The session keeps the goals before it under `id`."""
+
     id: int
     start: int
     end: int
     key: str
     """Equal for equal goals."""
     goals: int
+    """How many are open before it."""
     proves: bool
     """All its goals are propositions."""
     closes: bool
+    """No goal is left after it."""
     locals: list[str]
+    """The names of the variables and hypotheses of its first goal."""
     blocks: list["Block"] = field(default_factory=list)
 
     def with_inner_steps(self) -> Iterator["Step"]:
@@ -28,7 +33,8 @@ class Step:
 
 @dataclass
 class Block:
-    owner: str
+    """A sequence of tactics, such as follows `by`, `·` or `=>`."""
+
     steps: list[Step]
 
     @property
@@ -42,6 +48,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Mention:
+    """A place where the text names a theorem or a definition."""
+
     start: int
     name: str
     is_lemma: bool
@@ -49,6 +57,8 @@ class Mention:
 
 @dataclass(frozen=True)
 class Outline:
+    """What the search needs to know of a command besides its syntax."""
+
     blocks: list[Block]
     """The outermost blocks after the statement."""
     mentions: list[Mention]
@@ -66,7 +76,7 @@ def read_outline(offsets: list[int], answer: dict[str, Any]) -> Outline:
             Step(**step | {"start": offsets[step["start"]], "end": offsets[step["end"]]})
             for step in raw["steps"]
         ]
-        block = Block(raw["owner"], steps)
+        block = Block(steps)
         while open_steps and open_steps[-1].end < block.end:
             open_steps.pop()
         is_inside = open_steps and open_steps[-1].start <= block.start

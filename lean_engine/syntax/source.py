@@ -1,4 +1,7 @@
-"""Lean source as text: its tokens, comments, imports and size."""
+"""Lean source as text: its tokens, comments, imports and size.
+
+This needs no Lean process. For what a text means, see `tree.py`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -25,10 +28,11 @@ TOKEN = re.compile(
 COMMENT_EDGE = re.compile(r"/-|-/")
 TEMPLATE_TEXT = re.compile(r'(?:\\.|[^"\\{])*', re.DOTALL)
 DECLARING = ("theorem", "lemma", "def", "abbrev", "instance", "structure", "inductive", "example")
-OPENING, CLOSING = "([{⟨⦃⟦", ")]}⟩⦄⟧"
 
 
 class Token(NamedTuple):
+    """A word, a symbol, a string or a comment."""
+
     kind: Kind
     text: str
     start: int
@@ -83,16 +87,6 @@ def comments(text: str) -> list[Token]:
     return [token for token in scan(text) if token.kind == "comment"]
 
 
-def outermost(text: str) -> Iterator[Token]:
-    """The code tokens outside all brackets, those brackets included."""
-    depth = 0
-    for token in code_tokens(text):
-        depth -= token.text in CLOSING
-        if depth == 0:
-            yield token
-        depth += token.text in OPENING
-
-
 def header_of(text: str) -> list[str]:
     """The words up to the last import."""
     words: list[str] = []
@@ -124,6 +118,8 @@ def declaration_above(text: str, line: int) -> str | None:
 
 
 class Size(BaseModel, frozen=True):
+    """How long a text is, in three ways. `measure` says what a normalized line is."""
+
     raw_loc: int = 0
     normalized_loc: int = 0
     tokens: int = 0

@@ -6,7 +6,7 @@ One that the file does not import fails to parse, at no cost.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from lean_engine.passes.search.syntax import Rewriter
+from lean_engine.syntax.tactics import call_text
 
 MOST_VARIABLES = 4
 MOST_FUNCTIONS = 3
@@ -24,14 +24,10 @@ class Goal:
     suits_grind: Callable[[str], bool]
 
 
-def call(tactic: str, arguments: Sequence[str]) -> str:
-    return Rewriter(tactic, list(arguments), "").text()
-
-
 def _unfolding(goal: Goal) -> Iterator[str]:
-    yield call("simp_all", goal.definitions)
+    yield call_text("simp_all", goal.definitions)
     for names in (goal.definitions, goal.deeper_definitions):
-        yield call("grind", [name for name in names if goal.suits_grind(name)])
+        yield call_text("grind", [name for name in names if goal.suits_grind(name)])
 
 
 def _evaluation(_: Goal) -> Iterator[str]:
@@ -42,16 +38,16 @@ def _simp(goal: Goal) -> Iterator[str]:
     yield from (
         "simp",
         "simp_all",
-        call("simp", goal.definitions),
-        call("simp_all", goal.definitions),
+        call_text("simp", goal.definitions),
+        call_text("simp_all", goal.definitions),
     )
-    yield call("simp_all", goal.deeper_definitions)
+    yield call_text("simp_all", goal.deeper_definitions)
 
 
 def _arithmetic(goal: Goal) -> Iterator[str]:
     yield from ("omega", "ring", "linarith", "positivity", "norm_num")
     if goal.definitions:
-        yield f"{call('simp only', goal.definitions)} at * <;> omega"
+        yield f"{call_text('simp only', goal.definitions)} at * <;> omega"
 
 
 def _grind(goal: Goal) -> Iterator[str]:
@@ -102,8 +98,8 @@ STAGES: dict[str, Callable[[Goal], Iterator[str]]] = {
 
 def with_hints(goal: Goal, names: Sequence[str]) -> Iterator[str]:
     for chosen in (names, *([name] for name in names)):
-        yield call("simp_all", chosen)
-        yield call("simp_all", [*chosen, *goal.definitions])
-        yield call(
+        yield call_text("simp_all", chosen)
+        yield call_text("simp_all", [*chosen, *goal.definitions])
+        yield call_text(
             "grind", [name for name in (*chosen, *goal.definitions) if goal.suits_grind(name)]
         )

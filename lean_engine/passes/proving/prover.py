@@ -5,21 +5,24 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from lean_engine.passes.proving.cascade import LIBRARY_SEARCH, STAGES, Goal, call
+from lean_engine.passes.proving.cascade import LIBRARY_SEARCH, STAGES, Goal
 from lean_engine.passes.proving.refutation import refutations
-from lean_engine.passes.search.syntax import MAX_COLUMNS, one_line, split_commas, wrapped
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.snapshot.trust import SORRY
+from lean_engine.syntax.layout import MAX_COLUMNS, one_line, wrapped
 from lean_engine.syntax.outline import Step
 from lean_engine.syntax.source import code_tokens, line_end, line_start
+from lean_engine.syntax.tactics import call_text, read_call
+from lean_engine.syntax.tree import Node
 
 CAP = 10_000
 QUICK_CAP = 500
 HOLES = ("sorry", "admit")
 MOST_DEFINITIONS = 12
 MOST_UNIVERSES = 4
+PRUNED = ("simp", "simp only", "simp_all", "grind")
 CANARY = "example (p : Prop) (h : p) : p := by sorry"
 
 
@@ -42,23 +45,6 @@ def _holes(command: Elaborated) -> list[Step]:
     blocks = command.outline.blocks if command.outline else []
     steps = [inner for block in blocks for step in block.steps for inner in step.with_inner_steps()]
     return [step for step in steps if command.text[step.start : step.end] in HOLES]
-
-
-def _filled(text: str, hole: Step, tactic: str) -> str:
-    """On a line of its own, if it does not fit where the sorry was."""
-    start = line_start(text, hole.start)
-    before = text[start : hole.start]
-    width = len(before) + len(tactic) + line_end(text, hole.end) - hole.end
-    if width > MAX_COLUMNS and before.endswith(" by "):
-        indent = len(before) - len(before.lstrip()) + 2 if ":=" in text[:start] else 2
-        return (
-            f"{text[: hole.start - 1]}\n{' ' * indent}{wrapped(tactic, indent)}{text[hole.end :]}"
-        )
-    return (
-        text[: hole.start]
-        + (tactic if before.strip(" ·") else wrapped(tactic, len(before)))
-        + text[hole.end :]
-    )
 
 
 @dataclass
@@ -121,7 +107,7 @@ class Prover:
             tactic = self._suggestion(hole) if tactic == LIBRARY_SEARCH else tactic
             if tactic and self._closes(hole, tactic):
                 for shorter in (self._pruned(hole, tactic), tactic):
-                    if proved := self._confirmed(_filled(self.current.text, hole, shorter)):
+                    if proved := self._confirmed(self._filled(hole, shorter)):
                         return proved
         return None
 
@@ -132,26 +118,55 @@ class Prover:
         )
         return trial.closes
 
+    def _parsed(self, hole: Step, tactic: str) -> Node | None:
+        return self.session.parse_tactics(self.current, hole, tactic)
+
+    def _filled(self, hole: Step, tactic: str) -> str:
+        """The declaration with the tactic in the hole, on a line of its own if it does not fit."""
+
+        def at_column(column: int) -> str:
+            block = self._parsed(hole, " " * column + tactic)
+            return wrapped(block)[column:] if block else tactic
+
+        text = self.current.text
+        start = line_start(text, hole.start)
+        before, after = text[start : hole.start], text[hole.end :]
+        width = len(before) + len(tactic) + line_end(text, hole.end) - hole.end
+        if width > MAX_COLUMNS and before.endswith(" by "):
+            indent = len(before) - len(before.lstrip()) + 2 if ":=" in text[:start] else 2
+            return f"{text[: hole.start - 1]}\n{' ' * indent}{at_column(indent)}{after}"
+        starts_line = not before.strip(" ·")
+        return text[: hole.start] + (at_column(len(before)) if starts_line else tactic) + after
+
     def _pruned(self, hole: Step, tactic: str) -> str:
         """An unused `simp` argument is a new warning."""
-        listed = re.fullmatch(r"(.*(?:simp|simp only|simp_all|grind)) \[([^]]*)\](.*)", tactic)
-        if not listed:
+        block = self._parsed(hole, tactic)
+        calls = filter(None, map(read_call, block.walk())) if block else ()
+        listing = [call for call in calls if call.name in PRUNED and call.items]
+        if not listing:
             return tactic
-        kept = split_commas(listed[2])
-        for name in list(kept):
+        call = listing[-1]
+
+        def with_only(items: list[str]) -> str:
+            shorter = call_text(call.name, items, call.rest)
+            return tactic[: call.node.start] + shorter + tactic[call.node.end :]
+
+        kept = call.arguments
+        for name in call.arguments:
             fewer = [other for other in kept if other != name]
-            if self._closes(hole, call(listed[1], fewer) + listed[3]):
+            if self._closes(hole, with_only(fewer)):
                 kept = fewer
-        return call(listed[1], kept) + listed[3]
+        return with_only(kept)
 
     def _suggestion(self, hole: Step) -> str:
         """At saved goals the theorem itself is in the library, so this elaborates it afresh."""
-        text = _filled(self.current.text, hole, LIBRARY_SEARCH)
+        text = self._filled(hole, LIBRARY_SEARCH)
         messages = self.session.elaborate(
             text, cap=CAP + 2 * self.original.heartbeats, outline=False
         ).infos
         found = re.search(r"Try this:\s*(?:\[apply\] )?(exact .*)", "\n".join(messages), re.DOTALL)
-        return (found and one_line(found[1].strip())) or ""
+        block = found and self._parsed(hole, found[1].strip())
+        return (block and one_line(block)) or ""
 
     def _confirmed(self, text: str) -> Elaborated | None:
         result = self.session.elaborate(text, cap=4 * CAP + 2 * self.original.heartbeats)

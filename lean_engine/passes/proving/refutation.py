@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice, product
 
-from lean_engine.passes.proving.cascade import call
 from lean_engine.snapshot.module import Binder, Constant
+from lean_engine.syntax.tactics import call_text
 
 SMALL_VALUES = {
     "Nat": ["0", "1", "2", "3"],
@@ -33,7 +33,7 @@ def _values(binder: Binder) -> list[str]:
 
 def refutations(theorem: Constant, simp_arguments: list[str]) -> Iterator[str]:
     """Proofs of the negated statement."""
-    simp = call("simp", simp_arguments)
+    simp = call_text("simp", simp_arguments)
     yield from ("decide", simp, "omega", "grind")
     choices = [list(enumerate(_values(binder))) for binder in theorem.binders]
     smallest = sorted(

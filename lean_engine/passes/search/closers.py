@@ -8,32 +8,32 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from lean_engine.passes.search.syntax import (
-    LIST_TACTIC,
-    Rewriter,
-    Tail,
-    bracket_list,
-    is_plain,
-    keyword,
-    one_line,
-    parse_rewriter,
-)
+from lean_engine.passes.search.moves.terms import Term, read_term
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import one_line
 from lean_engine.syntax.outline import Mention
-from lean_engine.syntax.source import code_tokens, measure
+from lean_engine.syntax.source import measure
+from lean_engine.syntax.tactics import (
+    TAKES_ALTERNATIVES,
+    call_text,
+    exact_term,
+    first_tactic,
+    head_of,
+    is_plain,
+    listed_by,
+    read_call,
+)
+from lean_engine.syntax.tree import Node, bound_in, used_in
 
 MOST_ARGUMENTS = 10
 # Beyond these many lines, a closer almost never replaces a tail, and its failures cost the most.
 LONGEST_TAIL = {"rfl": 6, "simp": 8, "simp_all": 12}
 LONGEST_FOR_ANY = 20
 MOST_STEPS_TO_ABSURDITY = 2
-# These steps supply a witness or choose a lemma, which automation does not find.
-CREATIVE = re.compile(r"(apply|exact|refine|let)\b|obtain(?!.*:= \S+$)|rcases(?! \S+ with)", re.M)
-SPLITTER = re.compile(
-    r"((?:induction|cases|fun_induction|fun_cases) [^\n]*?)(?: with\b.*)?"
-    r"|((?:rcases|obtain|by_cases|split|constructor)\b[^\n]*)",
-    re.DOTALL,
-)
-LISTED = re.compile(rf"\b{LIST_TACTIC.pattern}|\bunfold ([^\n;<]*?)(?= at |$)", re.MULTILINE)
+SPLITS = (*TAKES_ALTERNATIVES, "rcases", "obtain", "by_cases", "split", "constructor")
+INDUCTIONS = ("induction", "fun_induction")
+HINTS_AT_RFL = ("rfl", "unfold", "show", "change")
 # Plumbing that every closer knows already, and that `simp` or `grind` would choke on.
 LOGIC = re.compile(
     r"(Eq|Iff|And|Or|Exists|False|HEq|Ne|Classical|Decidable)\..*|rfl|absurd|id|trivial|funext"
@@ -43,6 +43,8 @@ LOGIC = re.compile(
 
 @dataclass(frozen=True)
 class Closer:
+    """A tactic that may close a goal. `before` is a case split, `after` its `at` or `using`."""
+
     name: str
     arguments: tuple[str, ...] = ()
     before: str = ""
@@ -50,11 +52,11 @@ class Closer:
 
     @property
     def move(self) -> str:
-        return f"<;> {self.name}" if self.before else keyword(self.name)
+        return f"<;> {self.name}" if self.before else self.name.split()[0]
 
     @property
     def text(self) -> str:
-        return self.before + Rewriter(self.name, list(self.arguments), self.after).text()
+        return self.before + call_text(self.name, self.arguments, self.after)
 
     @property
     def trial_text(self) -> str:
@@ -72,25 +74,26 @@ class Arguments:
     items: tuple[str, ...]
     """From the lists of its `rw`, `simp` and `unfold` calls, in order."""
     lemmas: tuple[str, ...]
-    final_term: str | None
+    final_term: Term | None
     """What it ends with, after `exact` or `using`."""
 
     @classmethod
-    def of(cls, tail: Tail, mentions: Sequence[Mention], unavailable: Collection[str]) -> Self:
-        listed: list[str] = []
-        for match in LISTED.finditer(tail.text):
-            listed += match[3].split() if match[3] else bracket_list(tail.text[match.end() :])[0]
+    def of(cls, tail: Tail, mentions: Sequence[Mention]) -> Self:
+        bound = bound_in(*tail.steps)
 
-        def in_scope(text: str) -> bool:
-            return not any(t.text.partition(".")[0] in unavailable for t in code_tokens(text))
+        def in_scope(node: Node) -> bool:
+            return bound.isdisjoint(used_in(node) - bound_in(node))
 
-        items = tuple(filter(in_scope, filter(None, map(one_line, listed))))
+        listed = [item for step in tail.steps for node in step.walk() for item in listed_by(node)]
+        items = tuple(filter(None, map(one_line, filter(in_scope, listed))))
         named = dict.fromkeys(m.name for m in mentions if m.is_lemma or m.name in items)
-        final = re.fullmatch(r"(?:exact|simpa\b.*\busing) (.*)", one_line(tail.steps[-1]) or "")
+        last = tail.steps[-1]
+        call = read_call(last)
+        final = call.using if call else exact_term(last)
         return cls(
             items,
             tuple(name for name in named if not LOGIC.fullmatch(name)),
-            final[1] if final and is_plain(final[0]) and in_scope(final[1]) else None,
+            read_term(final) if final and is_plain(last) and in_scope(final) else None,
         )
 
     @property
@@ -107,10 +110,11 @@ class Arguments:
 
 def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) -> Iterator[Closer]:
     """Without its induction, no tactic proves what needed one."""
-    split = SPLITTER.fullmatch(tail.steps[0])
-    head = split and (split[1] or split[2])
-    candidates = [] if head and "induction" in head else closers
-    if head and is_plain(head):
+    first = tail.steps[0]
+    candidates = [] if first.keyword in INDUCTIONS else closers
+    has_alternatives = first.child(kinds.ALTERNATIVES)
+    is_simple = has_alternatives or (is_plain(first) and "\n" not in first.text)
+    if first.keyword in SPLITS and is_simple and (head := head_of(first)):
         candidates += [replace(closer, before=f"{head} <;> ") for closer in after_a_split]
     lines = measure(tail.text).normalized_loc
     return (
@@ -124,34 +128,44 @@ def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) ->
 def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     """Clearest first."""
     simp = Closer("simp", arguments.for_simp)
-    words = {keyword(step) for step in tail.steps}
-    closers = [Closer("rfl")] * bool(
-        re.search(r"\b(rfl|unfold|show|change)\b", tail.text) and "have" not in words
-    )
+    words = {step.keyword for step in tail.steps}
+    leaves = (leaf.text.rpartition(".")[2] for step in tail.steps for leaf in step.leaves())
+    may_hold_by_rfl = "have" not in words and any(leaf in HINTS_AT_RFL for leaf in leaves)
+    closers = [Closer("rfl")] if may_hold_by_rfl else []
     closers += [Closer(name) for name in ("omega", "ring", "linarith", "positivity")]
     if arguments.items and words <= {"rw", "unfold", "calc", "show", "change", "rfl"}:
         closers += [Closer("rw", arguments.items)]
     if term := arguments.final_term:
-        closers += [Closer(f"exact {term}")]
-        if keyword(term) != "⟨":
-            closers += [
-                Closer("simpa", tuple(dict.fromkeys(arguments.items)), after=f"using {term}")
-            ]
-    first = parse_rewriter(tail.steps[0])
-    if first and len(first.rest.split()) == 2 and len(tail.steps) <= MOST_STEPS_TO_ABSURDITY:
+        closers += [Closer(f"exact {term.text}")]
+        if term.kind != kinds.TUPLE:
+            items = tuple(dict.fromkeys(arguments.items))
+            closers += [Closer("simpa", items, after=f"using {term.text}")]
+    first = read_call(tail.steps[0])
+    is_at_one_place = first and first.location and len(first.location.leaves()) == 2
+    if first and is_at_one_place and len(tail.steps) <= MOST_STEPS_TO_ABSURDITY:
         closers += [Closer("simp", arguments.items, after=first.rest)]
     closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
     return _for_tail(tail, closers, [Closer("rfl")])
 
 
+def _is_creative(step: Node) -> bool:
+    """Whether it supplies a witness or chooses a lemma, which automation does not find."""
+    tactic = first_tactic(step)
+    if tactic.keyword == "obtain":
+        return not tactic.token(":=") or " " in tactic.children[-1].text
+    if tactic.keyword == "rcases":
+        return len(tactic.parts) != 2 or " " in tactic.parts[0].text
+    return tactic.keyword in ("apply", "exact", "refine", "refine'", "let")
+
+
 def heavy_closers(
     tail: Tail, arguments: Arguments, suits_grind: Callable[[str], bool]
 ) -> Iterator[Closer]:
-    if CREATIVE.match(tail.text) or measure(tail.text).normalized_loc > LONGEST_FOR_ANY:
+    if _is_creative(tail.steps[0]):
         return iter(())
     lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
     simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)
     closers = [grind, Closer("tauto"), Closer("aesop")]
     # `grind` splits on cases by itself.
     after_a_split = {"induction": [simp_all, grind], "fun_induction": [grind], "cases": [simp_all]}
-    return _for_tail(tail, closers, after_a_split.get(keyword(tail.text), []))
+    return _for_tail(tail, closers, after_a_split.get(tail.steps[0].keyword, []))

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from lean_engine.passes.search.moves.splits import PLAIN_BULLET
-from lean_engine.passes.search.syntax import Tail, keyword
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
 from lean_engine.syntax.remarks import end_with_comments
 from lean_engine.syntax.source import comments, line_start
+from lean_engine.syntax.tree import Node
 
 MOST_LINES = 3
 """A longer comment is worth more than an edit that would delete it or merge its step."""
@@ -13,54 +14,62 @@ MOST_LINES = 3
 RESTATE_THE_GOAL = ("show", "change")
 
 
-def with_comments_placed(above: str, old: Tail, new: str) -> str | None:
+def with_comments_placed(above: str, old: Tail, block: Node) -> str | None:
     """What replaces a tail and the comments `above` it. None if too many have lost their step.
 
-    Those of a deleted step go with it, and those of an inlined one follow it to its use. Those of
-    steps that are merged go above the result.
+    `block` is the new tail, parsed on its own. The comments of a deleted step go with it, and those
+    of an inlined one follow it to its use. Those of steps that are merged go above the result.
     """
-    if not above and not comments(old.text):
+    text, new = old.text, block.source[old.column :]
+    if not above and not comments(text):
         return new
-    count = _steps_deleted(old, new)
-    end = end_with_comments(
-        old.text, comments(old.text), old.spans[max(count - 1, 0)][1], old.column
-    )
-    rest = old.text[end:].lstrip("; \n")
-    own = [comment.text for comment in comments(above + old.text[:end])]
+    count = _steps_deleted(old, block)
+    step_end = old.steps[max(count - 1, 0)].end - old.start
+    end = end_with_comments(text, comments(text), step_end, old.column)
+    rest = text[end:].lstrip("; \n")
+    own = [comment.text for comment in comments(above + text[:end])]
     # A move keeps all that follows the step that it takes out, even a comment on that step's line.
-    bare = new.removeprefix(old.text[old.spans[0][1] : end].strip()).lstrip()
-    if own and rest and keyword(old.text) not in RESTATE_THE_GOAL:
+    bare = new.removeprefix(text[old.steps[0].end - old.start : end].strip()).lstrip()
+    if own and rest and old.steps[0].keyword not in RESTATE_THE_GOAL:
         if count:
             kept = _under(_lost(rest, bare), bare, old.column)
             return kept if _lines(own) <= MOST_LINES else None
-        if (place := _new_place(old, rest, bare)) and not _lost(rest, bare):
+        if (place := _new_place(old, rest, bare, block)) and not _lost(rest, bare):
             column = place - line_start(bare, place)
             return bare[:place] + _under(own, bare[place:], column)
-    lost = _lost(old.text, new)
+    lost = _lost(text, new)
     return above + _under(lost, new, old.column) if _lines(lost) <= MOST_LINES else None
 
 
-def _steps_deleted(old: Tail, new: str) -> int:
+def _steps_deleted(old: Tail, block: Node) -> int:
     """How many, if the edit only takes steps from the start."""
-    left = Tail(new, old.column).steps
-    return len(old.steps) - len(left) if left and old.steps[-len(left) :] == left else 0
+    was, left = [step.text for step in old.steps], [step.text for step in block.parts]
+    return len(was) - len(left) if was[-len(left) :] == left else 0
 
 
-def _new_place(old: Tail, rest: str, new: str) -> int | None:
-    """The line that now does the first step's work, unless that is still the first line."""
-    steps = Tail(new, old.column).spans
-    if len(steps) > len(old.spans) and keyword(new[steps[1][0] :]) == keyword(old.text):
-        changed = steps[1][0]  # Another step was put before it.
+def _new_place(old: Tail, rest: str, new: str, block: Node) -> int | None:
+    """The line of `new` that now does the first step's work, unless that is still the first line.
+
+    `new` is the end of the block's source.
+    """
+    steps, skipped = block.parts, len(block.source) - len(new)
+    if len(steps) > len(old.steps) and steps[1].keyword == old.steps[0].keyword:
+        changed = steps[1].start - skipped  # Another step was put before it.
     else:
         pairs = enumerate(zip(rest, new, strict=False))
         changed = next((i for i, (was, now) in pairs if was != now), min(len(rest), len(new)))
     start = line_start(new, changed)
     if not start:
         return None
-    start = len(new) - len(new[start:].lstrip(" "))
-    while bullet := PLAIN_BULLET.match(new, start):
-        start = bullet.end()
+    start = _after_blanks(new, start)
+    for bullet in block.find(kinds.BULLET):
+        if bullet.start - skipped == start:
+            start = _after_blanks(new, bullet.children[0].end - skipped)
     return start
+
+
+def _after_blanks(text: str, start: int) -> int:
+    return len(text) - len(text[start:].lstrip(" "))
 
 
 def _lost(old: str, new: str) -> list[str]:

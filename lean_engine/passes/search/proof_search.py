@@ -2,15 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from pydantic import BaseModel
 
 from lean_engine.passes.search.bounds import Bounds
 from lean_engine.passes.search.sweep import Edit, Kind, Sweep
-from lean_engine.passes.search.syntax import without_items
 from lean_engine.passes.search.trials import Notes, Trials, coarse
 from lean_engine.probe.session import Elaborated, Session
+from lean_engine.syntax.layout import without_items
 from lean_engine.syntax.source import measure
 
 MOST_SWEEPS = 6
@@ -27,6 +27,8 @@ class Version(BaseModel):
 
 
 class ProofSearch:
+    """Finds shorter versions of one command."""
+
     def __init__(
         self,
         session: Session,
@@ -42,19 +44,14 @@ class ProofSearch:
         self._current = original
         self._lines_by_move: Counter[str] = Counter()
 
-    def versions(self, citations: Iterable[str], *, is_theorem: bool) -> list[Version]:
-        """With heavy automation, with light closers, and with none if those cost far more."""
+    def versions(self, *, is_theorem: bool) -> list[Version]:
+        """Up to three: with heavy automation, with light closers only, and with no closer.
+
+        The last is made only if the light closers slow the proof down a good deal.
+        """
         if not self._original.outline:
             return []
         size = measure(self._original.text)
-        for text in citations:
-            edit = Edit("cite", ("", ""), text, size.normalized_loc - measure(text).normalized_loc)
-            if measure(text).is_below(size) and self._holds(edit):
-                self._current, self._lines_by_move["cite"] = (
-                    self._elaborated[text],
-                    edit.lines_saved,
-                )
-                return [self._version()]
         self._sweep_to_a_fixed_point("first")
         found = [self._version()]
         # Automation's large terms do not belong in a definition, which the kernel may unfold.
@@ -103,10 +100,13 @@ class ProofSearch:
     def _tidied(self, edit: Edit) -> list[Edit]:
         """The edit after this one that drops unused `simp` arguments, old or new."""
         unused = self._elaborate(edit).unused_arguments
-        text = without_items(edit.text, unused)
+        tree = self._session.parse_command(edit.text) if unused else None
+        if not tree:
+            return []
+        text = without_items(tree, unused)
         saved = measure(edit.text).normalized_loc - measure(text).normalized_loc
         tidied = Edit("drop_simp_arguments", ("", ""), text, saved)
-        return [tidied] if unused and self._holds(tidied) else []
+        return [tidied] if text != edit.text and self._holds(tidied) else []
 
     def _admits(self, axioms: list[str]) -> bool:
         return self._bounds.axioms.admits(axioms, self._old_axioms)

@@ -19,7 +19,7 @@ def _shorter_versions(
     session: Session, original: Elaborated, _index: int, proof: Proof, notes: Notes
 ) -> list[Version]:
     search = ProofSearch(session, original, proof.untrusted, proof.bounds, notes)
-    return search.versions((), is_theorem=proof.is_theorem)
+    return search.versions(is_theorem=proof.is_theorem)
 
 
 class ShortenProofs(FilePass):

@@ -2,23 +2,37 @@
 
 An edit cannot change the goals before it. Going backwards, the goals saved from one elaboration
 therefore stay exact for every trial, however many edits are made on the way.
+
+Moves read the syntax tree of the text as edited so far. After each edit Lean parses that text
+again. The names in the new part get their binders from the trial that accepted it, and all others
+keep theirs.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lean_engine.passes.search import style
-from lean_engine.passes.search.closers import Arguments, Closer, heavy_closers, light_closers
+from lean_engine.passes.search.closers import (
+    LONGEST_FOR_ANY,
+    Arguments,
+    Closer,
+    heavy_closers,
+    light_closers,
+)
 from lean_engine.passes.search.comments import with_comments_placed
 from lean_engine.passes.search.moves import BRANCH_MOVES, MOVES
 from lean_engine.passes.search.moves.deletion import delete_step
-from lean_engine.passes.search.syntax import BULLET, Move, Tail, keyword, wrapped
+from lean_engine.passes.search.tail import Move, Tail
 from lean_engine.passes.search.trials import Site, Trials
 from lean_engine.snapshot.trust import matches
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import MAX_COLUMNS, wrapped
 from lean_engine.syntax.outline import Block
 from lean_engine.syntax.remarks import start_with_comments
-from lean_engine.syntax.source import comments, line_start, measure
+from lean_engine.syntax.source import comments, measure
+from lean_engine.syntax.tactics import is_branch
+from lean_engine.syntax.tree import Node, copy_bindings, identifiers
 
 # The longer a tail, the less likely a closer. Give up on a block after this many misses in a row.
 CLOSER_PATIENCE = 2
@@ -32,6 +46,8 @@ Kind = Literal["first", "again", "heavy"]
 
 @dataclass(frozen=True)
 class Edit:
+    """One accepted step of a sweep. `identity` names its goals and its move, to ban it by."""
+
     move: str
     identity: tuple[str, str]
     text: str
@@ -39,15 +55,29 @@ class Edit:
     lines_saved: int
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """A new tail that is shorter, and whose looks a reviewer would accept."""
+
+    tactics: str
+    command: str
+    """The whole command with these tactics in it, and the comments in their places."""
+
+
 class Sweep:
+    """Edits one command. Only its trials have checked the result."""
+
     def __init__(self, trials: Trials, kind: Kind, first_free: int) -> None:
         """The text before `first_free` stays as it is."""
         assert trials.command.outline
         self._trials, self._kind, self._heavy = trials, kind, kind == "heavy"
-        self._outline = trials.command.outline
-        self._text, self._first_free = trials.command.text, first_free
-        self._comments = comments(self._text)
+        self._outline, self._first_free = trials.command.outline, first_free
+        self._comments = comments(trials.command.text)
         self._edits: list[Edit] = []
+        self._adopt(trials.session.resolve(trials.command).tree)
+
+    def _adopt(self, tree: Node) -> None:
+        self._tree, self._text, self._blocks = tree, tree.source, tree.find(kinds.BLOCK)
 
     def run(self) -> list[Edit]:
         for block in reversed(self._outline.blocks):
@@ -55,71 +85,70 @@ class Sweep:
         return self._edits
 
     def _shorten(self, block: Block) -> None:
-        # Edits inside the block move its end, but not what follows it.
-        trailing = len(self._text) - block.end
-        start, edits_before = self._start_with_comments(block.start), len(self._edits)
-        for index in reversed(range(self._close_early(block, trailing))):
+        edits_before = len(self._edits)
+        for index in reversed(range(self._close_early(block))):
             # Deleting a step would make work on the blocks inside it pointless.
-            if not self._make_move([delete_step], block, index, trailing):
+            if not self._make_move([delete_step], block, index):
                 for inner in reversed(block.steps[index].blocks):
                     self._shorten(inner)
-                self._make_move([*MOVES, *BRANCH_MOVES], block, index, trailing)
-        if block.start < self._first_free:
+                self._make_move([*MOVES, *BRANCH_MOVES], block, index)
+        node = self._node_of(block)
+        if not node or block.start < self._first_free:
             return
-        tight = style.tightened(self._text, start, len(self._text) - trailing)
+        tight = style.tightened(node)
         if tight != self._text and (
             len(self._edits) > edits_before or measure(tight).is_below(measure(self._text))
         ):
-            self._record("tighten", block.steps[0].key, tight)
+            self._record("tighten", block.steps[0].key, tight, identifiers(self._tree))
 
     def _start_with_comments(self, offset: int) -> int:
         return start_with_comments(self._trials.command.text, self._comments, offset)
 
-    def _indentation(self, offset: int) -> str:
-        return self._text[line_start(self._text, offset) : offset]
+    def _node_of(self, block: Block) -> Node | None:
+        """The block as it is now. No edit so far has reached the text before its comments."""
+        start = self._start_with_comments(block.start)
+        return next((node for node in self._blocks if node.start >= start), None)
 
-    def _site(self, block: Block, index: int, trailing: int) -> Site | None:
-        step, previous = block.steps[index], block.steps[index - 1]
-        if step.start < self._first_free or not (
-            step.proves and step.goals and block.steps[-1].closes
-        ):
-            return None
-        text = self._text[step.start : len(self._text) - trailing]
-        tail = Tail(text, len(self._indentation(block.start)))
-        return Site(step, tail, self._text[previous.start : previous.end] if index else "")
+    def _site(self, block: Block, index: int) -> Site | None:
+        step = block.steps[index]
+        is_provable = step.proves and step.goals and block.steps[-1].closes
+        node = self._node_of(block) if is_provable and step.start >= self._first_free else None
+        tail = Tail.of(node, index) if node else None
+        # An edit may have made Lean read the steps before it in another way.
+        return Site(step, tail) if tail and tail.steps and tail.start == step.start else None
 
-    def _close_early(self, block: Block, trailing: int) -> int:
+    def _close_early(self, block: Block) -> int:
         """Replaces as long a tail as it can by one tactic. Returns how many steps are left."""
         best, misses = None, 0
         for index in [] if self._kind == "again" else [0, *reversed(range(1, len(block.steps)))]:
-            site = self._site(block, index, trailing)
+            site = self._site(block, index)
             # Each bullet of a list keeps its own proof.
-            if not site or site.step.goals > 1 or BULLET.match(site.tail.text):
+            if not site or site.step.goals > 1 or is_branch(site.tail.steps[0]):
                 continue
             if not self._is_prize(site, 1):
                 continue
-            if found := next(self._winners(block, index, site), None):
+            if found := next(self._winners(block, site), None):
                 best, misses = (index, site, *found), 0
-            misses += not found and index > 0
+            elif index > 0:
+                misses += 1
             if misses >= CLOSER_PATIENCE or (found and index == 0):
                 break
         if best is None:
             return len(block.steps)
-        index, site, closer, text = best
-        self._record(closer.move, site.step.key, text)
-        return index
+        index, site, closer, proposal = best
+        is_made = self._replace(closer.move, site, proposal, closer.trial_text)
+        return index if is_made else len(block.steps)
 
     def _is_prize(self, site: Site, new_lines: int) -> bool:
         saved = measure(site.tail.text).normalized_loc - new_lines
         return saved >= (FEWEST_LINES_FOR_HEAVY if self._heavy else 1)
 
-    def _winners(self, block: Block, index: int, site: Site) -> Iterator[tuple[Closer, str]]:
+    def _winners(self, block: Block, site: Site) -> Iterator[tuple[Closer, Proposal]]:
         trials, lines = self._trials, measure(site.tail.text).normalized_loc
-        later = [inner for step in block.steps[index:] for inner in step.with_inner_steps()]
+        if lines > LONGEST_FOR_ANY:
+            return
         arguments = Arguments.of(
-            site.tail,
-            [m for m in self._outline.mentions if site.step.start <= m.start < block.end],
-            unavailable={name for step in later for name in step.locals} - set(site.step.locals),
+            site.tail, [m for m in self._outline.mentions if site.step.start <= m.start < block.end]
         )
         if self._heavy:
             closers = heavy_closers(
@@ -128,53 +157,75 @@ class Sweep:
         else:
             closers = light_closers(site.tail, arguments)
         for closer in closers:
-            bare = closer.without(closer.arguments).text
-            saved = lines - measure(bare).normalized_loc
-            if not self._is_prize(site, lines - saved) or not self._placed(closer.move, site, bare):
+            bare = closer.without(closer.arguments)
+            saved = lines - measure(bare.text).normalized_loc
+            if not self._is_prize(site, lines - saved) or not self._may_suit(site, closer):
                 continue
             if (cost := trials.closing_cost(site, closer, saved)) is not None:
                 closer, cost = trials.pruned(site, closer, cost)
-                text = self._placed(closer.move, site, wrapped(closer.text, site.tail.column))
-                if text and trials.is_bargain(site, cost, saved):
-                    yield closer, text
+                proposal = self._proposal(closer.move, site, closer.text)
+                if proposal and trials.is_bargain(site, cost, saved):
+                    yield closer, proposal
 
-    def _make_move(self, moves: list[Move], block: Block, index: int, trailing: int) -> bool:
-        site = None if self._heavy else self._site(block, index, trailing)
+    def _may_suit(self, site: Site, closer: Closer) -> bool:
+        """Whether it would be acceptable, and fit on one line, with as few arguments as it can."""
+        needed = 1 if closer.name == "rw" else 0
+        shortest = replace(closer, arguments=closer.arguments[:needed])
+        fits = len(site.indented(shortest.text)) <= MAX_COLUMNS
+        return fits and self._proposal(closer.move, site, shortest.text) is not None
+
+    def _make_move(self, moves: list[Move], block: Block, index: int) -> bool:
+        site = None if self._heavy else self._site(block, index)
         if site is None:
             return False
         if site.tail.text.count("\n") > LONGEST_TAIL[self._kind]:
-            is_new_have = self._kind == "first" and keyword(site.tail.text) == "have"
+            is_new_have = self._kind == "first" and site.tail.steps[0].keyword == "have"
             likely = [*BRANCH_MOVES, delete_step] if is_new_have else BRANCH_MOVES
             moves = [move for move in moves if move in likely]
         for move in moves:
-            for new in move(site.tail):
-                text = self._placed(move.__name__, site, new)
-                if text and self._trials.accepts(move.__name__, site, new):
-                    self._record(move.__name__, site.step.key, text)
-                    return True
+            for tactics in move(site.tail):
+                proposal = self._proposal(move.__name__, site, tactics)
+                if proposal and self._trials.accepts(move.__name__, site, proposal.tactics):
+                    return self._replace(move.__name__, site, proposal, proposal.tactics)
         return False
 
-    def _placed(self, move: str, site: Site, new: str) -> str | None:
-        """The command with the edit, if that is smaller and a reviewer would accept its looks."""
-        old, start = site.tail, site.step.start
-        if (site.step.key, move) in self._trials.notes.banned:
+    def _proposal(self, move: str, site: Site, new: str) -> Proposal | None:
+        old, notes = site.tail, self._trials.notes
+        if (site.step.key, move) in notes.banned or not style.is_shorter(new, old.text):
             return None
-        if any(
-            matches(word, self._trials.notes.forbidden)
-            for word in {*new.split()} - {*old.text.split()}
-        ):
+        if any(matches(word, notes.forbidden) for word in {*new.split()} - {*old.text.split()}):
             return None
-        if not style.is_shorter(new, old.text) or style.is_more_brittle(site.previous, old, new):
+        block = self._trials.parse(site, new)
+        if block and (broken := wrapped(block, self._text.split("\n"))) != block.source:
+            new = broken[old.column :]
+            block = self._trials.parse(site, new) if style.is_shorter(new, old.text) else None
+        if not block or style.is_more_brittle(old, block.parts):
             return None
-        first = self._start_with_comments(start)
-        kept = with_comments_placed(self._text[first:start], old, new)
+        first = self._start_with_comments(old.start)
+        kept = with_comments_placed(self._text[first : old.start], old, block)
         if kept is None:
             return None
-        text = style.continued(self._text[:first], old, kept) + self._text[start + len(old.text) :]
-        return None if style.has_new_long_line(self._text, text) else text
+        command = style.continued(self._text[:first], old, kept) + self._text[old.end :]
+        return None if style.has_new_long_line(self._text, command) else Proposal(new, command)
 
-    def _record(self, move: str, key: str, text: str) -> None:
-        if (key, move) not in self._trials.notes.banned:
-            saved = measure(self._text).normalized_loc - measure(text).normalized_loc
-            self._edits.append(Edit(move, (key, move), text, saved))
-            self._text = text
+    def _replace(self, move: str, site: Site, proposal: Proposal, tried: str) -> bool:
+        """`tried` is the form in which Lean accepted the proposal."""
+        old = identifiers(self._tree)
+        names = [
+            *(name for name in old if name.start < site.tail.start),
+            *identifiers(self._trials.resolve(site, tried)),
+            *(name for name in old if name.start >= site.tail.end),
+        ]
+        return self._record(move, site.step.key, proposal.command, names)
+
+    def _record(self, move: str, key: str, text: str, names: list[Node]) -> bool:
+        """`names` has the identifiers of the new text, with their binders."""
+        is_banned = (key, move) in self._trials.notes.banned
+        tree = None if is_banned else self._trials.session.parse_command(text)
+        if not tree:
+            return False
+        copy_bindings(names, tree)
+        saved = measure(self._text).normalized_loc - measure(text).normalized_loc
+        self._edits.append(Edit(move, (key, move), text, saved))
+        self._adopt(tree)
+        return True

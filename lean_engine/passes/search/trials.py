@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from lean_engine.passes.search.closers import Closer
-from lean_engine.passes.search.syntax import Tail, keyword
+from lean_engine.passes.search.tail import Tail
 from lean_engine.probe.session import Elaborated, Session, headlines
 from lean_engine.syntax.outline import Step
+from lean_engine.syntax.tree import Node, bind_names
 
 # Budgets are in units of what an average line of the module costs.
 SMALLEST_UNIT = 32
@@ -40,24 +41,38 @@ class Site:
 
     step: Step
     tail: Tail
-    previous: str
-    """The step before it; empty at the start of a block."""
+
+    def indented(self, tactics: str) -> str:
+        """Lean reads a block by the column of its first line."""
+        return " " * self.tail.column + tactics
 
 
 @dataclass(frozen=True)
 class Trials:
+    """Runs tactics on the goals that were saved from one elaboration of a command."""
+
     session: Session
     command: Elaborated
     notes: Notes
     admits: Callable[[list[str]], bool]
     """Whether the proof may rest on these axioms."""
 
+    def parse(self, site: Site, tactics: str) -> Node | None:
+        return self.session.parse_tactics(self.command, site.step, site.indented(tactics))
+
+    def resolve(self, site: Site, tactics: str) -> Node:
+        """The tree of tactics that have closed the goals, with the binders found in that trial."""
+        block = self.parse(site, tactics)
+        assert block
+        trial = self.session.attempt(self.command, site.step, block.source, self.notes.unit)
+        bind_names(block, trial.bindings, self.session.resolve(self.command).locals_at(site.step))
+        return block
+
     def cost(self, move: str, site: Site, tactics: str, cap: int | None = None) -> int | None:
         """What the tactics cost, if they close the goals."""
         spent = self.session.heartbeats_spent
-        text = " " * site.tail.column + tactics
         cap = cap or coarse(2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit)
-        trial = self.session.attempt(self.command, site.step, text, cap)
+        trial = self.session.attempt(self.command, site.step, site.indented(tactics), cap)
         self.notes.heartbeats_by_move[move] += self.session.heartbeats_spent - spent
         is_clean = set(headlines(trial.warnings)) <= set(headlines(self.command.warnings))
         return trial.heartbeats if trial.closes and is_clean and self.admits(trial.axioms) else None
@@ -66,9 +81,8 @@ class Trials:
         """For a move that keeps the rest of the block, and so should cost about what it did."""
         # Unlike a `have`, a step that was needed once stays needed when later ones are shortened.
         first = site.tail.steps[0]
-        lesson = (
-            (site.step.key, first) if move == "delete_step" and keyword(first) != "have" else None
-        )
+        stays_needed = move == "delete_step" and first.keyword != "have"
+        lesson = (site.step.key, first.text) if stays_needed else None
         if lesson in self.notes.needed:
             return False
         share = self.command.heartbeats * len(site.tail.text) / len(self.command.text)

@@ -3,18 +3,20 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import takewhile
 
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import proposal_within_allowance
 from lean_engine.passes.search.module_search import ModuleSearch
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.proofs import Proof, survey
-from lean_engine.passes.search.syntax import MAX_COLUMNS
 from lean_engine.passes.search.trials import Notes, coarse
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
-from lean_engine.syntax.source import code_tokens, comments, line_start, measure, outermost
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import MAX_COLUMNS
+from lean_engine.syntax.source import comments, line_start, measure
+from lean_engine.syntax.tree import Node
 from plumbing.files import digest
 
 
@@ -83,7 +85,8 @@ def _cited(
 ) -> list[Version]:
     """The first citation that is shorter, and that Lean accepts."""
     size = measure(proof.text)
-    for text in _citing(proof.text, proof.body_start, names[index]):
+    tree = session.parse_command(proof.text)
+    for text in _citing(tree, proof.body_start, names[index]) if tree else ():
         if measure(text).is_below(size):
             result = session.elaborate(text, cap=coarse(4 * original.heartbeats + 4000))
             if proof.bounds.hold(result, original, proof.untrusted):
@@ -93,18 +96,21 @@ def _cited(
     return []
 
 
-def _citing(text: str, body_start: int, twin: str) -> Iterator[str]:
+def _explicit_names(command: Node) -> Iterator[str]:
+    """Those that its statement binds in parentheses, before the colon."""
+    for signature in command.find(kinds.SIGNATURE)[:1]:
+        for binder in (part for part in signature.parts if part.kind == kinds.EXPLICIT_BINDER):
+            names = takewhile(lambda child: child.text not in (":", ")"), binder.children[1:])
+            yield from (name.text for name in names)
+
+
+def _citing(command: Node, body_start: int, twin: str) -> Iterator[str]:
     """The command with its proof replaced, clearest first. One with comments is left alone."""
+    text = command.source
     head = text[:body_start].rstrip()
     if comments(text[body_start:]):
         return
-    arguments = []
-    for opening, closing in pairwise(outermost(head)):
-        if opening.text == ":":
-            break
-        if opening.text == "(":
-            names = code_tokens(head[opening.end : closing.start].partition(":")[0])
-            arguments += [name.text for name in names]
+    arguments = _explicit_names(command)
     for proof in (" ".join([twin, *arguments]), f"by apply {twin} <;> assumption"):
         fits = len(head) - line_start(head, len(head)) + len(proof) + 4 <= MAX_COLUMNS
         if len(proof) + 2 <= MAX_COLUMNS:

@@ -8,6 +8,7 @@ open Lean Elab Meta
 /-- One execution of a step. Under `all_goals` or `<;>` a step has several. -/
 abbrev Visit := ContextInfo × TacticInfo
 
+/-- Runs an action in the state that Lean had before a step. A cap of 0 is no limit. -/
 def atGoals (visit : Visit) (cap : Nat) (action : MetaM α) : IO α := do
   let (context, step) := visit
   let options := maxHeartbeats.set context.options cap
@@ -30,6 +31,7 @@ def goalsKey (goals : List MVarId) : MetaM UInt64 :=
       let name := (hypothesis.userName.eraseMacroScopes, hypothesis.userName.hasMacroScopes)
       return mixHash key (hash (name, ← hashOf hypothesis.type, value))
 
+/-- The executions of each tactic, by its range and its kind. -/
 def visitsIn (command : Elaborated) : Std.HashMap (Nat × Nat × Name) (Array Visit) :=
   command.trees.foldl (init := {}) fun found tree =>
     tree.foldInfo (init := found) fun context info found => Id.run do
@@ -40,12 +42,9 @@ def visitsIn (command : Elaborated) : Std.HashMap (Nat × Nat × Name) (Array Vi
       if known.any (·.2.goalsBefore == step.goalsBefore) then found
       else found.insert key (known.push (context, step))
 
-/-- Each tactic sequence, with the kind of the syntax that holds it. -/
-partial def sequencesIn (stx : Syntax) (owner : Name := .anonymous) : Array (Name × Array Syntax) :=
-  let transparent := [``Parser.Tactic.tacticSeq, nullKind, groupKind].contains stx.getKind
-  let inner := stx.getArgs.flatMap (sequencesIn · (if transparent then owner else stx.getKind))
-  if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then #[(owner, stx[0].getSepArgs)] ++ inner
-  else inner
+/-- The steps of each tactic block. A block comes before those inside it. -/
+def blocksIn (stx : Syntax) : Array (Array Syntax) :=
+  (subnodes stx).filter (·.isOfKind ``Parser.Tactic.tacticSeq1Indented) |>.map (·[0].getSepArgs)
 
 /-- The theorems, inference rules and definitions that the text names, each as it can be spelled at that place. -/
 def mentionsIn (command : Elaborated) : IO (Array Json) := do
@@ -73,10 +72,11 @@ def mentionsIn (command : Elaborated) : IO (Array Json) := do
       start: $((byteRange stx).1), name: $(spellings[name]!), is_lemma: $isLemma}
   return found
 
+/-- The blocks as Python reads them, and the executions of each step by its id. -/
 def outline (command : Elaborated) : IO (Array Json × Array (Array Visit)) := do
   let visits := visitsIn command
   let mut (blocks, saved) := (#[], #[])
-  for (owner, steps) in sequencesIn command.stx do
+  for steps in blocksIn command.stx do
     let mut described := #[]
     for step in steps do
       let (first, last) := byteRange step
@@ -93,7 +93,7 @@ def outline (command : Elaborated) : IO (Array Json × Array (Array Visit)) := d
         goals: $(runs.foldl (max · ·.2.goalsBefore.length) 0),
         closes: $(runs.all (·.2.goalsAfter.isEmpty))}
       saved := saved.push runs
-    blocks := blocks.push (json% {owner: $owner, steps: $described})
+    blocks := blocks.push (json% {steps: $described})
   return (blocks, saved)
 
 end Probe

@@ -1,19 +1,28 @@
 import Probe.Outline
 import Probe.Shape
+import Probe.Tree
 
 /-! A warm session on one module: elaborates text at saved states, and tactics at saved goals. -/
 
 namespace Probe
 open Lean Elab
 
+/-- A command that was elaborated with its outline. -/
+structure Outlined where
+  command : Elaborated
+  /-- For each step, the goals before it. -/
+  goals : Array (Array Visit)
+
+/-- What a session remembers. A state is known by its index, and so is the command that led to it. -/
 structure Server where
   states : Array Command.State := #[]
-  goals : Std.HashMap Nat (Array (Array Visit)) := {}
+  outlined : Std.HashMap Nat Outlined := {}
   path : String := ""
   /-- The state before the command in hand. Its constants stay as they are. -/
   settled : Nat := 0
   axioms : NameMap (Array Name) := {}
 
+/-- Starts the session, in the state after the module's imports. -/
 unsafe def importHeader (server : IO.Ref Server) (request : Json) : IO Json := do
   let path ← field String request "source"
   let (state, _) ← importFor request (Parser.mkInputContext (← IO.FS.readFile path) path)
@@ -26,7 +35,8 @@ def capped (state : Command.State) (cap : Nat) : Command.State :=
       let own := maxHeartbeats.get scope.opts
       { scope with opts := maxHeartbeats.set scope.opts (if own == 0 then cap else min own cap) } }
 
-/-- What `#print axioms` would list. It would walk the module's proofs again on every call. -/
+/-- The axioms that `#print axioms` would list. Results are kept, since that command would walk
+the module's proofs again on every call. -/
 partial def axiomsUnder (server : IO.Ref Server) (env : Environment) (names : Array Name) :
     IO (Array Name) :=
   names.foldlM (init := #[]) fun found name => do
@@ -49,14 +59,30 @@ def meaningOf (env : Environment) (named : Array ConstantInfo) : IO (Array Strin
     let shapes := [← typeShape info, ← bodyShape info].map fun shape => (shape.text, shape.constants)
     return s!"{info.name} {hash shapes}"
 
-/-- Each command is a text of its own. Linters would take a `variable`'s place for one in the next. -/
+/-- Forgets where each `variable` was written. Each command is a text of its own, so a linter would
+take that position for one in the next command. -/
 def withoutPlaces (state : Command.State) : Command.State :=
   { state with scopes := state.scopes.modifyHead fun scope =>
       { scope with varDecls := scope.varDecls.map (⟨·.raw.rewriteBottomUp (·.setInfo .none)⟩) } }
 
-def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
-  let some before := (← server.get).states[← field Nat request "state"]?
+def requestedState (server : IO.Ref Server) (request : Json) : IO Command.State := do
+  let some state := (← server.get).states[← field Nat request "state"]?
     | throw (IO.userError "unknown state")
+  return state
+
+def requestedCommand (server : IO.Ref Server) (request : Json) : IO Outlined := do
+  let some outlined := (← server.get).outlined[← field Nat request "state"]?
+    | throw (IO.userError "unknown command")
+  return outlined
+
+def requestedStep (server : IO.Ref Server) (request : Json) : IO (Array Visit) := do
+  let some visits := (← requestedCommand server request).goals[← field Nat request "step"]?
+    | throw (IO.userError "unknown step")
+  return visits
+
+/-- Elaborates one command at a saved state, and saves the state after it. -/
+def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
+  let before ← requestedState server request
   let input := Parser.mkInputContext (← field String request "text") (← server.get).path
   let cap ← field (Option Nat) request "cap"
   let command ← elaborateNext input ((cap.map (capped before)).getD before) {}
@@ -71,7 +97,7 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
     infos: $(← textsAt command.messages .information), heartbeats: $command.heartbeats}
   unless errors.isEmpty && (← field Bool request "outline") do return answer
   let (blocks, goals) ← outline command
-  server.modify fun s => { s with goals := s.goals.insert id goals }
+  server.modify fun s => { s with outlined := s.outlined.insert id { command, goals } }
   let added := addedConstants before.env command.state.env
   let env := command.state.env.setExporting false
   let named := added.filter fun info => (declRangeExt.find? (level := .server) env info.name).isSome
@@ -85,7 +111,7 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
 /-- Drops saved goals, which hold most of a session's memory, and all states after `state`. -/
 def release (server : IO.Ref Server) (request : Json) : IO Json := do
   let last ← field Nat request "state"
-  server.modify fun s => { s with goals := {}, settled := last, states := s.states.shrink (last + 1) }
+  server.modify fun s => { s with outlined := {}, settled := last, states := s.states.shrink (last + 1) }
   return json% {}
 
 def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
@@ -97,12 +123,37 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
     (Parser.getTokenTable context.env) (Parser.mkParserState text)
   if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
 
+/-- The tree of an elaborated command, its local names, and the binders in scope before each step. -/
+def resolveCommand (server : IO.Ref Server) (request : Json) : IO Json := do
+  let { command, goals } ← requestedCommand server request
+  let scopes := goals.mapM fun visits => (visits[0]?.map (bindersBefore ·.2)).getD (pure #[])
+  let (scopes, bindings) := scopes.run (bindingsIn command.trees)
+  return json% {tree: $(treeJson command.stx), bindings: $bindings, scopes: $scopes}
+
+/-- The tree of a text that is one command, or null. Nothing is elaborated. -/
+def parseCommandText (server : IO.Ref Server) (request : Json) : IO Json := do
+  let state ← requestedState server request
+  let scope := state.scopes.head!
+  let input := Parser.mkInputContext (← field String request "text") ""
+  let (stx, next, errors) := Parser.parseCommand input
+    { env := state.env, options := scope.opts, currNamespace := scope.currNamespace,
+      openDecls := scope.openDecls } {} {}
+  return if errors.hasErrors || !input.atEnd next.pos then .null else treeJson stx
+
+/-- The tree of a tactic block, read with the notation that is in force at a step, or null. -/
+def parseTacticText (server : IO.Ref Server) (request : Json) : IO Json := do
+  let text ← field String request "text"
+  let tactics := (← requestedStep server request)[0]?.bind (parseTactics ·.1 text)
+  return (tactics.map treeJson).getD .null
+
+/-- What tactics that ran without an error left behind. -/
 structure Outcome where
   closes : Bool
   traces : List String
   warnings : List String
   env : Environment
   proofs : List Expr
+  trees : Array InfoTree
 
 /-- Nothing if the tactics fail. -/
 def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO (Option Outcome) := do
@@ -130,15 +181,18 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO 
       if (← Core.getMessageLog).hasErrors || !(← finished.get) then return none
       let proofs ← goals.mapM (instantiateMVars <| .mvar ·)
       if proofs.any (·.hasSyntheticSorry) then return none
+      -- A `by` inside a term runs later, and leaves a hole in the tree that is filled here.
+      let info := (← getInfoState).substituteLazy.get
       return some {
+        trees := info.trees.toArray.map (·.substitute info.assignment)
         proofs, env := (← getEnv).setExporting false
         closes := left.isEmpty, traces := ← (← getTraces).toList.mapM (·.msg.toString)
         warnings := ← textsAt (← Core.getMessageLog).toList .warning }
   catch _ => return none
 
+/-- Runs tactics in place of a step, on each list of goals that the step was run on. -/
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
-  let some visits := (← server.get).goals[← field Nat request "state"]? >>= (·[← field Nat request "step"]?)
-    | throw (IO.userError "unknown step")
+  let visits ← requestedStep server request
   let start ← IO.getNumHeartbeats
   let mut results := #[]
   for visit in visits do
@@ -151,8 +205,9 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
   let closes := ran && results.all (·.closes)
   let axioms ← (if closes then results else #[]).flatMapM fun result =>
     axiomsUnder server result.env (result.proofs.toArray.flatMap (·.getUsedConstants))
+  let bindings := bindingsIn (if closes then results.flatMap (·.trees) else #[])
   return json% {
-    ran: $ran, closes: $closes, axioms: $(axioms.map toString),
+    bindings: $bindings, ran: $ran, closes: $closes, axioms: $(axioms.map toString),
     messages: $(results.toList.flatMap (·.traces)), warnings: $(results.toList.flatMap (·.warnings)),
     heartbeats: $heartbeats}
 

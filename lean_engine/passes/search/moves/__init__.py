@@ -1,7 +1,7 @@
 """Edits at the head of a run of tactics. Each move proposes; none knows whether it is right."""
 
 from lean_engine.passes.search.moves import branches, haves, holes, patterns, rewrites
-from lean_engine.passes.search.syntax import Move
+from lean_engine.passes.search.tail import Move
 
 MOVES: list[Move] = [
     haves.unwrap_have,

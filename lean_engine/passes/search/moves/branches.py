@@ -2,24 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 
-from lean_engine.passes.search.moves.splits import Branch, Split, parse_split
-from lean_engine.passes.search.syntax import (
-    MAX_COLUMNS,
-    Rewriter,
-    Tail,
-    is_plain,
-    keyword,
-    moved,
-    one_line,
-    parse_have,
-    parse_rewriter,
-    wrapped,
-)
+from lean_engine.passes.search.moves.splits import Branch, Split, read_split
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax.layout import MAX_COLUMNS, joined, one_line, reindented
 from lean_engine.syntax.source import comments, line_end
+from lean_engine.syntax.tactics import (
+    Call,
+    arguments_of,
+    call_text,
+    is_plain,
+    read_call,
+    read_have,
+)
+from lean_engine.syntax.tree import Node, bound_in, used_in
 
 SIMPS = ("simp", "simp only", "simp_all")
+# Each tactic, with those whose work it may be able to do.
 STANDS_IN_FOR = {"rfl": (), "grind": ("grind", "rfl", *SIMPS)} | dict.fromkeys(
     SIMPS, ("rfl", *SIMPS)
 )
@@ -27,29 +26,32 @@ MOST_CASES_NAMED = 3
 
 
 def _one_tactic(branch: Branch) -> str | None:
-    flat = one_line(branch.body.text) if len(branch.body.steps) == 1 else None
-    return flat if flat and is_plain(flat) and not comments(branch.text) else None
+    step, *others = branch.body.steps
+    return None if others or not is_plain(step) or comments(branch.text) else one_line(step)
 
 
-def _shared_closers(name: str, calls: Mapping[Branch, Rewriter]) -> Iterator[str]:
+def _shared_closers(name: str, calls: Mapping[Branch, Call]) -> Iterator[str]:
     """`*` stands for the hypotheses that each branch named in its own way."""
     items = [(item, branch.binds_in(item)) for branch, call in calls.items() for item in call.items]
-    shared = list(dict.fromkeys(item for item, is_own in items if not is_own))
+    shared = list(dict.fromkeys(joined(item.text) for item, is_own in items if not is_own))
     if name in ("simp", "simp only") and any(is_own for _, is_own in items):
-        yield Rewriter(name, [*shared, "*"], "").text()
+        yield call_text(name, [*shared, "*"])
         name = "simp_all"
-    yield Rewriter(name, shared, "").text()
+    yield call_text(name, shared)
 
 
 def _groups(split: Split) -> list[tuple[list[Branch], str]]:
     """Groups of branches, the largest first, each with a tactic that may close them all."""
     equal: dict[str, list[Branch]] = defaultdict(list)
-    calls: dict[Branch, Rewriter] = {}
+    calls: dict[Branch, Call] = {}
     for branch in split.branches:
         if tactic := _one_tactic(branch):
-            equal[tactic] += [] if branch.binds_in(tactic) else [branch]
-            call = Rewriter(tactic, [], "") if tactic in STANDS_IN_FOR else parse_rewriter(tactic)
-            calls |= {branch: call} if call and not call.rest else {}
+            step = branch.body.steps[0]
+            if not branch.binds_in(step):
+                equal[tactic].append(branch)
+            call = Call(step, tactic, []) if tactic == "rfl" else read_call(step)
+            if call and not call.rest:
+                calls[branch] = call
     groups = [(branches, tactic) for tactic, branches in equal.items()]
     for name in dict.fromkeys(call.name for call in calls.values() if call.name in STANDS_IN_FOR):
         alike = [branch for branch, call in calls.items() if call.name in STANDS_IN_FOR[name]]
@@ -61,15 +63,15 @@ def _groups(split: Split) -> list[tuple[list[Branch], str]]:
 
 def merge_branches(tail: Tail) -> Iterator[str]:
     """Branches that close alike share one tactic."""
-    split = parse_split(tail)
+    split = read_split(tail)
     if not split:
         return
     for group, closer in _groups(split):
         others = [branch for branch in split.branches if branch not in group]
         if not others:
-            yield wrapped(f"{split.head} <;> {closer}", tail.column)
+            yield f"{split.head} <;> {closer}"
         elif not split.has_bullets and all(branch.case != "_" for branch in others):
-            cases = [branch.case.lstrip("@") for branch in group]
+            cases = [branch.case for branch in group]
             is_rest = split.has_alternatives and (len(cases) > MOST_CASES_NAMED or "_" in cases)
             merged = f"{split.opener(['_'] if is_rest else cases)} {closer}"
             if tail.column + len(merged) <= MAX_COLUMNS:
@@ -84,55 +86,61 @@ def _replacing(split: Split, group: list[Branch], merged: str, *, is_last: bool 
 
 def share_proof(tail: Tail) -> Iterator[str]:
     """Branches with the same proof, however long, write it once."""
-    split = parse_split(tail)
+    split = read_split(tail)
     if not split:
         return
     equal: dict[str, list[Branch]] = defaultdict(list)
     for branch in split.branches:
         if branch.case != "_" and not comments(branch.text):
-            equal[moved(branch.body, tail.column + 2)].append(branch)
+            equal[branch.body.text_at(tail.column + 2)].append(branch)
     for proof, group in equal.items():
         # Bullets have no names, so only the last ones can be taken together.
         if len(group) < 2 or (split.has_bullets and group != split.branches[-len(group) :]):
             continue
-        cases = [b.case + b.binders if b.binds_in(proof) else b.case.lstrip("@") for b in group]
+        cases = [b.case_with_names if b.binds_in(*b.body.steps) else b.case for b in group]
         opener = "all_goals" if split.has_bullets else split.opener(cases)
         fits = "\n" not in proof and tail.column + len(f"{opener} {proof}") <= MAX_COLUMNS
         gap = " " if fits else "\n" + " " * (tail.column + 2)
         yield _replacing(split, group, opener + gap + proof, is_last=split.has_bullets)
 
 
-def _movable(branch: Branch) -> dict[str, tuple[int, int]]:
-    """Its steps that need none of its names and have no comment, at column 0, with their places."""
-    text, found = branch.text, {}
-    spans = [(a + len(branch.opener), b + len(branch.opener)) for a, b in branch.body.spans]
-    for (_, above), (start, end) in pairwise([(0, 0), *spans[:-1]]):
-        step = moved(Tail(text[start:end], branch.body.column), 0)
-        if not branch.binds_in(step) and not comments(text[above : line_end(text, end)]):
-            found[step] = (start, len(text) - len(text[end:].lstrip("; \n")))
+def _movable(branch: Branch) -> dict[str, Node]:
+    """Its steps that use nothing that it binds and have no comment, by their text at column 0."""
+    source, found = branch.node.source, {}
+    above = branch.node.start
+    bound = bound_in(branch.label) if branch.label else set()
+    for step in branch.body.steps[:-1]:
+        has_comment = comments(source[above : line_end(source, step.end)])
+        if not has_comment and bound.isdisjoint(used_in(step)):
+            found[reindented(step.text, branch.body.column, 0)] = step
+        above = step.end
+        bound |= bound_in(step)
     return found
 
 
-def _without(branch: Branch, step: str) -> str:
-    start, end = _movable(branch).get(step, (0, 0))
-    return branch.text[:start] + branch.text[end:]
+def _without(branch: Branch, step: Node | None) -> str:
+    if not step:
+        return branch.text
+    before, after = step.source[branch.node.start : step.start], step.source[step.end : branch.end]
+    return before + after.lstrip("; \n")
 
 
 def hoist_step(tail: Tail) -> Iterator[str]:
     """A step that starts every branch, or a `have` that several repeat, goes before the split."""
-    split = parse_split(tail)
+    split = read_split(tail)
     if not split:
         return
-    counts = Counter(step for branch in split.branches for step in _movable(branch))
-    for step, count in counts.most_common():
-        starts_all = count == len(split.branches) and all(
-            branch.body.steps[0] == step for branch in split.branches
-        )
-        if not starts_all and not (count > 1 and parse_have(step)):
+    movable = {branch: _movable(branch) for branch in split.branches}
+    for text, count in Counter(text for steps in movable.values() for text in steps).most_common():
+        copies = {branch: steps.get(text) for branch, steps in movable.items()}
+        step = next(filter(None, copies.values()))
+        starts_all = "\n" not in text and all(b.body.steps[0] is s for b, s in copies.items())
+        if not starts_all and not (count > 1 and read_have(step)):
             continue
-        head, branches = split.head, [_without(branch, step) for branch in split.branches]
-        if keyword(step) == "intro" and keyword(head) == "induction":
-            head += (" " if " generalizing " in head else " generalizing ") + step[6:]
-        yield split.lines(moved(Tail(step, 0), tail.column), split.text(head, branches))
+        head, branches = split.head, [_without(branch, copy) for branch, copy in copies.items()]
+        if step.keyword == "intro" and split.tactic.keyword == "induction":
+            head += " " if split.tactic.token("generalizing") else " generalizing "
+            head += arguments_of(step)
+        yield split.lines(reindented(text, 0, tail.column), split.text(head, branches))
         if starts_all and split.has_bullets:
-            yield split.text(f"{split.head} <;> {step}", branches)
+            yield split.text(f"{split.head} <;> {text}", branches)

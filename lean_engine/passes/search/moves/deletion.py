@@ -1,27 +1,24 @@
 """Steps that a proof may not need."""
 
-import re
 from collections.abc import Iterator
 
-from lean_engine.passes.search.syntax import (
-    BULLET,
-    Tail,
-    keyword,
-    parse_have,
-    uses,
-)
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax.tactics import is_branch
+from lean_engine.syntax.tree import bound_in, used_in
 
 # Without these the rest of a block has no chance, or a closing tactic is tried there anyway.
-ESSENTIAL = re.compile(
-    r"(intros?|rintro|induction|r?cases|match|by_cases|constructor|refine|exact|calc|apply|split)\b"
-)
+ESSENTIAL = {
+    *("intro", "intros", "rintro", "induction", "cases", "rcases", "match", "by_cases", "split"),
+    *("constructor", "refine", "refine'", "exact", "calc", "apply"),
+}
+MAY_HAVE_NO_GOAL = ("done", "try", "all_goals", "skip", "rfl")
 
 
 def delete_step(tail: Tail) -> Iterator[str]:
+    """The first step goes, or a last one that may have nothing left to do."""
     first, *rest = tail.steps
-    have = parse_have(first)
-    is_named_later = have and have.name != "this" and uses(have.name, tail.after(1))
-    if rest and not is_named_later and not ESSENTIAL.match(first) and not BULLET.match(first):
-        yield tail.without(1)
-    if len(rest) == 1 and keyword(rest[0]) in ("done", "try", "all_goals", "skip", "rfl"):
-        yield first
+    may_go = rest and first.keyword not in ESSENTIAL and not is_branch(first)
+    if may_go and bound_in(first).isdisjoint(used_in(*rest)):
+        yield tail.without_first()
+    if len(rest) == 1 and rest[0].keyword in MAY_HAVE_NO_GOAL:
+        yield first.text

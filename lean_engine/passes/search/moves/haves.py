@@ -1,211 +1,224 @@
 """Edits that do away with a `have`, or with a part of it."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from lean_engine.passes.search.moves.terms import as_term
-from lean_engine.passes.search.syntax import (
-    LIST_TACTIC,
-    MAX_COLUMNS,
+from lean_engine.passes.search.moves.terms import Term, as_term, read_term, stands_alone
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import MAX_COLUMNS, is_in_list_of, joined, one_line, reindented
+from lean_engine.syntax.source import comments
+from lean_engine.syntax.tactics import (
     Have,
-    Rewriter,
-    Tail,
+    call_text,
+    exact_term,
+    is_local_name,
     is_plain,
-    keyword,
-    moved,
-    one_line,
-    parenthesized,
-    parse_have,
-    parse_rewriter,
-    uses,
-    wrapped,
+    read_call,
+    read_have,
+    steps_in,
 )
-from lean_engine.syntax.source import comments, line_end, line_start, outermost
+from lean_engine.syntax.tree import IDENTIFIER, Node, uses
 
 TAKES_FACTS = ("linarith", "nlinarith", "grind")
-NEEDS_ITS_TYPE = ("by", "fun", "⟨", "rfl")
 LONGEST_INLINED = 80
 LONGEST_SHOWN = 50
 FURTHEST_DEFERRED = 4
 
 
+def _tactics_of(have: Have) -> list[Node]:
+    return steps_in(have.value) if have.value.kind == kinds.BY else []
+
+
+def _value_of(have: Have) -> Term | None:
+    if have.value.kind != kinds.BY:
+        return read_term(have.value)
+    steps = _tactics_of(have)
+    return as_term(steps[0]) if len(steps) == 1 else None
+
+
+def _proof_below(have: Have, column: int) -> str | None:
+    """Its tactics and their comments at a new column, if they start on the line after `by`."""
+    steps = _tactics_of(have)
+    rest_of_line, _, below = have.value.text.removeprefix("by").partition("\n")
+    if not steps or rest_of_line.strip():
+        return None
+    return reindented(below.lstrip(), steps[0].column, column)
+
+
 def unwrap_have(tail: Tail) -> Iterator[str]:
     """`have h : goal := proof`, then `exact h`."""
-    have = parse_have(tail.steps[0])
-    if not have or have.binders or tail.steps[1:] != [f"exact {have.name}"]:
+    have = read_have(tail.steps[0])
+    if not have or have.binders or [s.text for s in tail.steps[1:]] != [f"exact {have.name}"]:
         return
-    if block := re.match(r"by *\n( +)", have.value):
-        yield moved(Tail(have.value[block.end() :], len(block[1])), tail.column)
+    if proof := _proof_below(have, tail.column):
+        yield proof
     elif value := one_line(have.value):
-        yield tail.replacing(2, value[3:] if keyword(value) == "by" else f"exact {value}")
+        yield value.removeprefix("by ") if _tactics_of(have) else f"exact {value}"
 
 
 def defer_have(tail: Tail) -> Iterator[str]:
     """A fact that only the closing `exact` needs is proved after it, and so need not be stated."""
-    have, last = parse_have(tail.steps[0]), one_line(tail.steps[-1]) or ""
-    block = have and re.match(r"by *\n( +)", have.value)
-    if not have or not block or have.binders or keyword(last) != "exact" or not is_plain(last):
+    have, last = read_have(tail.steps[0]), tail.steps[-1]
+    term = exact_term(last)
+    if not have or have.binders or not term or len(tail.steps) > FURTHEST_DEFERRED:
         return
-    found = uses(have.name, last)
-    if [token.text for token in found] != [have.name] or comments(tail.text):
+    found, proof = uses(have.local, *tail.steps[1:]), _proof_below(have, tail.column)
+    if not proof or len(found) != 1 or found[0].start < term.start or not is_local_name(found[0]):
         return
-    between = tail.text[len(tail.text) - len(tail.without(1)) : tail.spans[-1][0]]
-    if len(tail.steps) <= FURTHEST_DEFERRED and not uses(have.name, between) and " by " not in last:
-        before, after = last[len("exact") : found[0].start], last[found[0].end :]
-        head = f"refine{before}?_{after}" if after or "fun" in before else f"apply{before}".rstrip()
-        proof = moved(Tail(have.value[block.end() :], len(block[1])), tail.column)
-        yield f"{between}{wrapped(head, tail.column)}\n{' ' * tail.column}{proof}"
+    if comments(tail.text) or term.find(kinds.BY) or not is_plain(last) or not one_line(last):
+        return
+    if term.kind == kinds.APPLICATION and found[0] is term.children[-1]:
+        head = f"apply {one_line(term, {found[0]: ''})}".rstrip()
+    else:
+        head = f"refine {one_line(term, {found[0]: '?_'})}"
+    yield tail.without_first({last: f"{head}\n{' ' * tail.column}{proof}"})
 
 
-def _value_of(have: Have) -> str | None:
-    return as_term(have.value[2:].strip()) if keyword(have.value) == "by" else one_line(have.value)
+def _read_specialize(step: Node) -> Have | None:
+    """`specialize h x` is `have h := h x`."""
+    if not step.token("specialize") or step.children[1].kind != kinds.APPLICATION:
+        return None
+    value = step.children[1]
+    name = value.children[0]
+    return Have(name.text, name.local, [], None, value) if is_local_name(name) else None
 
 
 def inline_have(tail: Tail) -> Iterator[str]:
-    have = parse_have(re.sub(r"^specialize (\S+)", r"have \1 := \1", tail.steps[0]))
-    if not have or have.binders or len(tail.steps) < 2:
+    """A fact that is named once is proved where it is named."""
+    have = read_have(tail.steps[0]) or _read_specialize(tail.steps[0])
+    if not have or have.binders or not (value := _value_of(have)):
         return
-    value = _value_of(have)
-    if value and len(value) <= LONGEST_INLINED:
-        yield from _inlined(tail, have.name, value)
-    # In a list of lemmas, nothing says what a tactic is to prove.
-    shown = f"show {have.type} {value}"
-    is_brief = len(shown) <= LONGEST_SHOWN and "\n" not in shown
-    if have.type and keyword(value or "") == "by" and is_brief:
-        yield from _inlined(tail, have.name, shown)
-
-
-def _inlined(tail: Tail, name: str, value: str) -> Iterator[str]:
-    rest = tail.without(1)
-    found = uses(name, rest)
+    found = uses(have.local, *tail.steps[1:])
     if len(found) != 1:
         return
-    start, end = found[0].start, found[0].start + len(name)
-    before, after = rest[line_start(rest, start) : start], rest[end : line_end(rest, end)]
-    stands_alone = re.search(r"(\[|,|⟨|←|:=|=>|\bexact|\busing|\bapply|cases) *$", before) and (
-        not after.strip() or after[0] in ",]⟩);" or after.startswith(" with")
-    )
-    is_application = all(
-        t.kind == "name" or t.text in "()⟨⟩_" or t.text.isdigit() for t in outermost(value)
-    )
-    is_applied = re.search(
-        r"(\(|\[|,|⟨|:=|=>|\bexact|\busing|\bapply) *$", before
-    ) and after.startswith(" ")
-    stands_bare = stands_alone or (
-        is_applied and is_application and keyword(value) not in ("by", "fun", "show")
-    )
-    is_listed = before.count("[") > before.count("]")
-    is_no_place_for_tactics = (
-        (is_listed and (stands_alone or "[" in value))
-        or after.startswith(".")
-        or before.endswith("using ")
-    )
-    if re.search(r"\bat\b[^,;]*$", before) or (keyword(value) == "by" and is_no_place_for_tactics):
+    if len(value.text) <= LONGEST_INLINED:
+        yield from _inlined(tail, found[0], value)
+    # In a list of lemmas, nothing says what a tactic is to prove.
+    if have.type and value.kind == kinds.BY:
+        shown = f"show {have.type.text} {value.text}"
+        if len(shown) <= LONGEST_SHOWN and "\n" not in shown:
+            yield from _inlined(tail, found[0], Term(shown, kinds.SHOW))
+
+
+def _inlined(tail: Tail, use: Node, value: Term) -> Iterator[str]:
+    assert use.parent
+    if use.parent.kind == kinds.LOCATED or not _reads_well(use, value):
         return
-    if keyword(value) == "show" and (not is_listed or "[" in value or before.endswith("← ")):
-        return
-    is_whole_proof = re.search(r"\bexact *$", before) and not after.strip()
-    if keyword(value) == "by" and is_whole_proof:
-        line = before.rstrip().removesuffix("exact") + value[3:]
+    _, dot, fields = use.text.partition(".")
+    if dot:
+        yield tail.without_first({use: f"{value.as_argument}.{fields}"})
+    elif value.kind == kinds.BY and exact_term(use.parent):
+        yield tail.without_first({use.parent: value.text.removeprefix("by ")})
     else:
-        line = before + (value if stands_bare else parenthesized(value)) + after
-    indent = len(line) - len(line.lstrip())
-    column = indent if line_start(rest, start) else tail.column
-    laid_out = " " * indent + wrapped(line.lstrip(), column + 2 * line.lstrip().startswith("·"))
-    yield rest[: line_start(rest, start)] + laid_out + rest[line_end(rest, end) :]
+        yield tail.without_first({use: value.in_place_of(use)})
+
+
+def _reads_well(use: Node, value: Term) -> bool:
+    """Tactics need a place that says what they are to prove. A list within a list is clutter."""
+    is_listed = any(is_in_list_of(node, use) for node in use.ancestors())
+    has_a_list = "[" in value.text
+    before = use.previous.text if use.previous else ""
+    if value.kind == kinds.SHOW:
+        return is_listed and not has_a_list and before not in ("←", "<-")
+    if value.kind != kinds.BY:
+        return True
+    has_fields = not is_local_name(use) or use.source.startswith(".", use.end)
+    is_ill_listed = is_listed and (stands_alone(use) or has_a_list)
+    return not (has_fields or before == "using" or is_ill_listed)
 
 
 def pass_have(tail: Tail) -> Iterator[str]:
     """A fact that only the closing automation uses becomes its argument."""
-    have, (start, end) = parse_have(tail.steps[0]), tail.spans[-1]
-    last = tail.steps[-1]
-    closer = Rewriter(last, [], "") if last in TAKES_FACTS else parse_rewriter(last)
+    have, closer = read_have(tail.steps[0]), read_call(tail.steps[-1])
     if not have or have.binders or not closer or closer.name not in TAKES_FACTS:
         return
     value = _value_of(have)
-    if value and keyword(value) not in NEEDS_ITS_TYPE and not uses(have.name, tail.after(1)):
-        line = replace(closer, items=[value, *closer.items]).text()
-        between = tail.text[len(tail.text) - len(tail.without(1)) : start]
-        yield between + wrapped(line, tail.column) + tail.text[end:]
+    if value and not value.needs_its_type and not uses(have.local, *tail.steps[1:]):
+        line = call_text(closer.name, [value.text, *closer.arguments], closer.rest)
+        yield tail.without_first({closer.node: line})
 
 
 def rewrite_have(tail: Tail) -> Iterator[str]:
     """A fact that is named only to be rewritten into the goal."""
-    have = parse_have(tail.steps[0])
-    last = parse_rewriter(tail.steps[-1])
+    have, last = read_have(tail.steps[0]), read_call(tail.steps[-1])
     if len(tail.steps) != 2 or not have or have.binders or not last:
         return
     value = _value_of(have)
     name = {"rwa": "simpa only", "simp only": "simpa only", "simp": "simpa"}.get(last.name)
-    if name and last.rest == f"at {have.name}" and value and keyword(value) not in NEEDS_ITS_TYPE:
-        yield tail.replacing(2, Rewriter(name, last.items, f"using {value}").text())
+    if name and last.works_only_at(have.local) and value and not value.needs_its_type:
+        yield call_text(name, last.arguments, f"using {value.text}")
+
+
+def _lemmas_that_prove(have: Have) -> list[str] | None:
+    """None unless one call of `rw`, `simp` or their like proves it, or `rfl` does."""
+    if have.value.text in ("rfl", "by rfl"):
+        return []
+    steps = _tactics_of(have)
+    call = read_call(steps[0]) if len(steps) == 1 else None
+    return call.arguments if call and not call.rest else None
 
 
 def splice_have(tail: Tail) -> Iterator[str]:
     """A fact that one later list names gives way to the lemmas that proved it."""
-    have = parse_have(tail.steps[0])
-    rest = tail.without(1)
-    if not have or len(found := uses(have.name, rest)) != 1:
+    have = read_have(tail.steps[0])
+    if not have or (lemmas := _lemmas_that_prove(have)) is None:
         return
-    proof = parse_rewriter(have.value[2:].strip()) if keyword(have.value) == "by" else None
-    calls = list(LIST_TACTIC.finditer(rest, 0, found[0].start))
-    if not calls or (proof.rest if proof else have.value not in ("rfl", "by rfl")):
+    found = uses(have.local, *tail.steps[1:])
+    call = next(filter(None, map(read_call, found[0].ancestors())), None) if found else None
+    if len(found) != 1 or not call:
         return
-    start = calls[-1].start()
-    end = start + next((t.end for t in outermost(rest[start:]) if t.text == "]"), 0)
-    call = parse_rewriter(rest[start:end])
-    if call and have.name in call.items:
-        place = call.items.index(have.name)
-        items = [*call.items[:place], *(proof.items if proof else ()), *call.items[place + 1 :]]
-        column = start - line_start(rest, start) if line_start(rest, start) else tail.column + start
-        yield rest[:start] + wrapped(replace(call, items=items).text(), column) + rest[end:]
+    for place, item in enumerate(call.items):
+        if item.start == found[0].start and item.text == have.name:
+            items = [*call.arguments[:place], *lemmas, *call.arguments[place + 1 :]]
+            yield tail.without_first({call.node: call_text(call.name, items, call.rest)})
 
 
 def bind_in_have(tail: Tail) -> Iterator[str]:
     """What the proof of a `have` starts by introducing stands before its colon."""
-    have = parse_have(tail.steps[0])
-    intro = have and re.match(r"by *\n( +)intro ([\w' ]+)\n\1(?=\S)", have.value)
-    if not have or not intro or have.name == "this" or not have.type or comments(have.type):
+    have = read_have(tail.steps[0])
+    if not have or have.name == "this" or not have.type or comments(have.type.text):
         return
-    names, binders, claim = intro[2].split(), [], have.type
+    steps = _tactics_of(have)
+    if len(steps) < 2 or not steps[0].token("intro") or not _proof_below(have, 0):
+        return
+    intro, claim = steps[0], have.type
+    if not intro.parts or any(name.kind not in (IDENTIFIER, kinds.HOLE) for name in intro.parts):
+        return
+    names, binders = [name.text for name in intro.parts], [b.text for b in have.binders]
     while names:
-        binder, count, claim = _first_binder(claim, names)
-        if not binder:
+        binder, count = _first_binder(claim, names)
+        if not count:
             return
         binders.append(binder)
-        names = names[count:]
-    head = " ".join(filter(None, ["have", have.name, have.binders, *binders, ":"]))
-    is_on_one_line = "\n" not in claim and tail.column + len(f"{head} {claim} := by") <= MAX_COLUMNS
-    gap = " " if is_on_one_line else "\n" + " " * (tail.column + 4)
-    yield f"{head}{gap}{claim} := by\n{intro[1]}{have.value[intro.end() :]}{tail.after(1)}"
+        names, claim = names[count:], claim.children[-1]
+    head = " ".join(["have", have.name, *binders, ":"])
+    width = tail.column + len(f"{head} {claim.text} := by")
+    gap = " " if "\n" not in claim.text and width <= MAX_COLUMNS else "\n" + " " * (tail.column + 4)
+    opening = tail.source[have.value.start : intro.start]
+    rest = tail.source[intro.end : tail.end].lstrip("; \n")
+    yield f"{head}{gap}{claim.text} := {opening}{rest}"
 
 
-def _first_binder(claim: str, names: list[str]) -> tuple[str, int, str]:
-    """A binder that gives the first of the names, how many it gives, and the rest of the claim."""
-    tokens = list(outermost(claim))
-    if keyword(claim) != "∀":
-        arrow = next((t for t in tokens if t.text in ("→", "↔", ",", "=>")), None)
-        premise = arrow and arrow.text == "→" and one_line(claim[: arrow.start].strip())
-        if not arrow or not premise:
-            return "", 0, claim
-        return f"({names[0]} : {premise})", 1, claim[arrow.end :].strip()
-    comma = next((t for t in tokens if t.text == ","), tokens[0])
-    binder = one_line(claim[1 : comma.start].strip()) or ""
-    groups = re.findall(r"\(([^:()]*):", binder) or [binder.partition(":")[0]]
-    bound = " ".join(groups).split()
-    if bound != names[: len(bound)]:
-        return "", 0, claim
-    is_bare = ":" in binder and not binder.startswith("(")
-    return f"({binder})" if is_bare else binder, len(bound), claim[comma.end :].strip()
+def _first_binder(claim: Node, names: list[str]) -> tuple[str, int]:
+    """The binders that a claim starts with, and how many of the names they give. Zero if none."""
+    binders = claim.parts[:-1]
+    if not binders or not all(map(one_line, binders)):
+        return "", 0
+    text = joined(claim.source[binders[0].start : binders[-1].end])
+    if claim.kind == kinds.ARROW:
+        return f"({names[0]} : {text})", 1
+    bound = [n.text for binder in binders for n in binder.children or [binder] if n.is_binder]
+    if claim.kind not in (kinds.FORALL, kinds.DEPENDENT_ARROW) or bound != names[: len(bound)]:
+        return "", 0
+    return f"({text})" if claim.child(kinds.TYPE) else text, len(bound)
 
 
 def drop_have_type(tail: Tail) -> Iterator[str]:
     """A lemma applied to its arguments needs no restating over several lines."""
-    have = parse_have(tail.steps[0])
+    have = read_have(tail.steps[0])
     if not have or not have.type or have.binders:
         return
     value = _value_of(have)
-    if value and keyword(value) not in NEEDS_ITS_TYPE:
+    if value and not value.needs_its_type:
         name = "" if have.name == "this" else f" {have.name}"
-        yield tail.replacing(1, f"have{name} := {value}")
+        yield tail.replacing(1, f"have{name} := {value.text}")

@@ -1,96 +1,109 @@
 """Edits that put short proofs into the holes that the step before them left."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from lean_engine.passes.search.moves.splits import PLAIN_BULLET, parse_split
-from lean_engine.passes.search.moves.terms import as_term
-from lean_engine.passes.search.syntax import (
-    Tail,
-    is_plain,
-    keyword,
-    moved,
-    one_line,
-    parenthesized,
-    wrapped,
-)
+from lean_engine.passes.search.moves.splits import read_split
+from lean_engine.passes.search.moves.terms import Term, as_term, read_term
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import one_line
 from lean_engine.syntax.source import comments
+from lean_engine.syntax.tactics import arguments_of, is_plain, steps_in
+from lean_engine.syntax.tree import Node
 
-HOLE = re.compile(r"(?:(?<=⟨)|(?<=[,↦] )|(?<==> ))(\?_)(?=[,⟩)]|$)|\?_")
-
-
-def _plugged(template: str, terms: list[str]) -> str:
-    pending = iter(terms)
-
-    def plug(hole: re.Match[str]) -> str:
-        return next(pending) if hole.lastindex else parenthesized(next(pending))
-
-    return HOLE.sub(plug, template)
+OPEN_GOAL = Term("?_", kinds.NEW_GOAL, is_atomic=True)
+MOST_BLANKS = 2
+"""How many arguments `apply` may have found by unification, before those that it left as goals."""
 
 
-def _terms(first: str, terms: list[str]) -> list[str]:
+def _ending_a_tuple(terms: list[Term]) -> list[Term]:
+    """`⟨a, ⟨b, c⟩⟩` is `⟨a, b, c⟩`."""
+    *others, last = terms
+    return [*others, replace(last, text=last.text[1:-1])] if last.kind == kinds.TUPLE else terms
+
+
+def _plugged(template: Node, terms: list[Term]) -> list[str]:
+    holes = [hole for hole in template.find(kinds.NEW_GOAL) if hole.text == OPEN_GOAL.text]
+    if len(holes) != len(terms):
+        return []
+    holder = holes[-1].parent
+    if holder and holder.kind == kinds.TUPLE and holder.parts[1:][-1:] == holes[-1:]:
+        terms = _ending_a_tuple(terms)
+    plugs = {hole: term.in_place_of(hole) for hole, term in zip(holes, terms, strict=True)}
+    return [one_line(template, plugs) or ""]
+
+
+def _terms(step: Node, terms: list[Term]) -> list[str]:
     """What a step amounts to, given a term for each goal that it leaves."""
-    word, _, argument = first.partition(" ")
-    arguments = " ".join(map(parenthesized, terms))
-    if word == "apply" and keyword(terms[-1]) == "fun":
-        arguments = " ".join([*map(parenthesized, terms[:-1]), terms[-1]])
-    ends_a_tuple = word in ("constructor", "use", "exists") or first.endswith(", ?_⟩")
-    if ends_a_tuple and parenthesized(terms[-1]).startswith("⟨") and terms[-1].endswith("⟩"):
-        terms = [*terms[:-1], terms[-1][1:-1]]
-    if word == "refine" and argument.count("?_") == len(terms):
-        return [_plugged(argument, terms)]
-    return {
-        "constructor": [f"⟨{', '.join(terms)}⟩"],
-        "apply": [f"{argument} {'_ ' * blanks}{arguments}" for blanks in range(3)],
-        "use": [f"⟨{', '.join([argument, *terms])}⟩"],
-        "exists": [f"⟨{', '.join([argument, *terms])}⟩"],
-        "left": [f"Or.inl {arguments}"],
-        "right": [f"Or.inr {arguments}"],
-        "symm": [f"{arguments}.symm"],
-        "exfalso": [f"{arguments}.elim"],
-    }.get(word, [])
+    if not is_plain(step) or not one_line(step):
+        return []
+    word, given = step.keyword, arguments_of(step)
+    arguments = [term.as_argument for term in terms]
+    fields = [term.text for term in _ending_a_tuple(terms)]
+    if word == "refine":
+        return _plugged(step.children[-1], terms)
+    if word == "apply":
+        if terms[-1].kind == kinds.FUN:
+            arguments[-1] = terms[-1].text
+        return [f"{given} {'_ ' * n}{' '.join(arguments)}" for n in range(MOST_BLANKS + 1)]
+    if word in ("use", "exists"):
+        return [f"⟨{', '.join([given, *fields])}⟩"]
+    if word == "constructor":
+        return [f"⟨{', '.join(fields)}⟩"]
+    forms = {"left": "Or.inl {}", "right": "Or.inr {}", "symm": "{}.symm", "exfalso": "{}.elim"}
+    return [forms[word].format(*arguments)] if step.text in forms and len(terms) == 1 else []
 
 
-def _as_proof(step: str, column: int) -> str | None:
-    bullet = PLAIN_BULLET.match(step)
-    body = Tail(step[bullet.end() :], column + bullet.end()) if bullet else Tail(step, column)
-    return as_term(body.text) if len(body.steps) == 1 else None
+def _as_proof(step: Node) -> Term | None:
+    steps = steps_in(step) if step.kind == kinds.BULLET else [step]
+    return as_term(steps[0]) if len(steps) == 1 else None
 
 
 def fill_holes(tail: Tail) -> Iterator[str]:
     """`constructor`, `apply` or `refine`, and one short proof for each goal that it leaves."""
-    first = one_line(tail.steps[0])
-    terms = [term for step in tail.steps[1:] if (term := _as_proof(step, tail.column))]
-    if first and is_plain(first) and terms and len(terms) == len(tail.steps) - 1:
-        for term in _terms(first, terms):
-            yield tail.replacing(len(tail.steps), f"exact {term}")
+    first, *rest = tail.steps
+    terms = []
+    for step in rest:
+        if not (term := _as_proof(step)):
+            return
+        terms.append(term)
+    if terms:
+        yield from (f"exact {whole}" for whole in _terms(first, terms))
 
 
 def fill_some_holes(tail: Tail) -> Iterator[str]:
     """The goals with long proofs stay open. One that is left alone needs no bullet."""
-    split = parse_split(tail)
-    if not split or not split.has_bullets or not is_plain(split.head):
+    split = read_split(tail)
+    if not split or not split.has_bullets:
         return
-    terms = [None if comments(b.text) else _as_proof(b.text, tail.column) for b in split.branches]
+    terms = [None if comments(b.text) else _as_proof(b.node) for b in split.branches]
     left = [branch for branch, term in zip(split.branches, terms, strict=True) if not term]
     if not 0 < len(left) < len(terms):
         return
-    heads = [f"refine {term}" for term in _terms(split.head, [term or "?_" for term in terms])]
-    if keyword(split.head) == "apply":
-        heads = [re.sub(r"^refine (.*?)( \?_)+$", r"apply \1", head) for head in heads]
     rest = [branch.text for branch in left]
     if len(left) == 1 and not comments(left[0].opener):
-        rest = [moved(left[0].body, tail.column)]
-    for head in heads:
-        yield split.lines(wrapped(head, tail.column), *rest)
+        trailing_comments = tail.source[left[0].body.end : left[0].end]
+        rest = [left[0].body.text_at(tail.column) + trailing_comments]
+    for whole in _terms(split.tactic, [term or OPEN_GOAL for term in terms]):
+        head = f"refine {whole}"
+        if split.tactic.keyword == "apply" and not terms[-1]:
+            # `apply` leaves the last arguments open by itself.
+            head = f"apply {whole}"
+            while head.endswith(" ?_"):
+                head = head.removesuffix(" ?_")
+        yield split.lines(head, *rest)
 
 
 def merge_refines(tail: Tail) -> Iterator[str]:
     """A step that goes on building the term whose only hole it is given."""
-    first, second = tail.first_two
-    word, _, argument = second.partition(" ")
-    inner = {"refine": argument, "intro": argument and f"fun {argument} => ?_"}.get(word)
-    is_plain_pair = is_plain(first) and is_plain(second)
-    if inner and is_plain_pair and keyword(first) in ("refine", "left", "right", "exists", "use"):
-        for term in _terms(first, [inner]):
-            yield tail.replacing(2, f"refine {term}")
+    if len(tail.steps) < 2:
+        return
+    first, second = tail.steps[:2]
+    if first.keyword not in ("refine", "left", "right", "exists", "use") or not is_plain(second):
+        return
+    inner = read_term(second.children[-1]) if second.keyword == "refine" else None
+    if second.keyword == "intro" and (names := arguments_of(second)):
+        inner = Term(f"fun {names} => ?_", kinds.FUN)
+    if inner:
+        yield from (tail.replacing(2, f"refine {whole}") for whole in _terms(first, [inner]))

@@ -1,95 +1,127 @@
 """Edits that name and take apart hypotheses in one step."""
 
-import re
 from collections.abc import Iterator
 
-from lean_engine.passes.search.moves.terms import as_term
-from lean_engine.passes.search.syntax import (
-    Tail,
+from lean_engine.passes.search.moves.terms import RFL, Term, as_term, read_term
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import is_atomic, joined, one_line
+from lean_engine.syntax.source import comments
+from lean_engine.syntax.tactics import (
+    arguments_of,
+    declared_by,
+    exact_term,
+    is_local_name,
     is_plain,
-    keyword,
-    one_line,
-    parenthesized,
-    parse_have,
-    parse_rewriter,
-    uses,
-    wrapped,
+    read_call,
+    read_have,
 )
-from lean_engine.syntax.source import code_tokens, comments
+from lean_engine.syntax.tree import Local, Node, bound_in, identifiers, used_in
 
-TAKING_APART = re.compile(
-    r"rcases (\S+) with (.*)|(?:obtain|(?:have|replace|let)(?= ⟨)) (.*) := ([^\s.]+)"
-)
-NAMING = re.compile(
-    r"(?:r?intro |rcases .* with |obtain |(?:have|replace|let) (?=⟨))(?P<names>.*?)(?= :|$)"
-)
+INTROS = ("intro", "rintro")
 FURTHEST_PATTERN = 5
+# `rintro` has these patterns, and `fun` does not.
+NOT_FOR_FUN = ("rfl", "|", "-")
 
 
-def _taken_apart(step: str) -> dict[str, str]:
-    """The hypotheses that a step consumes, each with the pattern that would do the same."""
-    if not is_plain(step):
-        return {}
-    if keyword(step) == "subst":
-        return dict.fromkeys(step.split()[1:], "rfl")
-    match = TAKING_APART.fullmatch(step)
-    return {match[1] or match[4]: match[2] or match[3]} if match else {}
+def _is_intro(step: Node) -> bool:
+    return step.keyword in INTROS and is_plain(step) and bool(arguments_of(step))
 
 
 def merge_intros(tail: Tail) -> Iterator[str]:
-    first, second = tail.first_two
-    if keyword(first) not in ("intro", "rintro") or not (is_plain(first) and is_plain(second)):
-        return
-    word, *names = first.split()
-    if keyword(second) in ("intro", "rintro") and names:
-        word = max(word, keyword(second), key=len)
-        yield tail.replacing(2, " ".join([word, *names, *second.split()[1:]]))
+    """Two `intro`s in a row."""
+    pair = tail.steps[:2]
+    if len(pair) == 2 and all(map(_is_intro, pair)):
+        word = "rintro" if any(step.keyword == "rintro" for step in pair) else "intro"
+        yield tail.replacing(2, " ".join([word, *map(arguments_of, pair)]))
 
 
 def intro_to_fun(tail: Tail) -> Iterator[str]:
-    first = one_line(tail.steps[0]) or ""
-    word, _, names = first.partition(" ")
-    last = tail.steps[1] if len(tail.steps) == 2 else ""
-    if word in ("intro", "rintro") and names and is_plain(first) and keyword(last) == "exact":
-        term = as_term(last)
-        if term and not re.search(r"\brfl\b|[|-]", names):
-            if term.endswith(f" {names}") and keyword(term) != "fun":
-                yield tail.replacing(2, f"exact {term.removesuffix(f' {names}')}")
-            body = term[4:] if keyword(term) == "fun" else f"=> {term}"
-            yield tail.replacing(2, f"exact fun {names} {body}")
+    """An `intro` and the `exact` after it."""
+    intro, last = tail.steps[0], tail.steps[-1]
+    body = exact_term(last)
+    if len(tail.steps) != 2 or not _is_intro(intro) or not body or not (term := as_term(last)):
+        return
+    if any(leaf.text in NOT_FOR_FUN for leaf in intro.leaves()):
+        return
+    if function := _applied_to(body, intro):
+        yield f"exact {function}"
+    rest = term.text.removeprefix("fun ") if body.keyword == "fun" else f"=> {term.text}"
+    yield f"exact fun {arguments_of(intro)} {rest}"
 
 
-def _with_patterns(step: str, patterns: dict[str, str]) -> str | None:
-    """The step that names some hypotheses, taking them apart as well."""
-    have, rewrite = parse_have(step), parse_rewriter(step)
-    if have and not have.binders and [have.name] == list(patterns):
-        typed = f" : {have.type}" if have.type not in ("", "_") else ""
-        return f"obtain {patterns[have.name]}{typed} := {have.value}"
-    if rewrite and (rewrite.name, len(rewrite.items), len(patterns)) == ("rw", 1, 1):
-        (name, pattern), (lemma,) = *patterns.items(), rewrite.items
-        if rewrite.rest == f"at {name}":
-            side = "mpr" if lemma.startswith("←") else "mp"
-            return f"obtain {pattern} := {parenthesized(lemma.lstrip('← '))}.{side} {name}"
-    naming = NAMING.match(step)
-    if not naming or any(len(uses(name, naming["names"])) != 1 for name in patterns):
+def _applied_to(body: Node, intro: Node) -> str | None:
+    """`f x`, if the body is `f x a b` and the step is `intro a b`."""
+    count = len(intro.parts)
+    function, arguments = body.children[:-count], body.children[-count:]
+    if body.kind != kinds.APPLICATION or not function:
         return None
-    names = naming["names"]
-    for token in reversed([t for t in code_tokens(names) if t.text in patterns]):
-        names = names[: token.start] + parenthesized(patterns[token.text]) + names[token.end :]
-    word = {"intro": "rintro", "rintro": "rintro", "rcases": "rcases"}.get(keyword(step), "obtain")
-    return word + step[len(keyword(step)) : naming.start("names")] + names + step[naming.end() :]
+    if [argument.text for argument in arguments] != [name.text for name in intro.parts]:
+        return None
+    is_independent = bound_in(intro).isdisjoint(used_in(*function))
+    return joined(body.source[body.start : function[-1].end]) if is_independent else None
+
+
+def _tuple_declared_by(step: Node) -> Node | None:
+    """What follows the keyword of `have ⟨a, b⟩ := h`."""
+    declaration = declared_by(step, kinds.PATTERN_DECLARATION)
+    return declaration if declaration and declaration.children[0].kind == kinds.TUPLE else None
+
+
+def _taken_apart(step: Node) -> dict[Local, Term]:
+    """The hypotheses that a step consumes, each with the pattern that would do the same."""
+    if not is_plain(step) or not one_line(step):
+        return {}
+    if step.keyword == "subst":
+        return {name.local: RFL for name in step.parts if name.local}
+    holder = step if step.keyword == "obtain" else _tuple_declared_by(step)
+    if step.keyword == "rcases" and len(step.parts) == 2 and len(step.parts[0].children) == 1:
+        name, pattern = step.parts[0].children[0], step.parts[1:]
+    elif holder and holder.token(":=") and not holder.token(","):
+        *pattern, name = holder.parts
+    else:
+        return {}
+    if not pattern or not name.local or not is_local_name(name):
+        return {}
+    # A pattern may be followed by its type.
+    text = joined(step.source[pattern[0].start : pattern[-1].end])
+    return {name.local: Term(text, pattern[0].kind, len(pattern) == 1 and is_atomic(pattern[0]))}
+
+
+def _with_patterns(step: Node, patterns: dict[Local, Term]) -> str | None:
+    """The step that names some hypotheses, taking them apart as well."""
+    have, rewrite = read_have(step), read_call(step)
+    (local, pattern), *others = patterns.items()
+    if have and not have.binders and have.local is local and not others:
+        typed = f" : {have.type.text}" if have.type and have.type.kind != kinds.HOLE else ""
+        return joined(f"obtain {pattern.text}{typed} := {have.value.text}")
+    if rewrite and rewrite.name == "rw" and len(rewrite.items) == 1 and not others:
+        *arrow, lemma = rewrite.items[0].children
+        if rewrite.works_only_at(local) and (term := read_term(lemma)):
+            side = "mpr" if arrow else "mp"
+            return f"obtain {pattern.text} := {term.as_argument}.{side} {local.name}"
+    if step.keyword not in (*INTROS, "rcases", "obtain") and not _tuple_declared_by(step):
+        return None
+    changes = {
+        name: patterns[name.local].as_argument
+        for name in identifiers(step)
+        if name.is_binder and name.local in patterns
+    }
+    if len(changes) != len(patterns):
+        return None
+    word = {"intro": "rintro", "rintro": "rintro", "rcases": "rcases"}.get(step.keyword, "obtain")
+    return one_line(step, changes | {step.children[0]: word})
 
 
 def merge_patterns(tail: Tail) -> Iterator[str]:
     """A hypothesis that is named only to be substituted or taken apart, at once or soon after."""
-    first = one_line(tail.steps[0])
-    if not first or not is_plain(first):
-        return
+    first = tail.steps[0]
     for index, step in enumerate(tail.steps[1:FURTHEST_PATTERN], 1):
-        patterns = _taken_apart(one_line(step) or "")
-        between = tail.text[tail.spans[0][1] : tail.spans[index - 1][1]]
-        if index > 1 and comments(tail.text[: tail.spans[index][1]]):
+        patterns = _taken_apart(step)
+        if not patterns or not used_in(*tail.steps[1:index]).isdisjoint(patterns):
+            continue
+        if index > 1 and comments(tail.source[tail.start : step.end]):
             return
-        is_untouched = patterns and not any(uses(name, between) for name in patterns)
-        if is_untouched and (merged := _with_patterns(first, patterns)):
-            yield wrapped(merged, tail.column) + between + tail.after(index + 1)
+        if is_plain(first) and one_line(first) and (merged := _with_patterns(first, patterns)):
+            between = tail.source[first.end : tail.steps[index - 1].end]
+            yield merged + between + tail.after(index + 1)

@@ -1,90 +1,82 @@
 """Edits that merge runs of `rw`, `simp` and `unfold`, and the steps of a `calc`."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import pairwise
 
-from lean_engine.passes.search.moves.terms import as_term
-from lean_engine.passes.search.syntax import (
-    Rewriter,
-    Tail,
-    keyword,
-    parse_rewriter,
-)
-from lean_engine.syntax.source import line_start, outermost
+from lean_engine.passes.search.moves.terms import RFL, as_term
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.tactics import Call, call_text, read_call, steps_in
+from lean_engine.syntax.tree import IDENTIFIER, Node
 
-CALC_STEP = re.compile(r"(_ (\S+)\s(?:(?!:=).)*:= by\s+)([^\n]*)", re.DOTALL)
+# Each tactic, with those that can take over its list when they follow it.
+ABSORBED_BY = {
+    "unfold": ("unfold", "rw", "rwa", "simp only", "simp", "simpa", "simpa only"),
+    "rw": ("rw", "rwa", "simp only", "simp", "simpa", "simpa only"),
+    "simp only": ("simp only", "simp", "simpa", "simpa only"),
+    "simp": ("simp", "simpa"),
+}
+AUTOMATIC = ("omega", "ring", "simp", "grind", "linarith")
 
 
-def _merged(first: Rewriter, second: Rewriter) -> Rewriter | None:
+def _merged(first: Call | None, second: Call | None) -> str | None:
     """The second tactic, doing the work of both."""
-    same_place = first.rest == second.rest or (second.name.startswith("simpa") and not first.rest)
-    absorbs = {
-        "unfold": ("unfold", "rw", "rwa", "simp only", "simp", "simpa", "simpa only"),
-        "rw": ("rw", "rwa", "simp only", "simp", "simpa", "simpa only"),
-        "simp only": ("simp only", "simp", "simpa", "simpa only"),
-        "simp": ("simp", "simpa"),
-    }
-    if same_place and second.name in absorbs.get(first.name, ()):
-        return replace(second, items=first.items + second.items)
+    if not first or not second or second.name not in ABSORBED_BY.get(first.name, ()):
+        return None
+    if first.rest == second.rest or (second.name.startswith("simpa") and not first.rest):
+        return call_text(second.name, first.arguments + second.arguments, second.rest)
     return None
 
 
 def merge_rewrites(tail: Tail) -> Iterator[str]:
-    first, second = ([parse_rewriter(step) for step in tail.steps[:2]] + [None])[:2]
-    if first and second and (merged := _merged(first, second)):
-        unfold = f"unfold {' '.join(merged.items)} {merged.rest}".strip()
-        yield tail.replacing(2, unfold if merged.name == "unfold" else merged.text())
-    if (
-        first
-        and second
-        and (first.name, second.name, first.rest) == ("simp only", "rw", second.rest)
-    ):
-        for kept in (first, second):
-            yield tail.replacing(2, replace(kept, items=first.items + second.items).text())
+    """Two rewrites in a row share one list."""
+    first = read_call(tail.steps[0])
+    second = read_call(tail.steps[1]) if len(tail.steps) > 1 else None
+    if not first or not second:
+        return
+    if merged := _merged(first, second):
+        yield tail.replacing(2, merged)
+    if (first.name, second.name, first.rest) == ("simp only", "rw", second.rest):
+        for name in (first.name, second.name):
+            yield tail.replacing(2, call_text(name, first.arguments + second.arguments, first.rest))
 
 
 def finish_rewrite(tail: Tail) -> Iterator[str]:
     """A rewrite and the `exact` after it."""
-    first = parse_rewriter(tail.steps[0])
-    term = as_term(tail.steps[1]) if len(tail.steps) == 2 else None
-    if not first or not term or (keyword(term) == "by" and term != "by assumption"):
+    first = read_call(tail.steps[0]) if len(tail.steps) == 2 else None
+    term = as_term(tail.steps[1]) if first else None
+    if not first or not term:
         return
-    is_hypothesis = re.fullmatch(r"[\w']+|by assumption", term)
-    if first.name == "rw" and is_hypothesis and term != "rfl":
-        yield tail.replacing(2, replace(first, name="rwa").text())
-    if first.name == "rw" and not first.rest and keyword(term) != "by":
-        yield tail.replacing(2, replace(first, items=[*first.items, term]).text())
-    if keyword(term) not in ("rfl", "⟨"):
-        using = "" if keyword(term) == "by" else f"using {term}"
+    is_assumption = term.text == "by assumption"
+    if term.kind == kinds.BY and not is_assumption:
+        return
+    is_hypothesis = term.kind == IDENTIFIER and "." not in term.text and term != RFL
+    if first.name == "rw" and (is_hypothesis or is_assumption):
+        yield call_text("rwa", first.arguments, first.rest)
+    if first.name == "rw" and not first.rest and not is_assumption:
+        yield call_text("rw", [*first.arguments, term.text])
+    if term != RFL and term.kind != kinds.TUPLE:
         name = "simpa" if first.name == "simp" else "simpa only"
-        yield tail.replacing(2, Rewriter(name, first.items, using).text())
+        yield call_text(name, first.arguments, "" if is_assumption else f"using {term.text}")
+
+
+def _tactic_of(link: Node) -> Node | None:
+    """The tactic of a `calc` step like `_ = b := by tactic`."""
+    relation, proof = link.children[0], link.children[-1]
+    goes_on = relation.children and relation.children[0].kind == kinds.HOLE
+    steps = steps_in(proof) if goes_on and proof.kind == kinds.BY else []
+    return steps[0] if len(steps) == 1 else None
 
 
 def shorten_calc(tail: Tail) -> Iterator[str]:
     """Two steps of a chain become one, by both their rewrites or by the automation of either."""
-    if keyword(tail.text) != "calc":
-        return
-    chain = tail.steps[0]
-    starts = [
-        t.start
-        for t in outermost(chain)
-        if t.text == "_" and not chain[line_start(chain, t.start) : t.start].strip()
-    ]
-    for start, middle, end in reversed(
-        list(zip(starts, starts[1:], [*starts[2:], len(chain)], strict=False))
-    ):
-        first, second = (
-            CALC_STEP.fullmatch(text.rstrip()) for text in (chain[start:middle], chain[middle:end])
-        )
-        if not first or not second or first[2] != "=":
+    chain, source = tail.steps[0].child(kinds.CALC_STEPS), tail.source
+    for upper, lower in reversed(list(pairwise(chain.parts if chain else []))):
+        first, second = _tactic_of(upper), _tactic_of(lower)
+        if not first or not second or not upper.children[0].token("="):
             continue
-        rewrites = [parse_rewriter(step[3]) for step in (first, second)]
-        merged = rewrites[0] and rewrites[1] and _merged(rewrites[0], rewrites[1])
-        automatic = [
-            step[3]
-            for step in (first, second)
-            if step[3] in ("omega", "ring", "simp", "grind", "linarith")
-        ]
-        for proof in dict.fromkeys([merged.text()] if merged else automatic):
-            yield tail.text[:start] + second[1] + proof + tail.text[middle + second.end() :]
+        merged = _merged(read_call(first), read_call(second))
+        automatic = [step.text for step in (first, second) if step.text in AUTOMATIC]
+        before = source[tail.start : upper.start] + source[lower.start : second.start]
+        for proof in dict.fromkeys([merged] if merged else automatic):
+            yield before + proof + source[lower.end : tail.end]

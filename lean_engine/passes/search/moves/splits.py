@@ -1,52 +1,64 @@
 """Reads a case split and its branches."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lean_engine.passes.search.syntax import BULLET, Tail, one_line, uses
-from lean_engine.syntax.source import code_tokens, line_start, outermost
-
-WITH_ALTERNATIVES = re.compile(r"((?:fun_)?(?:induction|cases) [^\n]*) with *\n")
-ALTERNATIVE = re.compile(r"\| *(@?[\w.']+)([^|\n]*?) *=>\s+")
-CASE = re.compile(r"case ([\w.']+)([^|\n]*?) *=>\s+")
-PLAIN_BULLET = re.compile(r"[·.] +")
+from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.tactics import TAKES_ALTERNATIVES, head_of, is_branch
+from lean_engine.syntax.tree import Node, bound_in, used_in
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Branch:
-    opener: str
-    """From its `|`, `case` or `·` to its first step."""
+    """A bullet, a `case`, or an alternative after `with`."""
+
+    node: Node
     body: Tail
-    case: str = ""
-    binders: str = ""
+    end: int
+    """After the comments that follow it."""
+    label: Node | None = None
+    """The name of its case, and the names that it gives to new hypotheses."""
 
     @property
     def text(self) -> str:
-        return self.opener + self.body.text
+        return self.node.source[self.node.start : self.end]
 
-    def binds_in(self, text: str) -> bool:
-        return any(
-            t.kind == "name" and t.text != "_" and uses(t.text, text)
-            for t in code_tokens(self.binders)
-        )
+    @property
+    def opener(self) -> str:
+        """From its `|`, `case` or `·` to its first step."""
+        return self.node.source[self.node.start : self.body.start]
+
+    @property
+    def case(self) -> str:
+        return self.label.parts[0].text if self.label else ""
+
+    @property
+    def case_with_names(self) -> str:
+        return self.label.text.removeprefix("|").strip() if self.label else ""
+
+    def binds_in(self, *nodes: Node) -> bool:
+        """Whether they use one of the names in its label."""
+        return self.label is not None and not bound_in(self.label).isdisjoint(used_in(*nodes))
 
 
 @dataclass(frozen=True)
 class Split:
     """A tactic and its branches, which are all that is left of their block."""
 
+    tactic: Node
     head: str
+    """The tactic on one line, without its alternatives."""
     branches: list[Branch]
     column: int
 
     @property
     def has_bullets(self) -> bool:
-        return not self.branches[0].case
+        return self.branches[0].node.kind == kinds.BULLET
 
     @property
     def has_alternatives(self) -> bool:
-        return self.branches[0].opener.startswith("|")
+        return self.branches[0].node.kind == kinds.ALTERNATIVE
 
     def lines(self, *lines: str) -> str:
         return f"\n{' ' * self.column}".join(lines)
@@ -58,35 +70,30 @@ class Split:
         return f"{'|' if self.has_alternatives else 'case'} {' | '.join(cases)} =>"
 
 
-def _branch(text: str, column: int, opening: re.Pattern[str]) -> Branch | None:
-    opener = opening.match(text)
-    if not opener or not (tokens := code_tokens(text[opener.end() :])):
+def _read_branch(node: Node, next_start: int) -> Branch | None:
+    """None unless it has tactics, and serves one case."""
+    *labels, block = node.parts or [node]
+    if block.kind != kinds.BLOCK or len(labels) != 1:
         return None
-    start = opener.end() + tokens[0].start
-    line = line_start(text, start)
-    body = Tail(text[start:], start - line if line else column + start)
-    return Branch(text[:start], body, *opener.groups())
+    end = node.start + len(node.source[node.start : next_start].rstrip())
+    return Branch(node, Tail.of(block), end, None if node.kind == kinds.BULLET else labels[0])
 
 
-def parse_split(tail: Tail) -> Split | None:
-    spans = tail.spans
-    if len(spans) == 1 and (match := WITH_ALTERNATIVES.match(tail.text)):
-        head, opening = one_line(match[1]), ALTERNATIVE
-        starts = [
-            token.start
-            for token in outermost(tail.text)
-            if token.text == "|" and token.start - line_start(tail.text, token.start) == tail.column
-        ]
-        head_end = match.end()
-    else:
-        head, opening = (
-            one_line(tail.steps[0]),
-            CASE if CASE.match(tail.steps[-1]) else PLAIN_BULLET,
-        )
-        starts, head_end = [start for start, _ in spans[1:]], spans[0][1]
-    if not head or head.count("<;>") > 1 or BULLET.match(head) or len(starts) < 2:
+def read_split(tail: Tail) -> Split | None:
+    tactic, *nodes = tail.steps
+    head_end, allowed = tactic.end, [{kinds.BULLET}, {kinds.CASE}]
+    if alternatives := tactic.child(kinds.ALTERNATIVES):
+        if nodes or tactic.keyword not in TAKES_ALTERNATIVES:
+            return None
+        nodes, head_end = alternatives.parts, alternatives.children[0].end
+        allowed = [{kinds.ALTERNATIVE}]
+    if len(nodes) < 2 or {node.kind for node in nodes} not in allowed:
         return None
-    texts = [tail.text[a:b].rstrip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
-    branches = [branch for text in texts if (branch := _branch(text, tail.column, opening))]
-    is_whole = len(branches) == len(texts) and not tail.text[head_end : starts[0]].strip()
-    return Split(head, branches, tail.column) if is_whole else None
+    if any(node.column != tail.column for node in nodes) or is_branch(tactic):
+        return None
+    head, has_comment = head_of(tactic), tail.source[head_end : nodes[0].start].strip()
+    if not head or has_comment or len(tactic.find(kinds.THEN_ON_ALL_GOALS)) > 1:
+        return None
+    ends = [*(node.start for node in nodes[1:]), tail.end]
+    branches = list(filter(None, map(_read_branch, nodes, ends)))
+    return Split(tactic, head, branches, tail.column) if len(branches) == len(nodes) else None

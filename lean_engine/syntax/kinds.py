@@ -1,0 +1,46 @@
+"""Lean's names for the kinds of syntax that leanloop reads."""
+
+_TACTIC, _TERM = "Lean.Parser.Tactic.", "Lean.Parser.Term."
+
+BLOCK = _TACTIC + "tacticSeq1Indented"
+BULLET = "Lean.cdot"
+THEN_ON_ALL_GOALS = _TACTIC + "tactic_<;>_"
+CASE = _TACTIC + "case"
+ALTERNATIVES = _TACTIC + "inductionAlts"
+ALTERNATIVE = _TACTIC + "inductionAlt"
+TARGET = _TACTIC + "elimTarget"
+LOCATION = _TACTIC + "location"
+LOCATED = _TACTIC + "locationHyp"
+CALC_STEPS = "Lean.calcSteps"
+LIST_ITEMS = (_TACTIC + "simpLemma", _TACTIC + "rwRule", _TACTIC + "grindLemma")
+LISTS = (_TACTIC + "rwRuleSeq", _TACTIC + "simpArgs")
+
+APPLICATION = _TERM + "app"
+ARROW = _TERM + "arrow"
+BY = _TERM + "byTactic"
+BY_AFTER_SHOW = _TERM + "byTactic'"
+DEPENDENT_ARROW = _TERM + "depArrow"
+DOT_NAME = _TERM + "dotIdent"
+EXPLICIT = _TERM + "explicit"
+EXPLICIT_BINDER = _TERM + "explicitBinder"
+FORALL = _TERM + "forall"
+FUN = _TERM + "fun"
+HOLE = _TERM + "hole"
+NEW_GOAL = _TERM + "syntheticHole"
+PROJECTION = _TERM + "proj"
+SHOW = _TERM + "show"
+TUPLE = _TERM + "anonymousCtor"
+TYPE = _TERM + "typeSpec"
+
+DECLARATION = _TERM + "letDecl"
+NAMED_DECLARATION = _TERM + "letIdDecl"
+PATTERN_DECLARATION = _TERM + "letPatDecl"
+SIGNATURE = "Lean.Parser.Command.declSig"
+
+LAID_OUT_IN_LINES = (
+    ALTERNATIVES,
+    BULLET,
+    CALC_STEPS,
+    *(_TERM + name for name in ("matchAlts", "let", "have", "letrec", "do", "structInst")),
+)
+"""In these, a line break may stand for a separator."""
