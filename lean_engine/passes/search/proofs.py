@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
+from lean_engine import syntax
 from lean_engine.passes.inputs import Candidate, words_of
 from lean_engine.passes.interface import Context
 from lean_engine.passes.search.axiom_limits import AxiomLimits
@@ -15,7 +16,10 @@ from lean_engine.snapshot.pins import find_pins
 from lean_engine.syntax.source import code_tokens
 from plumbing.files import digest
 
-SEARCH_VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))])
+SEARCH_CODE = (Path(__file__).parent, Path(syntax.__file__).parent)
+SEARCH_VERSION = digest(
+    [path.read_bytes() for folder in SEARCH_CODE for path in sorted(folder.rglob("*.py"))]
+)
 
 
 @dataclass(frozen=True)
