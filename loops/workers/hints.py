@@ -57,8 +57,8 @@ class HintWorker(Cascade):
         recall = None
         for name in dict.fromkeys(name.strip("` ")[:200] for name in answer.lemmas[:MOST_NAMES]):
             # Only a well-formed name is ever shown to Lean.
-            if not re.fullmatch(NAME, name) or (
-                not prover.is_in_scope(name) and not _is_name_of(name, theorem)
+            if not re.fullmatch(NAME, name) or not (
+                prover.is_in_scope(name) or _is_name_of(name, theorem)
             ):
                 hints.invented.append(name)
             elif _is_name_of(name, theorem):
@@ -75,6 +75,7 @@ class HintWorker(Cascade):
             if hints.real
             else None
         )
+        # A lemma that restates the goal shows only that the model recalls it, so it counts apart.
         hints.rescued, hints.rescued_by_recall = retrieval is not None, recall is not None
         return hints, recall or retrieval
 

@@ -1,4 +1,8 @@
-"""Which axioms each proof may gain or lose, so that any choice of edits keeps every pin."""
+"""Which axioms each proof may gain or lose.
+
+A theorem is pinned if the project states its axioms, for example with `#print axioms`. The limits
+here are such that every pin still holds, whichever of the proposed edits land.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -21,25 +25,26 @@ class AxiomLimit:
     may_lose: bool = True
 
     def admits(self, axioms: Iterable[str], old: Collection[str]) -> bool:
-        # `native_decide` numbers its axioms afresh. No move adds one, and the gates compare them.
+        # The axioms of `native_decide` get new names with each edit. No move adds one, so any
+        # that shows here was there before. The gates check that.
         return all(a in old or "._native." in a or matches(a, self.may_gain) for a in axioms)
 
     def holds(self, new: Mapping[str, frozenset[str]], old: Mapping[str, frozenset[str]]) -> bool:
-        """For the axioms of each declaration of a command."""
+        """`new` and `old` give the axioms of each declaration of one command."""
         pairs = ((axioms, old.get(name, frozenset())) for name, axioms in new.items())
         return all(self.admits(now, was) and (self.may_lose or was <= now) for now, was in pairs)
 
     def __and__(self, other: "AxiomLimit") -> "AxiomLimit":
-        """`other` is a pin's, and so lists names and no patterns."""
+        """What both allow. `other` comes from a pin, so it lists names and no patterns."""
         shared = tuple(axiom for axiom in other.may_gain if matches(axiom, self.may_gain))
         return AxiomLimit(shared, self.may_lose and other.may_lose)
 
     def is_within(self, other: "AxiomLimit") -> bool:
-        return set(self.may_gain) <= set(other.may_gain) and self.may_lose <= other.may_lose
+        return set(self.may_gain) <= set(other.may_gain) and (other.may_lose or not self.may_lose)
 
 
 class AxiomLimits:
-    """A pin limits its theorem and every lemma below it, in whatever module."""
+    """The limit of each command. A pin limits its theorem and every lemma that it uses."""
 
     def __init__(
         self,
@@ -60,10 +65,13 @@ class AxiomLimits:
                     self._limits[place] = self._limits.get(place, self._default) & limit
 
     def _by_limit(self, pins: Iterable[Pin]) -> dict[AxiomLimit, list[str]]:
+        """The ids of the pinned theorems. Each may gain only the axioms that it has already."""
         sources = defaultdict(list)
         for constant in self._snapshot.constants.values():
-            for axiom in constant.axioms + [constant.name] * (constant.kind == "axiom"):
+            for axiom in constant.axioms:
                 sources[axiom].append(constant.id)
+            if constant.kind == "axiom":
+                sources[constant.name].append(constant.id)
         resting = {a: set(reach(sources[a], self._snapshot.users)) for a in sorted(sources)}
         found = defaultdict(list)
         for pin in pins:
@@ -79,7 +87,10 @@ class AxiomLimits:
         return self._limits.get((module.name, index), self._default)
 
     def unsteady(self, limit: AxiomLimit) -> frozenset[str]:
-        """What a proof under this limit must not start to use: an edit there could break it."""
+        """The constants that a proof under this limit must not start to use.
+
+        Each rests on a proof with a looser limit, so another edit could give it further axioms.
+        """
         if limit not in self._unsteady:
             constants = self._snapshot.constants
             looser = [
