@@ -26,6 +26,8 @@ class Objective(ABC):
     name: str
     goal: str
     """As models are told it."""
+    verb: str
+    """Starts the subject of a commit that does several tasks, as in "Shorten 3 files"."""
     must_shrink = False
     """Every edit has to leave fewer lines and fewer tokens."""
     proves = False
@@ -76,6 +78,7 @@ class Compress(Objective):
     """Makes the project shorter."""
 
     name = "compress"
+    verb = "Shorten"
     goal = (
         "Make it shorter: its lines of code and its tokens must both fall. "
         "Deleting comments, joining lines and moving code earn nothing."
@@ -93,6 +96,7 @@ class Refactor(Objective):
     """Does what a reviewer asked for."""
 
     name = "refactor"
+    verb = "Refactor"
     goal = "Carry out a reviewer's request. The project may grow."
     has_built_in_worker = False
     reads_reviews = True
@@ -105,6 +109,7 @@ class Prove(Objective):
     """Replaces sorries by proofs."""
 
     name = "prove"
+    verb = "Close sorries in"
     goal = "Replace a `sorry` by a proof. The statement of every open theorem is locked."
     proves = True
     model_may_add_tasks = False

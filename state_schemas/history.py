@@ -156,7 +156,9 @@ class Row(BaseModel):
     """The record of one cycle. docs/state.md describes each field."""
 
     model_config = ConfigDict(
-        json_schema_serialization_defaults_required=True, json_schema_extra=_allow_older_rows
+        serialize_by_alias=True,
+        json_schema_serialization_defaults_required=True,
+        json_schema_extra=_allow_older_rows,
     )
 
     format: Literal[1] = 1
@@ -191,7 +193,9 @@ class Row(BaseModel):
     examined: dict[str, str] = Field(
         {}, description="Per finished audit task, a digest of what it saw. A change reopens it."
     )
-    situation: str = Field("", description="A digest of tip, checklist and settings afterwards.")
+    inputs_digest: str = Field(
+        "", alias="situation", description="A digest of tip, checklist and settings afterwards."
+    )
     added: list[str] = Field([], description="Public theorems that the commit added.")
     axioms_gained: dict[str, list[str]] = Field({}, description="By public theorem.")
     statement_changes: list[str] = Field([], description="Restated, renamed or deleted.")

@@ -33,13 +33,13 @@ class Elaborated:
     """Of each declaration."""
     outline: Outline | None = None
 
-    def is_faithful_to(self, original: "Elaborated", suspect: Collection[str]) -> bool:
-        """`suspect` names the constants that rest on a sorry or a forbidden axiom."""
+    def is_faithful_to(self, original: "Elaborated", untrusted: Collection[str]) -> bool:
+        """`untrusted` names the constants that rest on a sorry or a forbidden axiom."""
         return (
             not self.errors
             and self.meaning == original.meaning
             and headlines(self.warnings) <= headlines(original.warnings)
-            and not any(name in suspect for name in self.uses - original.uses)
+            and not any(name in untrusted for name in self.uses - original.uses)
         )
 
 

@@ -108,7 +108,8 @@ class Candidate:
     def land(self, analysis: Analysis, tasks: list[Task]) -> None:
         """Journals the row as it will be, then moves the ref. A kill between them is repairable."""
         branch, row = self._shared.branch, self._log.row
-        commit = branch.commit_edit(self.tree, self.start, commit_message(row, self.change))
+        message = commit_message(row, self.change, self._shared.objective.verb)
+        commit = branch.commit_edit(self.tree, self.start, message)
         target = next((name for task in tasks for name in task.declarations), "")
         outcome = {
             "outcome": Outcome.LANDED,

@@ -42,7 +42,7 @@ class Recorder:
             row, self.backoff, config, is_progress=is_progress, is_wasted=is_wasted
         )
         row.backoff.sleep_seconds = max(row.backoff.sleep_seconds, retry_after)
-        row.situation = self.inputs_digest()
+        row.inputs_digest = self.inputs_digest()
         was_unanswered = bool(history.rows) and history.rows[-1].outcome in (
             Outcome.HELD,
             Outcome.OUTAGE,

@@ -129,7 +129,7 @@ class Scheduler:
         rows = self._shared.history.rows
         if not rows or (self._config.retry and not self.started):
             return False
-        return rows[-1].situation == self._shared.recorder.inputs_digest()
+        return rows[-1].inputs_digest == self._shared.recorder.inputs_digest()
 
 
 def _dry_run(plan: Plan | None) -> Finished:

@@ -95,10 +95,9 @@ def _gains(gained: dict[str, list[str]], most: int | None = None) -> str:
     return "\n".join(["Axioms:", *lines]) if lines else ""
 
 
-def commit_message(row: Row, change: Comparison) -> str:
+def commit_message(row: Row, change: Comparison, verb: str) -> str:
     changed = change.before.files.items() - change.after.files.items()
     files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
-    verb = "Close sorries in" if row.worker == "cascade" else "Shorten"
     subject = row.tasks[0] if len(row.tasks) == 1 else f"{verb} {files}"
     if len(subject) > LONGEST_SUBJECT:
         subject = subject[: LONGEST_SUBJECT - 1] + "…"

@@ -33,7 +33,7 @@ class Checker:
         analysis = job.analysis
         self._job, self._module, self._index = job, module, index
         self._workspace = job.workspace
-        self._suspect = untrusted_names(analysis.snapshot, analysis.policy.config.allowed_axioms)
+        self._untrusted = untrusted_names(analysis.snapshot, analysis.policy.config.allowed_axioms)
         self._allowance = headroom(analysis.snapshot, analysis.policy)[module.name]
         self._stack = contextlib.ExitStack()
         self._warm: tuple[Session, Elaborated] | None = None
@@ -56,7 +56,7 @@ class Checker:
         except ProbeFailed as failure:
             self.close()
             return str(failure)
-        if not result.is_faithful_to(original, self._suspect):
+        if not result.is_faithful_to(original, self._untrusted):
             return (
                 "\n".join(result.errors + result.warnings)
                 or "It changes the statement, or rests on a sorry or an axiom."

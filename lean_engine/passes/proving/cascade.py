@@ -14,6 +14,8 @@ MOST_FUNCTIONS = 3
 
 @dataclass(frozen=True)
 class Goal:
+    """What the cascade knows of the goal at one sorry, to choose tactics for it."""
+
     definitions: Sequence[str]
     """The project's definitions that the statement mentions."""
     deeper_definitions: Sequence[str]

@@ -49,11 +49,13 @@ def _holes(command: Elaborated) -> list[Step]:
 
 @dataclass
 class Prover:
+    """Replaces the sorries of one command by tactics, and keeps only what Lean accepts."""
+
     session: Session
     original: Elaborated
     definitions: list[str]
     deeper_definitions: list[str]
-    suspect: Collection[str]
+    untrusted: Collection[str]
     current: Elaborated = field(init=False)
     blocked_by: set[str] = field(default_factory=set)
 
@@ -171,9 +173,9 @@ class Prover:
     def _confirmed(self, text: str) -> Elaborated | None:
         result = self.session.elaborate(text, cap=4 * CAP + 2 * self.original.heartbeats)
         self.blocked_by |= {
-            name for name in result.uses - self.current.uses if name in self.suspect
+            name for name in result.uses - self.current.uses if name in self.untrusted
         }
-        return result if result.is_faithful_to(self.current, self.suspect) else None
+        return result if result.is_faithful_to(self.current, self.untrusted) else None
 
     def by_stage(self, hole: Step) -> Iterator[tuple[str, Elaborated]]:
         goal = self.goal(hole)
@@ -198,7 +200,7 @@ class Prover:
                     proof = self.session.elaborate(
                         head + tactic, cap=CAP, state=self.original.state
                     )
-                    if not proof.errors and not proof.uses & {SORRY, *self.suspect}:
+                    if not proof.errors and not proof.uses & {SORRY, *self.untrusted}:
                         return proof.text
             break
         return None

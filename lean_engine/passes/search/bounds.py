@@ -28,9 +28,9 @@ class Bounds:
         steps = (inner for b in blocks for step in b.steps for inner in step.with_inner_steps())
         return min((s.end for s in steps if s.start <= last < s.end), default=len(command.text))
 
-    def hold(self, new: Elaborated, original: Elaborated, suspect: Collection[str]) -> bool:
+    def hold(self, new: Elaborated, original: Elaborated, untrusted: Collection[str]) -> bool:
         return (
-            new.is_faithful_to(original, suspect)
+            new.is_faithful_to(original, untrusted)
             and self.axioms.holds(new.axioms, original.axioms)
             and self.unsteady.isdisjoint(new.uses - original.uses)
             and new.text.startswith(original.text[: self.first_free(original)])

@@ -33,12 +33,12 @@ class ProofSearch:
         self,
         session: Session,
         original: Elaborated,
-        suspect: Collection[str],
+        untrusted: Collection[str],
         bounds: Bounds,
         notes: Notes,
     ) -> None:
         self._session, self._original, self._notes = session, original, notes
-        self._suspect, self._bounds = suspect, bounds
+        self._untrusted, self._bounds = untrusted, bounds
         self._old_axioms = frozenset().union(*original.axioms.values())
         self._elaborated: dict[str, Elaborated] = {}
         self._current = original
@@ -112,7 +112,7 @@ class ProofSearch:
         return self._bounds.axioms.admits(axioms, self._old_axioms)
 
     def _holds(self, edit: Edit) -> bool:
-        return self._bounds.hold(self._elaborate(edit), self._original, self._suspect)
+        return self._bounds.hold(self._elaborate(edit), self._original, self._untrusted)
 
     def _elaborate(self, edit: Edit) -> Elaborated:
         if edit.text not in self._elaborated:

@@ -51,7 +51,7 @@ class Carrier:
             return edit.fate(why_dropped=why, findings=findings)
         after = analysis_after(before, edit.objective, report.change.after)
         row = self._row(edit, report, before, after)
-        message = commit_message(row, report.change)
+        message = commit_message(row, report.change, edit.objective.verb)
         row.commit = self._merger.branch.commit_edit(tree, self.commit, message)
         self.commit, self.analysis = row.commit, after
         return edit.fate(carried=row)
