@@ -10,6 +10,7 @@ import pytest
 from tests.lean.test_blame import bans, pin
 from tests.lean.test_prove import HARD, OPAQUE, PROOF
 from tests.projects import VERBOSE
+from tests.unit.test_manual import blocks
 
 SHORT = "/-- Addition commutes. -/\ntheorem swap (a b : Nat) : a + b = b + a := by omega\n"
 
@@ -96,6 +97,17 @@ def test_a_change_set_over_several_files_lands_or_is_dropped_as_one(make_project
     (ban,) = bans(project)
     assert [ban["file"], *ban["other_files"]] == ["Lib/Oldb.lean", "Lib/Newb.lean", "Lib.lean"]
     assert json.loads((project.state() / "cycles/0001/moves.json").read_text()) == {"move": 4}
+
+
+def test_the_pass_in_the_manual_works_as_it_says(make_project):
+    ((_, example),) = blocks("python")
+    listing = "from lean_engine.passes import registry\nregistry.FILE_PASSES[:] = [DropExact]"
+    kept = "theorem two : True := by\n  skip\n  exact trivial\n"
+    project = make_project({"Lib.lean": f"theorem one : True := by\n  exact trivial\n{kept}"})
+
+    run_after(example + listing, project)
+
+    assert project.on_wip("Lib.lean") == f"theorem one : True := trivial\n{kept}"
 
 
 def test_equal_text_in_two_namespaces_gets_a_proof_for_each(make_project):
