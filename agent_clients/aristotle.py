@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 import aristotlelib as sdk
 
-from agent_clients.caller import Outage
-from plumbing.errors import SetupError
+from agent_clients.caller import Outage, Refused
 from plumbing.secrets import redacted
 
 Result = TypeVar("Result")
@@ -30,7 +29,7 @@ def _call(request: Coroutine[Any, Any, Result]) -> Result:
         raise MaybeSubmitted from error
     except sdk.AristotleAPIError as error:
         if error.status_code in (401, 402, 403):
-            raise SetupError(
+            raise Refused(
                 redacted(f"Aristotle refused: {error}. Set ARISTOTLE_API_KEY to a valid key.")
             ) from None
         raise Outage(redacted(f"Aristotle failed: {error}")) from None

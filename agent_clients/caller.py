@@ -42,6 +42,10 @@ class Unusable(Outage):
     """The model answers, but not usefully. Unlike an outage this costs money, so it must end."""
 
 
+class Refused(SetupError):
+    """A service turns the request down, for a bad key for example. Waiting will not help."""
+
+
 @dataclass(frozen=True)
 class Account:
     """What the model calls of one cycle may spend, and where they are written down."""
@@ -175,7 +179,7 @@ class Caller:
         Path(f"{record}-transcript.txt").write_text(redacted(transcript), "utf-8", errors="replace")
         raise_if_stopped()
         if failure and failure.kind == "setup":
-            raise SetupError(self._describe(reply))
+            raise Refused(self._describe(reply))
         if failure and failure.kind == "outage":
             structlog.get_logger().warning("Outage", role=self.role, why=failure.message[:200])
             raise Outage(self._describe(reply), failure.retry_after)

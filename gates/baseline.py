@@ -52,7 +52,7 @@ def _entries(snapshot: Snapshot) -> Iterator[Entry]:
 class Baseline(BaseModel):
     """The heartbeats that the `heartbeats` gate compares a change with."""
 
-    entries: list[Entry] = []
+    entries: list[Entry]
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:

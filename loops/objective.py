@@ -8,7 +8,7 @@ from gates.policy import Policy
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.analysis import Analysis
 from loops.planning.audit import find_savings, find_violations
-from loops.planning.task import Task
+from loops.planning.task import Task, TaskKind
 from loops.proving.claims import Claims
 from loops.proving.tasks import find_sorries
 from loops.repository.project import Project
@@ -16,6 +16,7 @@ from loops.repository.tracked import Tracked
 from loops.state.checklist import Checklist
 from loops.state.folder import StateFolder, known_objective
 from loops.state.history import History
+from state_schemas.config import Config
 from state_schemas.history import Row
 from state_schemas.status import Claim
 
@@ -42,6 +43,10 @@ class Objective(ABC):
     @abstractmethod
     def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
         """The tasks that a program can find in a tree."""
+
+    def kinds_switched_off(self, config: Config) -> set[TaskKind]:
+        """The kinds of task that its audit does not look for under these settings."""
+        return set()
 
     def evidence_in(self, rows: Sequence[Row]) -> Sequence[Row]:
         """The rows of the history that the audit reads."""
@@ -88,6 +93,10 @@ class Compress(Objective):
     def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
         return find_savings(analysis)
 
+    def kinds_switched_off(self, config: Config) -> set[TaskKind]:
+        built_in = {TaskKind.UNUSED, TaskKind.SEARCH} if config.no_golf else set()
+        return built_in | (set() if config.has_agent else {TaskKind.SHORTEN, TaskKind.EDIT})
+
     def is_progress(self, landed: Row) -> bool:
         return landed.loc_delta < 0 or super().is_progress(landed)
 
@@ -116,6 +125,9 @@ class Prove(Objective):
 
     def audit(self, analysis: Analysis, evidence: Sequence[Row]) -> list[Task]:
         return find_sorries(analysis, evidence)
+
+    def kinds_switched_off(self, config: Config) -> set[TaskKind]:
+        return {TaskKind.CASCADE, TaskKind.HINTS} if config.no_golf else set()
 
     def evidence_in(self, rows: Sequence[Row]) -> Sequence[Row]:
         return rows

@@ -230,13 +230,15 @@ class Row(BaseModel):
     def is_failed_attempt(self) -> bool:
         """Whether the cycle counts towards parking its tasks.
 
-        An outage does not, nor a cycle that only planned, nor a search that found nothing.
+        An outage does not, nor a cycle that only planned. A built-in worker's cycle counts only if
+        it cost money and has to be repeated.
         """
         has_worked = Stage.WORK in self.stages or self.resumes is not None
+        was_paid_in_vain = bool(self.usage) and not self.completed_task_lines
         return (
             self.outcome in (Outcome.REJECTED, Outcome.NOOP)
             and has_worked
-            and self.worker not in BUILT_IN_WORKERS
+            and (self.worker not in BUILT_IN_WORKERS or was_paid_in_vain)
         )
 
 

@@ -88,6 +88,14 @@ class Repository:
         assert "Traceback" not in done.output, done.output
         return done
 
+    def after(self, prelude, *arguments, loop="compress", expect=0, env=None):
+        """Runs a loop in a Python that has first run `prelude`."""
+        program = f"{prelude}\nfrom loops.cli import app\napp.main()"
+        command = [sys.executable, "-c", program, *self.command(loop, *arguments)[3:]]
+        done = subprocess.run(command, capture_output=True, text=True, env=env, timeout=600)
+        assert done.returncode == expect, done.stderr
+        return done
+
     def with_worker(self, script, *arguments, loop="compress", **options):
         worker = ["--worker", "command", "--worker-command", script, "--no-golf", "--backoff", "0"]
         return self.leanloop(loop, *worker, *arguments, **options)

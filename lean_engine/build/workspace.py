@@ -34,6 +34,7 @@ READERS = (module_reader, scope_reader, ilean, kinds, lean_source)
 CACHE_VERSION = digest(PROBE_VERSION, Module.model_json_schema(), *map(inspect.getsource, READERS))
 CACHE_FILES_PER_MODULE = 16
 SPARE_CACHE_FILES = 200
+INSPECTION_FAILED = "it could not be inspected"
 
 
 class Unreadable(Exception):
@@ -261,7 +262,7 @@ class Workspace:
                 )
         except ProbeFailed as failure:
             raise Unreadable(
-                Message(file=path, line=1, text=f"it could not be inspected: {failure}")
+                Message(file=path, line=1, text=f"{INSPECTION_FAILED}: {failure}")
             ) from None
         finally:
             examples.unlink(missing_ok=True)

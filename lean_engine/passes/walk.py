@@ -14,7 +14,7 @@ from lean_engine.snapshot.module import Command, Module
 from lean_engine.syntax.source import line_start
 
 # Moves meet whatever syntax a project invents. One that trips over it must not end a run.
-MISHAPS = (
+RECOVERABLE_ERRORS = (
     *(ProbeFailed, ArithmeticError, AssertionError, AttributeError, LookupError),
     *(RuntimeError, StopIteration, TypeError, ValueError),
 )
@@ -86,7 +86,7 @@ def walk(
                         visit(session, index, original)
                         pending.remove(index)
                     session.move_past(original)
-        except MISHAPS as failure:
+        except RECOVERABLE_ERRORS as failure:
             if index is None or index not in pending:
                 gaps.add_failure(failure, module)
                 return gaps

@@ -3,6 +3,7 @@
 _TACTIC, _TERM = "Lean.Parser.Tactic.", "Lean.Parser.Term."
 
 BLOCK = _TACTIC + "tacticSeq1Indented"
+BLOCK_IN_BRACES = _TACTIC + "tacticSeqBracketed"
 BULLET = "Lean.cdot"
 THEN_ON_ALL_GOALS = _TACTIC + "tactic_<;>_"
 CASE = _TACTIC + "case"
@@ -23,12 +24,14 @@ DEPENDENT_ARROW = _TERM + "depArrow"
 DOT_NAME = _TERM + "dotIdent"
 EXPLICIT = _TERM + "explicit"
 EXPLICIT_BINDER = _TERM + "explicitBinder"
+FIELDS = _TERM + "structInstFields"
 FORALL = _TERM + "forall"
 FUN = _TERM + "fun"
 HOLE = _TERM + "hole"
 NEW_GOAL = _TERM + "syntheticHole"
 PROJECTION = _TERM + "proj"
 SHOW = _TERM + "show"
+SUBSTITUTION = _TERM + "subst"
 TUPLE = _TERM + "anonymousCtor"
 TYPE = _TERM + "typeSpec"
 
@@ -39,8 +42,9 @@ SIGNATURE = "Lean.Parser.Command.declSig"
 
 LAID_OUT_IN_LINES = (
     ALTERNATIVES,
+    BLOCK_IN_BRACES,
     BULLET,
     CALC_STEPS,
-    *(_TERM + name for name in ("matchAlts", "let", "have", "letrec", "do", "structInst")),
+    *(_TERM + name for name in ("matchAlts", "let", "have", "letrec", "do")),
 )
 """In these, a line break may stand for a separator."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from lean_engine.syntax import kinds
 from lean_engine.syntax.source import comments, line_end, line_start
@@ -33,8 +33,13 @@ def _needs_its_lines(node: Node) -> bool:
         node.kind in kinds.LAID_OUT_IN_LINES
         or node.kind == TOKEN
         or (node.kind == kinds.BLOCK and len(node.children) > 1)
+        or (node.kind == kinds.FIELDS and any(map(_lack_a_comma, pairwise(node.children))))
     )
     return is_sensitive and "\n" in node.text
+
+
+def _lack_a_comma(neighbours: tuple[Node, Node]) -> bool:
+    return all(node.kind != TOKEN for node in neighbours)
 
 
 def is_bracketed(node: Node) -> bool:
@@ -66,7 +71,8 @@ def wrapped(tree: Node, kept: Collection[str] = ()) -> str:
     lines = groupby(tree.leaves(), key=lambda leaf: line_start(source, leaf.start))
     for start, leaves in reversed([(start, list(leaves)) for start, leaves in lines]):
         line = source[start : line_end(source, start)]
-        if len(line) <= MAX_COLUMNS or line in kept:
+        only_its_comment_is_long = leaves[-1].end - start <= MAX_COLUMNS
+        if len(line) <= MAX_COLUMNS or line in kept or only_its_comment_is_long:
             continue
         _, last = max(_breaks(leaves, start), key=lambda found: found[0], default=((), None))
         # The step after a `;` would be indented as if it were part of the one before.

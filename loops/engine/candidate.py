@@ -54,7 +54,9 @@ class Candidate:
         if not self._is_checked_out:
             self.worktree.check_out(self.tree)
         if is_paid and not self._is_checked_out:
-            self._shared.checkouts.equip(self.worktree, self._head.analysis.snapshot, self.start)
+            self._shared.checkouts.prepare_for_building(
+                self.worktree, self._head.analysis.snapshot, self.start
+            )
             # After a kill, the next start finds what the worker had done so far.
             note = json.dumps([self.worktree.root.name, self.start])
             write_atomically(self._log.spool_folder / WORKTREE_NOTE, note)

@@ -42,7 +42,7 @@ class Checkouts:
         worktree.check_out(commit)
         return worktree.folder
 
-    def equip(self, worktree: Worktree, snapshot: Snapshot, commit: str) -> None:
+    def prepare_for_building(self, worktree: Worktree, snapshot: Snapshot, commit: str) -> None:
         """Lets a program build and use git in a worktree.
 
         It gets a copy of the snapshot's build output, the dependencies, and its own repository.

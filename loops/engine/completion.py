@@ -53,7 +53,7 @@ class Completion:
         worktree = self._checkouts.worktree("verify")
         worktree.check_out(snapshot.tree)
         commit = self._branch.commit(snapshot.tree, [self._head.commit], "Candidate\n")
-        self._checkouts.equip(worktree, snapshot, commit)
+        self._checkouts.prepare_for_building(worktree, snapshot, commit)
         environment = self._checkouts.gates.workspace.lake.toolchain.environment()
         timeout = self._head.analysis.project.config.check_timeout
         finished = run(["bash", "-c", command], worktree.folder, environment, timeout=timeout)

@@ -5,10 +5,11 @@ each. Other cycles go on only at an `await`, so the branch can move only there.
 """
 
 import asyncio
+import time
 
 import structlog
 
-from agent_clients.caller import Outage, Unusable
+from agent_clients.caller import Outage, Refused, Unusable
 from gates import finished_tasks
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.engine import evaluation
@@ -122,13 +123,13 @@ class Cycle:
     async def work(self, worker: Worker, stage: Stage) -> None:
         with self.log.stage(stage), self.candidate.open_to_worker(is_paid=worker.is_paid):
             worker.prepare()
-            self.take(await asyncio.to_thread(worker.work, self.findings))
+            self.note_result(await asyncio.to_thread(worker.work, self.findings))
         raise_if_stopped()
         if self.candidate.is_empty and not self.findings:
             self.findings, evidence = self.shared.checkouts.gates.tampering(self.candidate.tree)
             self.row.evidence += evidence
 
-    def take(self, result: Result) -> None:
+    def note_result(self, result: Result) -> None:
         """Copies what the worker reports into the row."""
         for attempt in result.proof_attempts:
             if attempt.refutation and attempt not in self.row.proof_attempts:
@@ -163,7 +164,7 @@ class Cycle:
         start = self.candidate.start
         while True:
             has_more = worker.learn(*self.faults_of_part())
-            self.take(worker.result())
+            self.note_result(worker.result())
             if not has_more:
                 break
             # Its next part would be written over the files as they were, purged text included.
@@ -243,17 +244,16 @@ class Cycle:
             self.row.outcome = await self.attempt()
             self.row.candidate = None
         except Conflict as conflict:
-            self.row.candidate, self.row.gate_failure = None, f"{conflict} The task goes back."
-        except Stop:
-            self.cut_short(Outcome.INTERRUPTED)
-            raise
-        except SetupError:
-            self.cut_short(Outcome.OUTAGE)
+            self.row.candidate = None
+            self.row.gate_failure = f"{conflict} The edit is discarded, and its task is open again."
+        except (Stop, SetupError) as error:
+            self.cut_short(Outcome.OUTAGE if isinstance(error, Refused) else Outcome.INTERRUPTED)
             raise
         except Outage as error:
-            self.cut_short(Outcome.OUTAGE)
-            outage = error
             structlog.get_logger().warning("No answer", cycle=self.row.cycle, why=error)
+            # The run's time limit cuts a call short, and the service is not at fault for that.
+            outage = error if time.time() < self.shared.budget.deadline else None
+            self.cut_short(Outcome.OUTAGE if outage else Outcome.INTERRUPTED)
         finally:
             # An edit that a full disk kept from being saved stays in its worktree, for recovery.
             if not self.candidate.is_unsaved:

@@ -1,6 +1,7 @@
 """Decides what the next cycle does, or why the run stops."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from loops.engine.shared import Shared
 from loops.engine.stopping import Finished, Stalled, stall_reason
@@ -66,14 +67,12 @@ class Scheduler:
             return Assignment(Plan(plan.tasks, plan.strategy) if config.worker_only else plan)
         if not is_idle:
             return None
-        self._stall_if_unfinished()
+        if why := self._why_stalled():
+            raise Stalled(why + self._failures())
         if self._may_ask_for_tasks():
             return Assignment(Plan([]))
-        if postponed := shared.tasks.postponed:
-            raise Finished(
-                "only tasks that failed are left; the log says why, and the next run tries again:"
-                + "".join(f"\n  {task.text}" for task in postponed)
-            )
+        if failures := self._failures():
+            raise Finished(f"only tasks that failed are left{failures}")
         raise Finished("nothing is left to do")
 
     def check_cost(self, plan: Plan) -> None:
@@ -90,7 +89,9 @@ class Scheduler:
         shared = self._shared
         if self._config.dry_run:
             return None
-        held = shared.history.unsettled(shared.branch.name, shared.project.git.commit_of)
+        held = shared.history.first_awaiting_verdict(
+            shared.branch.name, shared.project.git.commit_of
+        )
         # A run without an agent leaves an agent's edit to the evaluator that was meant for it.
         is_for_this_run = held and (self._config.has_agent or held.worker in BUILT_IN_WORKERS)
         return held if is_for_this_run else None
@@ -102,24 +103,30 @@ class Scheduler:
         snapshot = shared.head.analysis.snapshot
         return planner.plan(tasks, snapshot, shared.history.examined(), shared.tasks.running)
 
-    def _stall_if_unfinished(self) -> None:
+    def _why_stalled(self) -> str | None:
+        """With no task to work on, what is left that needs a person."""
         shared = self._shared
         if why := shared.objective.why_unfinished(shared.head.analysis, shared.history.standing):
-            raise Stalled(why)
+            return why
         if self._config.has_agent and (parked := shared.agenda.parked()):
-            reasons = [f"\n  {text}: {why}." for text, why in shared.agenda.reasons().items()]
-            raise Stalled(
-                f"only parked tasks are left ({len(parked)}); --retry reopens them"
-                + "".join(reasons)
+            reasons = "".join(
+                f"\n  {text}: {why}." for text, why in shared.agenda.reasons().items()
             )
+            return f"only parked tasks are left ({len(parked)}); --retry reopens them{reasons}"
+        return None
+
+    def _failures(self) -> str:
+        """More lines for the reason to stop, if something broke during any task."""
+        lines = [f"\n  {text}: {why}" for text, why in self._shared.tasks.postponed.items()]
+        return "".join(["\nThese failed, and the next run tries again:", *lines]) if lines else ""
 
     def _may_ask_for_tasks(self) -> bool:
         """A model planner is asked once for each state of the project."""
         config, rows = self._config, self._shared.history.rows
-        has_asked = (
-            self._is_unchanged()
-            and rows[-1].outcome == Outcome.NOOP
-            and Stage.PLAN in rows[-1].stages
+        # A search that fails in each run adds a row, but changes nothing.
+        latest = takewhile(lambda row: row.inputs_digest == rows[-1].inputs_digest, reversed(rows))
+        has_asked = self._is_unchanged() and any(
+            row.outcome == Outcome.NOOP and Stage.PLAN in row.stages for row in latest
         )
         can_ask = config.has_agent and config.provider_of("planner") and not config.worker_only
         return bool(can_ask) and self._shared.objective.model_may_add_tasks and not has_asked

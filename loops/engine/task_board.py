@@ -1,12 +1,13 @@
 """The tasks of a run: those that are open, and those that a cycle is working on."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from loops.engine.head import BranchHead
 from loops.objective import Objective
 from loops.planning.agenda import Agenda
 from loops.planning.analysis import Analysis
 from loops.planning.task import Task
+from loops.state.reasons import in_one_line
 from state_schemas.history import Row
 
 
@@ -16,9 +17,9 @@ class TaskBoard:
     def __init__(self, objective: Objective, head: BranchHead, agenda: Agenda) -> None:
         self._objective, self._head, self._agenda = objective, head, agenda
         self._by_cycle: dict[int, list[Task]] = {}
-        self._failed: set[tuple[str, str | None]] = set()
-        self.postponed: list[Task] = []
-        """The open tasks that wait for the next run, as of the last `open_tasks`."""
+        self._failed: dict[tuple[str, str | None], str] = {}
+        self.postponed: dict[str, str] = {}
+        """The open tasks that wait for the next run, and why. As of the last `open_tasks`."""
         self._last_audit: tuple[Analysis | None, int, list[Task]] = (None, 0, [])
 
     @property
@@ -38,16 +39,18 @@ class TaskBoard:
         """Those that a worker of this run can take, the most promising first."""
         analysis = self._head.analysis
         busy = {task.text for task in self.running}
-        tasks = self._agenda.refresh(self.audit(analysis), analysis, busy)
-        self.postponed = [task for task in tasks if (task.text, task.examined) in self._failed]
+        skipped = self._objective.kinds_switched_off(analysis.project.config)
+        tasks = self._agenda.refresh(self.audit(analysis), analysis, busy, skipped)
+        keys = ((task.text, task.examined) for task in tasks)
+        self.postponed = {key[0]: self._failed[key] for key in keys if key in self._failed}
         has_agent = analysis.project.config.has_agent
-        return [t for t in tasks if (has_agent or t.is_built_in) and t not in self.postponed]
+        return [t for t in tasks if (has_agent or t.is_built_in) and t.text not in self.postponed]
 
-    def postpone(self, texts: Collection[str]) -> None:
+    def postpone(self, reasons: Mapping[str, str]) -> None:
         """Something broke during these tasks. This run only repeats one if its inputs change."""
-        if texts:
-            found = self.audit(self._head.analysis)
-            self._failed |= {(task.text, task.examined) for task in found if task.text in texts}
+        for task in self.audit(self._head.analysis) if reasons else ():
+            if task.text in reasons:
+                self._failed[task.text, task.examined] = in_one_line(reasons[task.text])
 
     def assign(self, row: Row, tasks: list[Task]) -> None:
         """Gives a cycle these tasks in place of those that it had."""
@@ -60,4 +63,4 @@ class TaskBoard:
     def release(self, row: Row) -> None:
         """Ticks, parks or reopens the tasks of a cycle that has ended."""
         self._by_cycle.pop(row.cycle, None)
-        self._agenda.settle(row)
+        self._agenda.mark_after_cycle(row)

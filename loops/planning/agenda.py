@@ -6,7 +6,7 @@ import structlog
 
 from loops.planning.analysis import Analysis
 from loops.planning.anchors import obstacle, task_from
-from loops.planning.task import BUILT_IN_WORKER, Task, TaskKind
+from loops.planning.task import Task, TaskKind
 from loops.state.checklist import Checklist
 from loops.state.checklist_syntax import AUDIT_TAG, Item, State
 from loops.state.folder import TaskNotes
@@ -16,6 +16,12 @@ from state_schemas.history import Row
 
 MOST_OPEN_AGENT_TASKS = 30
 NO_LONGER_FOUND = "the audit no longer finds it"
+WORDINGS = {
+    "Delete the unused": TaskKind.UNUSED,
+    "Search for": TaskKind.SEARCH,
+    "Try the": TaskKind.CASCADE,
+    "Ask for": TaskKind.HINTS,
+}
 
 
 @dataclass(frozen=True)
@@ -63,14 +69,17 @@ class Agenda:
             tasks.append(task)
         return tasks
 
-    def refresh(self, found: list[Task], analysis: Analysis, busy: set[str]) -> list[Task]:
+    def refresh(
+        self, found: list[Task], analysis: Analysis, busy: set[str], skipped: set[TaskKind]
+    ) -> list[Task]:
         """Updates the checklist from the audit's tasks, and returns the tasks to work on.
 
         A person's tasks come first, in their order. The audit's follow, by expected saving.
-        `busy` has the texts of the tasks that running cycles have taken.
+        `busy` has the texts of the tasks that running cycles have taken. The audit did not look
+        for tasks of the `skipped` kinds, so it says nothing about those.
         """
         audited = {task.text: task for task in sorted(found, key=self._rank)}
-        self._tick_and_reopen(audited, busy, analysis)
+        self._tick_and_reopen(audited, busy, skipped)
         self._tick_parents()
         self._add_new_tasks(audited)
         position = {text: number for number, text in enumerate(audited)}
@@ -83,7 +92,7 @@ class Agenda:
 
     def _rank(self, task: Task) -> float:
         """Lowest first. Tasks of equal rank stay in the audit's order."""
-        return -task.expected_lines * self.history.promise_of(task.text)
+        return -task.expected_lines * self.history.saving_discount(task.text)
 
     def _update_audit_notes(self, audited: dict[str, Task]) -> dict[str, AuditNote]:
         listed = {item.text for item in self.checklist.items()}
@@ -93,7 +102,7 @@ class Agenda:
         return notes
 
     def _tick_and_reopen(
-        self, audited: dict[str, Task], busy: set[str], analysis: Analysis
+        self, audited: dict[str, Task], busy: set[str], skipped: set[TaskKind]
     ) -> None:
         """Ticks the tasks that the audit no longer finds, and reopens those that it finds again."""
         notes, examined = self._update_audit_notes(audited), self.history.examined()
@@ -105,9 +114,8 @@ class Agenda:
             if item.text in busy:
                 continue
             task = audited.get(item.text)
-            is_gone = (
-                item.tag == "audit" and not task and _was_sought(notes.get(item.text), analysis)
-            )
+            kind = notes[item.text].kind if item.text in notes else _kind_by_wording(item.text)
+            is_gone = item.tag == "audit" and not task and kind not in skipped
             if is_gone and (item.state != "done" or is_rebuilding):
                 states[item.text] = "done"
                 still_retired[item.text] = NO_LONGER_FOUND
@@ -193,7 +201,7 @@ class Agenda:
         """Why each parked task is parked."""
         return why_parked(self.history, self.checklist.items())
 
-    def settle(self, row: Row) -> None:
+    def mark_after_cycle(self, row: Row) -> None:
         """Ticks, parks or reopens the tasks of a cycle that is about to enter the history."""
         states: dict[str, State] = dict.fromkeys(row.completed_task_lines, "done")
         for item in self.checklist.items():
@@ -212,14 +220,9 @@ class Agenda:
         self._tick_parents()
 
 
-def _was_sought(note: AuditNote | None, analysis: Analysis) -> bool:
-    """Whether the audit looked for tasks like this one. The settings can switch kinds off."""
-    config = analysis.project.config
-    seeks_built_in = not config.no_golf
-    seeks_others = config.has_agent or analysis.policy.proves
-    if note is None:
-        return seeks_built_in and seeks_others
-    return seeks_built_in if note.kind in BUILT_IN_WORKER else seeks_others
+def _kind_by_wording(text: str) -> TaskKind:
+    """For a checklist without notes: the first release wrote none, and they may have been lost."""
+    return next((kind for start, kind in WORDINGS.items() if text.startswith(start)), TaskKind.EDIT)
 
 
 def _is_workable(item: Item, audited: dict[str, Task]) -> bool:

@@ -79,6 +79,7 @@ class Analysis:
             settings=digest(
                 float(config.max_slowdown),
                 sorted(config.allowed_axioms),
+                sorted(config.roots),
                 [rule.model_dump(exclude={"reason"}, exclude_defaults=True) for rule in rules],
             ),
         )

@@ -26,7 +26,9 @@ def _free_tasks(analysis: Analysis) -> Iterator[Task]:
             TaskKind.UNUSED,
             files=tuple(sorted({each.module.path for each in unused})),
             expected_lines=sum(measure(u.module.text_of(u.command)).normalized_loc for u in unused),
-            examined=digest(sorted(each.declarations[0].id for each in unused)),
+            examined=digest(
+                sorted(u.declarations[0].id for u in unused), analysis.context.settings
+            ),
         )
     for module in analysis.editable:
         if inputs := inputs_of_file(analysis.context, module):
@@ -84,7 +86,8 @@ def find_savings(analysis: Analysis) -> list[Task]:
 def fingerprints_of(declaration: Constant, snapshot: Snapshot, purpose: str) -> tuple[str, ...]:
     """A move keeps a declaration's name, and a rename keeps its statement."""
     if declaration.kind == "example":
-        return ()  # It has no name, and nothing stops two examples from having one statement.
+        # It has no name, and examples in different files may well have one statement.
+        return (digest(purpose, declaration.module, snapshot.statement(declaration)),)
     return digest(purpose, declaration.label), digest(purpose, snapshot.statement(declaration))
 
 

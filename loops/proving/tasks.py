@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lean_engine.passes.proving.cascade import STAGES
-from lean_engine.passes.proving.closing import attempt_inputs, is_current
+from lean_engine.passes.proving.closing import attempt_inputs
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.analysis import Analysis
@@ -104,7 +104,8 @@ def _cascade_tasks(analysis: Analysis, claims: Claims, theorems: list[Constant])
         if theorem.id in claims.refuted or snapshot.path_of(theorem) in analysis.tracked.generated:
             continue
         inputs[theorem.id] = attempt_inputs(analysis.context, theorem)
-        attempts = [a for a in claims.attempts(theorem) if is_current(a, inputs[theorem.id])]
+        by_cascade = (attempt for attempt in claims.attempts(theorem) if not attempt.hints)
+        attempts = [attempt for attempt in by_cascade if inputs[theorem.id] in attempt.inputs]
         # It is tried again once a lemma that its last attempt needed has been proved.
         if not attempts or any(name not in untrusted for name in attempts[-1].blocked_by):
             by_module[theorem.module].append(theorem)

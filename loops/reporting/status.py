@@ -8,13 +8,17 @@ from typing import Any
 from loops.proving.statistics import statistics, statistics_text
 from loops.reporting.scoreboard import Entry, scoreboard, scoreboard_text
 from loops.repository.lock import is_held_by
+from loops.state.bans import BANS_FILE, Ban, Entries
 from loops.state.checklist import Checklist
 from loops.state.folder import StateFolder
 from loops.state.history import History
-from loops.state.reasons import why_not_landed, why_parked
+from loops.state.reasons import in_one_line, why_not_landed, why_parked
 from loops.state.run_status import read_status
+from plumbing.files import read_replaceable
 from state_schemas.history import Outcome, Row
 from state_schemas.status import Claim, RunStatus
+
+MOST_LISTED = 50
 
 
 def status(history: History) -> dict[str, Any]:
@@ -43,7 +47,12 @@ def status(history: History) -> dict[str, Any]:
         "rejections": [
             {"cycle": row.cycle, "tasks": row.tasks, "reason": why_not_landed(row)}
             for row in rows
-            if row.outcome == Outcome.REJECTED
+            if row.outcome == Outcome.REJECTED or row.gate_failure
+        ],
+        "bans": [
+            ban.model_dump(include={"file", "declarations", "reason"})
+            for ban in read_replaceable(state.path / BANS_FILE, Entries) or []
+            if isinstance(ban, Ban)
         ],
         **_spending(rows + history.in_progress()),
         "backoff": last.backoff.model_dump() if last else {},
@@ -134,9 +143,22 @@ def _overview(found: dict[str, Any]) -> list[str]:
     return [f"{title.capitalize() + ':':18}{value}" for title, value in lines.items() if value]
 
 
+def _ban_line(file: str, declarations: list[str], reason: str) -> str:
+    return f"Banned: an edit of {', '.join(declarations) or file}: {in_one_line(reason)}"
+
+
+def _latest(lines: list[str]) -> list[str]:
+    if len(lines) <= MOST_LISTED:
+        return lines
+    return [*lines[-MOST_LISTED:], f"({len(lines) - MOST_LISTED} earlier ones are in `--json`)"]
+
+
 def as_text(found: dict[str, Any]) -> str:
     lines = _overview(found)
-    lines += [f"Rejected: cycle {one['cycle']}: {one['reason']}" for one in found["rejections"]]
+    lines += _latest(
+        [f"Rejected: cycle {one['cycle']}: {one['reason']}" for one in found["rejections"]]
+    )
+    lines += _latest([_ban_line(**ban) for ban in found["bans"]])
     for task, reason in found["parked"].items():
         lines.append(f"{'Set aside' if task in found['set_aside'] else 'Parked'}: {task}: {reason}")
     lines += [f"Claim {Claim.model_validate(claim)}" for claim in found["claims"]]

@@ -184,14 +184,14 @@ class History:
         """Summaries of the failed attempts at a task, for a prompt."""
         return [summary_of(row) for row in self.failed_attempts(task)]
 
-    def promise_of(self, task: str) -> float:
+    def saving_discount(self, task: str) -> float:
         """A factor for a task's expected saving. Each recent cycle that saved little halves it."""
         completed = (Outcome.LANDED, Outcome.REJECTED, Outcome.NOOP)
         visits = [row for row in self._by_task.get(task, ()) if row.outcome in completed]
         savings = [-row.loc_delta for row in visits[-VISITS_REMEMBERED:]]
         return 0.5 ** len([lines for lines in savings if lines < WORTHWHILE_SAVING_IN_LINES])
 
-    def unsettled(self, branch: str, exists: Callable[[str], object]) -> Row | None:
+    def first_awaiting_verdict(self, branch: str, exists: Callable[[str], object]) -> Row | None:
         """The first cycle whose edit still waits for its verdict.
 
         `exists` says whether git still has a commit, since a person may have purged the edit.

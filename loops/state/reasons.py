@@ -19,6 +19,10 @@ def why_not_landed(row: Row) -> str:
         reason = f"The evaluator scored it {verdict.progress_score}: {remarks}"
     else:
         reason = verdict.summary if verdict else "No reason was recorded."
+    return in_one_line(reason)
+
+
+def in_one_line(reason: str) -> str:
     line = " ".join(reason.split())
     return line if len(line) <= LONGEST_REASON else line[: LONGEST_REASON - 1] + "…"
 

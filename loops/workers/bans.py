@@ -2,32 +2,15 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter
-
 from lean_engine.passes.change_sets import ChangeSet, TextEdit
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import line_end, line_start
-from plumbing.files import digest, read_record, write_atomically
+from loops.state.bans import Ban, read_bans, write_bans
+from plumbing.files import digest
 from plumbing.secrets import redacted
 
-# These gates judge by the project's rules and limits, which a person can change.
-ADJUSTABLE_GATES = ("axioms", "heartbeats", "rules")
-
-
-class Ban(BaseModel):
-    """One change set in one place."""
-
-    digest: str
-    file: str
-    other_files: list[str] = []
-    declarations: list[str]
-    reason: str
-    settings: str | None = None
-    """If there is one, the ban only holds under the rules and limits with this digest."""
-
-
-# The first release wrote bare digests, of an edit's text wherever it stands.
-ENTRIES = TypeAdapter(list[Ban | str])
+# These gates judge by the project's rules, roots and limits, which a person can change.
+ADJUSTABLE_GATES = ("axioms", "heartbeats", "rules", "statements")
 
 
 class Bans:
@@ -35,8 +18,7 @@ class Bans:
 
     def __init__(self, file: Path, snapshot: Snapshot, settings: str) -> None:
         self._file, self._snapshot, self._settings = file, snapshot, settings
-        remedy = "Delete it, and the edits that it banned are tried again."
-        self._entries = read_record(file, list[Ban | str], remedy) or []
+        self._entries = read_bans(file)
         self._digests = {
             entry if isinstance(entry, str) else entry.digest
             for entry in self._entries
@@ -57,8 +39,7 @@ class Bans:
         )
         self._entries.append(ban)
         self._digests.add(ban.digest)
-        text = ENTRIES.dump_json(self._entries, indent=1, exclude_defaults=True).decode()
-        write_atomically(self._file, text)
+        write_bans(self._file, self._entries)
 
     def _bare_digests(self, change: ChangeSet) -> list[str]:
         """In these, a deletion also took its own lines, and perhaps the blank line above."""

@@ -14,6 +14,7 @@ from lean_engine.passes.walk import Lean
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.task import Task
+from loops.state.bans import BANS_FILE
 from loops.workers.bans import Bans
 from loops.workers.culprits import CulpritSearch
 from loops.workers.suspicion import Suspicion
@@ -31,7 +32,7 @@ class PassWorker(BatchWorker):
         self.snapshot, self.context = job.analysis.snapshot, job.analysis.context
         self.rejections = []
         self._memory = job.state / "search"
-        self._bans = Bans(self._memory / "rejected.json", self.snapshot, self.context.settings)
+        self._bans = Bans(job.state / BANS_FILE, self.snapshot, self.context.settings)
         self.batch = Batch(self.context, job.folder, self._bans.__contains__)
         self._task_of: dict[ChangeSet, Task] = {}
         self._unfinished: set[Task] = set()

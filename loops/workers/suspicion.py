@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gates.baseline import limit
 from gates.policy import Policy
+from lean_engine.build.workspace import INSPECTION_FAILED
 from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.snapshot.snapshot import Snapshot, reach
 from lean_engine.syntax.source import NAME_PART, code_tokens, header_of
@@ -30,7 +31,7 @@ def is_lack_of_progress(finding: Finding) -> bool:
 
 def _may_be_an_accident(finding: Finding) -> bool:
     """Whether it may come from a time-out, a lack of memory, or another program's writes."""
-    has_died = finding.file is None or "could not be inspected" in finding.message
+    has_died = finding.file is None or INSPECTION_FAILED in finding.message
     return finding.gate == "scope" or (finding.gate == "compile" and has_died)
 
 

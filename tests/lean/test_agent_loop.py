@@ -14,6 +14,15 @@ from tests.projects import LAKEFILE, VERBOSE
 
 BROKEN = SHORT.replace("omega", "rfl")
 TASK = "Shorten `Lib.lean`"
+TIME_IS_UP_AT_THE_FIRST_CALL = """
+from agent_clients.caller import Caller
+call = Caller._call
+def late(self, request):
+    budget = self.account.budget_left.__self__
+    budget.deadline = vars(self.account)["deadline"] = 0
+    return call(self, request)
+Caller._call = late
+"""
 
 
 @pytest.fixture
@@ -109,7 +118,10 @@ def test_only_a_score_of_one_or_more_lands(make_project, models):
         script, "--evaluator", "anthropic", "--cycles", "5", env=models.environment
     )
 
-    assert re.search(r'Cycle 3: rejected".* why=.?' + verdict(0)["summary"], done.stderr)
+    assert re.search(
+        r'Cycle 3: rejected".* why="The evaluator scored it 0: ' + verdict(0)["summary"],
+        done.stderr,
+    )
     assert [row["evaluation"]["progress_score"] for row in project.rows()] == [-2, -1, 0, 1, 2]
     assert project.outcomes() == ["rejected"] * 3 + ["landed"] * 2
     assert all(f"- {score}: " in models.requests["evaluator"][0] for score in range(-2, 3))
@@ -314,6 +326,17 @@ def test_reaching_the_cost_limit_in_mid_work_is_no_outage(project, models):
     assert "--max-cost" in done.stdout
     assert project.outcomes() == ["interrupted"]
     assert project.rows()[0]["backoff"]["sleep_seconds"] == 0
+
+
+def test_a_call_that_the_time_limit_cuts_short_is_no_outage(project, models):
+    models.script(rewriter=[HANG])
+
+    done = project.after(
+        TIME_IS_UP_AT_THE_FIRST_CALL, "--no-golf", "--worker", "openai", env=models.environment
+    )
+
+    assert "--time-limit" in done.stdout
+    assert project.outcomes() == ["interrupted"]
 
 
 def test_a_planner_splits_a_task_and_the_auditor_ends_the_run(project, models):

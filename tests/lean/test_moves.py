@@ -6,7 +6,7 @@ from textwrap import indent
 
 import pytest
 
-from lean_engine.passes.search.closers import Arguments
+from lean_engine.passes.search.closers import Arguments, heavy_closers, light_closers
 from lean_engine.passes.search.comments import with_comments_placed
 from lean_engine.passes.search.moves import BRANCH_MOVES, MOVES
 from lean_engine.passes.search.moves.branches import hoist_step, merge_branches, share_proof
@@ -24,7 +24,7 @@ from lean_engine.passes.search.moves.haves import (
 from lean_engine.passes.search.moves.holes import fill_holes, fill_some_holes, merge_refines
 from lean_engine.passes.search.moves.patterns import intro_to_fun, merge_intros, merge_patterns
 from lean_engine.passes.search.moves.rewrites import finish_rewrite, merge_rewrites, shorten_calc
-from lean_engine.passes.search.style import tightened
+from lean_engine.passes.search.style import is_more_brittle, tightened
 from lean_engine.passes.search.sweep import Sweep
 from lean_engine.passes.search.tail import Tail
 from lean_engine.passes.search.trials import Notes, Trials
@@ -122,6 +122,7 @@ CASES = {
     "a pattern that is used": (delete_step, "(p : P 0 ∧ P 1) : P 1", "obtain ⟨a, b⟩ := p\nexact b", []),
     "a have that is shadowed": (delete_step, "(p : P 0) : P 3 → P 3", "have h := up p\nintro h\nexact h", ["intro h\nexact h"]),
     "a have that only a named argument spells": (delete_step, "(p : P 0) : P 1", "have h := f0\nexact up (h := p)", ["exact up (h := p)"]),
+    "a have that repeats a hypothesis": (delete_step, "(h : P 0) : P 0 ∧ P 0", "have h : P 0 := h\nexact ⟨h, h⟩", ["exact ⟨h, h⟩"]),
     "a last step with no goal": (delete_step, "(p : P 0) : P 0", "exact p\ndone", ["exact p"]),
     "a have that is the goal": (unwrap_have, ": 1 = 1 ∨ P 0", "have h : 1 = 1 ∨ P 0 := by\n  left\n  rfl\nexact h", ["left\nrfl"]),
     "a term that is the goal": (unwrap_have, "(p : P 0) : P 1", "have h : P 1 :=\n  up p\nexact h", ["exact up p"]),
@@ -131,6 +132,10 @@ CASES = {
     ),
     "a function that is applied": (inline_have, "(p : P 1) : P 2", "have h := @both 1 1 p\nexact h p", ["exact @both 1 1 p p"]),
     "a field": (inline_have, "(x : Nat) : 1 + x = x + 1", "have h := Nat.add_comm x 1\nexact h.symm", ["exact (Nat.add_comm x 1).symm"]),
+    "a substitution": (inline_have, "(x : Nat) (p : P (x + 1)) : P (1 + x)", "have h := Nat.add_comm x 1\nexact h ▸ p", ["exact Nat.add_comm x 1 ▸ p"]),
+    "an item of another tactic's list": (
+        inline_have, "(x : Nat) : 0 < f x", "have h := f_pos x\nsolve_by_elim only [h]", ["solve_by_elim only [f_pos x]"],
+    ),
     "a list within a list": (inline_have, ": P 0 ∨ f 0 ≠ 0", "have h : 0 < f 0 := by simp [f0]\nsimp [Nat.ne_of_gt h]", []),
     "tactics after using": (inline_have, "(x : Nat) (k : 1 < x) : ¬ x = 0", "have h : x ≠ 0 := by omega\nsimpa using h", []),
     "a fact for a list of lemmas": (
@@ -159,6 +164,10 @@ CASES = {
     "an inner argument": (
         defer_have, "(k : P 0) : (1 = 1 ∧ P 0) ∨ P 1", "have h : 1 = 1 := by\n  rfl\nleft\nexact ⟨h, k⟩", ["left\nrefine ⟨?_, k⟩\nrfl"],
     ),
+    "the whole closing term": (defer_have, ": (1 = 1 ∨ P 0) ∨ P 1", "have h : 1 = 1 ∨ P 0 := by\n  left\n  rfl\nleft\nexact h", ["left\nleft\nrfl"]),
+    "an argument after a block": (
+        defer_have, ": 0 < 1 ∧ 1 = 1", "have h : 1 = 1 := by\n  rfl\nexact And.intro (by omega) h", ["apply And.intro (by omega)\nrfl"],
+    ),
     "a fact that an earlier step needs": (
         defer_have, ": f 0 = f 0 ∧ 1 = f 0", "have h : f 0 = 1 := by\n  exact f0\nrw (occs := [1, 2]) [h]\nexact ⟨rfl, h.symm⟩", [],
     ),
@@ -177,6 +186,10 @@ CASES = {
     ),
     "a premise with custom brackets": (
         bind_in_have, ": True", "have h : ⟬1, 2⟭ = 4 → 0 < 1 := by\n  intro e\n  omega\ntrivial", ["have h (e : ⟬1, 2⟭ = 4) : 0 < 1 := by\n  omega\ntrivial"],
+    ),
+    "a premise without a name": (
+        bind_in_have, ": True", "have h : ∀ (i : Nat) (_ : 1 < i), 0 < i := by\n  intro i _\n  omega\ntrivial",
+        ["have h (i : Nat) (_ : 1 < i) : 0 < i := by\n  omega\ntrivial"],
     ),
     "an intro under other names": (bind_in_have, ": True", "have h : ∀ i, i < i + 1 := by\n  intro j\n  omega\ntrivial", []),
     "a type that the term gives": (drop_have_type, ": f 3 ≠ 0", "have h : 0 < f 3 :=\n  f_pos 3\nomega", ["have h := f_pos 3\nomega"]),
@@ -267,8 +280,9 @@ def accepted(lean, text):
 
 
 def tail_of(lean, statement, proof):
-    tree = lean.resolve(accepted(lean, theorem(statement, proof))).tree
-    return Tail.of(tree.find(BLOCK)[0])
+    command = accepted(lean, theorem(statement, proof))
+    block = lean.resolve(command).tree.find(BLOCK)[0]
+    return Tail.of(block, in_scope=command.outline.blocks[0].steps[0].locals)
 
 
 @pytest.fixture(scope="module")
@@ -344,6 +358,37 @@ def test_a_closer_gets_whole_items_that_are_in_scope(lean):
     tail = tail_of(lean, statement, "intro h\nrw [e ⟬x, 1⟭, h]\nunfold plus\nrfl")
 
     assert Arguments.of(tail, []).items == ("e ⟬x, 1⟭", "plus")
+    tail = tail_of(lean, "(a b : Nat) (e : T.a a = .a b) : f b = f a", "injection e with h\nrw [h]")
+    assert Arguments.of(tail, []).items == ()
+
+
+@pytest.mark.parametrize(
+    ("statement", "proof", "expected"),
+    [
+        (": f (f 0) = 2", "rw [f0]\nrw [f1]", "rw [f0, f1]"),
+        ("(p : P 1) : P (f 0)", "rw [f0]\nexact p", "simpa [f0] using p"),
+        (": 2 = f 1 + 0", "rw [<- f1]\nrfl", "simp [← f1]"),
+        ("(b : Bool) : (b && b) = b", "cases b with\n| false => rfl\n| true => rfl", "cases b <;> rfl"),
+        ("(t) : count t = t.length", "induction t with\n| nil => rfl\n| cons a t ih => simp [count, ih]", "induction t <;> grind [count]"),
+    ],
+)  # fmt: skip
+def test_a_closer_is_made_from_what_the_tail_used(lean, statement, proof, expected):
+    tail = tail_of(lean, statement, proof)
+    arguments = Arguments.of(tail, accepted(lean, theorem(statement, proof)).outline.mentions)
+
+    closers = [*light_closers(tail, arguments), *heavy_closers(tail, arguments, lambda _: True)]
+
+    assert expected in [closer.text for closer in closers]
+    accepted(lean, theorem(statement, expected))
+
+
+@pytest.mark.parametrize(
+    ("new", "is_brittle"),
+    [("simp [a]\nexact h", True), ("simp only [a]\nexact h", False), ("simp [a] at h\nexact h", False), ("simp [a]\nomega", False)],
+)  # fmt: skip
+def test_no_rigid_step_is_put_after_a_bare_simp(parse, new, is_brittle):
+    old = Tail.of(parse("rw [a]\nrw [b]\nexact h"))
+    assert is_more_brittle(old, parse(new).parts) == is_brittle
 
 
 @pytest.mark.parametrize(
@@ -364,6 +409,8 @@ def test_unused_arguments_go_with_their_punctuation(parse, unused, after):
         ("exact g -- Why.\n  b", None),
         ('exact g "a\n  b"', None),
         ("exact { a := 1\n        b := 2 }", None),
+        ("exact { a := 1,\n        b := 2 }", "exact { a := 1, b := 2 }"),
+        ("exact by { left\n           rfl }", None),
     ],
 )
 def test_lines_are_joined_only_if_the_meaning_stays(parse, text, flat):
@@ -389,6 +436,12 @@ def test_a_short_block_moves_up(lean, proof, tight):
 def test_a_line_is_not_broken_deep_in_a_term(parse, brackets):
     deep = f"exact f ⟪g, {brackets.format('a' * 50, 'b' * 50)}⟫"
     assert wrapped(parse(deep)) == deep.replace("f ", "f\n  ")
+
+
+@pytest.mark.parametrize("text", ["· -- {}\n  rfl", "exact up (up p) -- {}"])
+def test_a_line_is_not_broken_for_its_comment(parse, text):
+    text = text.format("x" * 100)
+    assert wrapped(parse(text)) == text
 
 
 def test_no_line_ends_in_a_semicolon(parse):

@@ -1,5 +1,6 @@
 """The state and the wip branch of an earlier release resume in every loop."""
 
+from loops.state.checklist_syntax import AUDIT_TAG
 from tests.mock_models import verdict
 from tests.projects import project_with_old_state
 
@@ -32,3 +33,17 @@ def test_held_and_interrupted_edits_get_their_verdicts_without_new_work(tmp_path
     sources = project.on_wip("Lib/A.lean") + project.on_wip("Lib/B.lean")
     assert (sources.count("_spare"), sources.count("sorry")) == (1, 1)
     assert "candidates" not in project.git("for-each-ref")
+
+
+def test_a_run_without_an_agent_retires_only_the_old_tasks_that_it_looked_for(tmp_path):
+    project = project_with_old_state(tmp_path)
+    gone = ["Search for shorter proofs in `Gone.lean`", "Shorten `Gone.lean`"]
+    with (project.state() / "compress_tasks.md").open("a") as checklist:
+        checklist.writelines(f"- [ ] {text} {AUDIT_TAG}\n" for text in gone)
+
+    project.leanloop("compress")
+    rows = project.rows()
+    project.leanloop("compress")
+
+    assert [project.tasks()[text] for text in gone] == ["done", "open"]
+    assert project.rows() == rows

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -57,6 +55,10 @@ from lean_engine.passes.proving import cascade
 evaluation = cascade.STAGES["evaluation"]
 cascade.STAGES["evaluation"] = lambda goal: goal.absent if "n" in goal.variables else evaluation(goal)
 """
+A_CRASH_AFTER_THE_HINTS = """
+from loops.workers import hints
+hints.with_hints = lambda goal, names: goal.absent
+"""
 A_BUILD_THAT_TIMES_OUT = """
 from lean_engine.build.workspace import Workspace
 from lean_engine.snapshot.module import Message
@@ -69,17 +71,8 @@ Workspace.build = slow
 """
 
 
-def run_after(prelude, project, loop="compress", expect=0):
-    """Runs a loop in a Python that has first run `prelude`."""
-    program = f"{prelude}\nfrom loops.cli import app\napp.main()"
-    command = [sys.executable, "-c", program, *project.command(loop)[3:]]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    assert done.returncode == expect, done.stderr
-    return done
-
-
 def searched(project):
-    return sorted(re.findall(r"searched (\w+)", run_after(LIST_SEARCHES, project).stdout))
+    return sorted(re.findall(r"searched (\w+)", project.after(LIST_SEARCHES).stdout))
 
 
 def test_a_change_set_over_several_files_lands_or_is_dropped_as_one(make_project):
@@ -88,7 +81,7 @@ def test_a_change_set_over_several_files_lands_or_is_dropped_as_one(make_project
     top = "import Lib.Olda\nimport Lib.Oldb\n" + pin("Lib.lean", "import Lib.Oldb\n")
     project = make_project({"Lib.lean": top, "Lib/Olda.lean": old["a"], "Lib/Oldb.lean": old["b"]})
 
-    run_after(MOVING_PASS, project)
+    project.after(MOVING_PASS)
 
     changed = project.git("diff", "--name-status", "--no-renames", "main", "wip/main")
     assert changed.split() == ["M", "Lib.lean", "A", "Lib/Newa.lean", "D", "Lib/Olda.lean"]
@@ -96,6 +89,7 @@ def test_a_change_set_over_several_files_lands_or_is_dropped_as_one(make_project
     assert project.on_wip("Lib/Newa.lean") == "theorem a : True := trivial\n"
     (ban,) = bans(project)
     assert [ban["file"], *ban["other_files"]] == ["Lib/Oldb.lean", "Lib/Newb.lean", "Lib.lean"]
+    assert "Banned: an edit of b: [compile] Lib.lean" in project.leanloop("status").stdout
     assert json.loads((project.state() / "cycles/0001/moves.json").read_text()) == {"move": 4}
 
 
@@ -105,7 +99,7 @@ def test_the_pass_in_the_manual_works_as_it_says(make_project):
     kept = "theorem two : True := by\n  skip\n  exact trivial\n"
     project = make_project({"Lib.lean": f"theorem one : True := by\n  exact trivial\n{kept}"})
 
-    run_after(example + listing, project)
+    project.after(example + listing)
 
     assert project.on_wip("Lib.lean") == f"theorem one : True := trivial\n{kept}"
 
@@ -182,9 +176,10 @@ def test_a_file_is_searched_again_when_a_rule_limit_or_pin_changes(make_project)
 def test_a_search_that_failed_is_not_done_and_the_next_run_repeats_it(make_project, prelude, why):
     project = make_project({"Lib.lean": VERBOSE})
 
-    done = run_after(prelude, project)
+    done = project.after(prelude)
 
     assert why in done.stderr and "the next run tries again" in done.stdout
+    assert why.partition('why="')[2] in project.leanloop("status").stdout
     assert len(project.rows()) == 1 and set(project.tasks().values()) == {"open"}
     assert not bans(project)
     project.leanloop("compress")
@@ -198,8 +193,9 @@ def test_the_cascade_tries_again_after_a_failure_and_after_a_new_lemma(make_proj
     def tried():
         return [[a["declaration"] for a in row["proof_attempts"]] for row in project.rows("prove")]
 
-    done = run_after(A_STAGE_THAT_RAISES, project, "prove", expect=3)
+    done = project.after(A_STAGE_THAT_RAISES, loop="prove", expect=3)
     assert 'event="Skipping a proof" file=Lib.lean line=1 why="AttributeError' in done.stderr
+    assert re.search(r"tries again:\s+Try the tactic cascade.*AttributeError", done.stdout)
     assert tried() == [["hard"]]
     project.leanloop("prove", expect=3)
     assert tried() == [["hard"], ["easy"]]
@@ -209,3 +205,40 @@ def test_the_cascade_tries_again_after_a_failure_and_after_a_new_lemma(make_proj
     project.commit({"Lib.lean": project.on_wip("Lib.lean").replace(HARD, lemma + HARD)})
     project.leanloop("prove")
     assert "theorem hard : f 2 = 5 := by exact known" in project.on_wip("Lib.lean")
+
+
+def test_a_search_that_keeps_failing_does_not_pay_the_auditor_again(make_project, models):
+    project = make_project({"Lib.lean": VERBOSE})
+    models.script(planner=[{"task": 1, "strategy": ""}], auditor=[{"tasks": []}])
+    worker = "sed -i '/first\\|second/d' Lib.lean"
+    options = ("--planner", "openai", "--worker", "command", "--worker-command", worker)
+
+    for _ in range(2):
+        done = project.after(NO_MEMORY_FOR_PASSES, *options, env=models.environment)
+        assert "the next run tries again" in done.stdout
+
+    assert len(models.requests["auditor"]) == 1
+
+
+def test_hints_that_are_paid_for_in_vain_get_their_task_parked(make_project, models):
+    config = 'max_attempts = 1\nbackoff = 0\n[[hints]]\nprovider = "openai"\nmodel = "retriever"\n'
+    project = make_project({"Lib.lean": OPAQUE + HARD, "leanloop.toml": config})
+    models.script(hinter=[{"lemmas": ["start"]}])
+
+    for _ in range(2):
+        project.after(A_CRASH_AFTER_THE_HINTS, loop="prove", expect=3, env=models.environment)
+
+    assert len(models.requests["hinter"]) == 1
+    assert project.tasks("prove")["Ask for hints for `hard` in `Lib.lean`"] == "parked"
+
+
+def test_the_task_of_an_example_is_not_done_just_because_its_line_moved(make_project):
+    example = HARD.replace("theorem hard", "example")
+    project = make_project({"Lib.lean": OPAQUE + example})
+    project.leanloop("prove", expect=3)
+    tasks = project.tasks("prove")
+
+    project.commit({"Lib.lean": f"{OPAQUE}\n\n{example}"})
+    project.leanloop("prove", expect=3)
+
+    assert "open" in tasks.values() and project.tasks("prove") == tasks

@@ -96,7 +96,7 @@ def test_a_full_scratch_disk_is_named_and_costs_no_edit(project):
     assert "exit status 2" in done.stdout
     assert "is full. Free some space, or name a folder on another disk" in done.stderr
     assert "Traceback" not in done.stderr
-    assert [(row["outcome"], row["resumes"]) for row in project.rows()] == [("outage", None), ("landed", 1)]  # fmt: skip
+    assert [(row["outcome"], row["resumes"]) for row in project.rows()] == [("interrupted", None), ("landed", 1)]  # fmt: skip
 
 
 def test_a_run_uses_the_projects_prompt_and_sleeps_between_cycles(project, tmp_path):

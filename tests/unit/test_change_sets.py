@@ -115,7 +115,7 @@ def test_a_ban_is_for_the_whole_change_set_and_none_of_its_parts(tmp_path):
     assert ChangeSet("move", (SHORTEN,)) not in bans and ChangeSet("move", (CREATE,)) not in bans
 
 
-@pytest.mark.parametrize(("gate", "lasts"), [("compile", True), ("heartbeats", False), ("rules", False)])  # fmt: skip
+@pytest.mark.parametrize(("gate", "lasts"), [("compile", True), ("heartbeats", False), ("rules", False), ("statements", False)])  # fmt: skip
 def test_a_ban_for_a_rule_or_limit_ends_when_those_change(tmp_path, gate, lasts):
     file, change = tmp_path / "rejected.json", ChangeSet("search", (SHORTEN,))
     Bans(file, SNAPSHOT, "strict").add(change, gate, "Rejected.")

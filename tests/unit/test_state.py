@@ -100,7 +100,7 @@ def test_parking_a_task_logs_why(tmp_path):
         for cycle in (1, 2):
             history.state.checklist.write_text("- [>] Hard\n")
             row = Row(cycle=cycle, branch="b", worker="codex", tasks=["Hard"], stages=[Stage.WORK], outcome=Outcome.REJECTED, gate_failure=f"[size] Fault {cycle}.")  # fmt: skip
-            agenda.settle(row)
+            agenda.mark_after_cycle(row)
             history.append(row)
 
     why = "2 attempts failed, the last in cycle 2: [size] Fault 2"

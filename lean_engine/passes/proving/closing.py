@@ -42,11 +42,6 @@ def attempt_inputs(context: Context, theorem: Constant, text: str | None = None)
     )
 
 
-def is_current(attempt: ProofAttempt, inputs: str) -> bool:
-    """Whether it was a run of the cascade under these inputs. Old attempts recorded none."""
-    return not attempt.hints and (inputs in attempt.inputs or not attempt.inputs)
-
-
 class CloseSorries(Pass):
     """One change set for each declaration in which a sorry is closed."""
 

@@ -56,7 +56,7 @@ class AxiomLimits:
         self._snapshot, self._editable = snapshot, editable
         self._default = AxiomLimit(tuple(sorted(allowed)))
         self._limits: dict[Place, AxiomLimit] = {}
-        self._unsteady: dict[AxiomLimit, frozenset[str]] = {self._default: frozenset()}
+        self._constants_to_avoid: dict[AxiomLimit, frozenset[str]] = {self._default: frozenset()}
         uses = {constant.id: constant.uses for constant in snapshot.constants.values()}
         for limit, pinned in self._by_limit(pins).items():
             for identifier in reach(pinned, uses):
@@ -86,12 +86,12 @@ class AxiomLimits:
     def of(self, module: Module, index: int) -> AxiomLimit:
         return self._limits.get((module.name, index), self._default)
 
-    def unsteady(self, limit: AxiomLimit) -> frozenset[str]:
+    def constants_to_avoid(self, limit: AxiomLimit) -> frozenset[str]:
         """The constants that a proof under this limit must not start to use.
 
         Each rests on a proof with a looser limit, so another edit could give it further axioms.
         """
-        if limit not in self._unsteady:
+        if limit not in self._constants_to_avoid:
             constants = self._snapshot.constants
             looser = [
                 constant.id
@@ -100,5 +100,5 @@ class AxiomLimits:
                 and not self._limits.get(place, self._default).is_within(limit)
             ]
             reached = reach(looser, self._snapshot.users)
-            self._unsteady[limit] = frozenset(constants[user].name for user in reached)
-        return self._unsteady[limit]
+            self._constants_to_avoid[limit] = frozenset(constants[user].name for user in reached)
+        return self._constants_to_avoid[limit]

@@ -13,7 +13,7 @@ class Bounds:
     """The axioms that a new proof may rest on, and the part of the old that stays as it is."""
 
     axioms: AxiomLimit
-    unsteady: frozenset[str] = frozenset()
+    constants_to_avoid: frozenset[str] = frozenset()
     """Constants that it must not start to use, as their own axioms may change."""
     assertions: frozenset[str] = frozenset()
     """The words in it that start an assertion."""
@@ -32,6 +32,6 @@ class Bounds:
         return (
             new.is_faithful_to(original, untrusted)
             and self.axioms.holds(new.axioms, original.axioms)
-            and self.unsteady.isdisjoint(new.uses - original.uses)
+            and self.constants_to_avoid.isdisjoint(new.uses - original.uses)
             and new.text.startswith(original.text[: self.first_free(original)])
         )

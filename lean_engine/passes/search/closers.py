@@ -82,10 +82,13 @@ class Arguments:
         bound = bound_in(*tail.steps)
 
         def in_scope(node: Node) -> bool:
-            return bound.isdisjoint(used_in(node) - bound_in(node))
+            """Lean records no binder for some names, such as those that `injection` gives."""
+            free = used_in(node) - bound_in(node)
+            return bound.isdisjoint(free) and all(local.name in tail.in_scope for local in free)
 
         listed = [item for step in tail.steps for node in step.walk() for item in listed_by(node)]
         items = tuple(filter(None, map(one_line, filter(in_scope, listed))))
+        items = tuple(re.sub("^<-", "←", item) for item in items)
         named = dict.fromkeys(m.name for m in mentions if m.is_lemma or m.name in items)
         last = tail.steps[-1]
         call = read_call(last)

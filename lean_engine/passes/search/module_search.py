@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.proofs import Proof
-from lean_engine.passes.search.trials import Notes, coarse
+from lean_engine.passes.search.trials import Notes, rounded_up
 from lean_engine.passes.walk import Gaps, Lean, walk
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Module
@@ -34,7 +34,7 @@ class Memory(BaseModel):
         return versions and [v for v in versions if proof.key(v.text) in self.versions]
 
     def remember(self, proof: Proof, versions: list[Version]) -> None:
-        """Whichever version lands has been searched too, and can still become a shorter one."""
+        """Also under the text of each version, so that it is not searched again once it lands."""
         self.versions[proof.key(proof.text)] = versions
         for landed in versions:
             self.versions[proof.key(landed.text)] = [
@@ -71,7 +71,7 @@ class ModuleSearch:
                 found[index] = versions
                 memory.remember(proof, versions)
         # This scales the budgets. It is in no key, since each edit to the module changes it.
-        unit = coarse(module.heartbeats / max(1, module.size.normalized_loc))
+        unit = rounded_up(module.heartbeats / max(1, module.size.normalized_loc))
         notes = Notes(unit=unit, forbidden=self.forbidden_tactics)
         saved_at = time.time()
 

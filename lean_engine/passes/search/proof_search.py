@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from lean_engine.passes.search.bounds import Bounds
 from lean_engine.passes.search.sweep import Edit, Kind, Sweep
-from lean_engine.passes.search.trials import Notes, Trials, coarse
+from lean_engine.passes.search.trials import Notes, Trials, rounded_up
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.syntax.layout import without_items
 from lean_engine.syntax.source import measure
@@ -116,7 +116,7 @@ class ProofSearch:
 
     def _elaborate(self, edit: Edit) -> Elaborated:
         if edit.text not in self._elaborated:
-            cap = coarse(4 * self._original.heartbeats + 4000)
+            cap = rounded_up(4 * self._original.heartbeats + 4000)
             self._elaborated[edit.text] = self._session.elaborate(edit.text, cap=cap)
             self._notes.heartbeats_by_move["confirm"] += self._elaborated[edit.text].heartbeats
         return self._elaborated[edit.text]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
-from lean_engine import syntax
+from lean_engine import probe, syntax
 from lean_engine.passes.inputs import Candidate, words_of
 from lean_engine.passes.interface import Context
 from lean_engine.passes.search.axiom_limits import AxiomLimits
@@ -16,7 +16,7 @@ from lean_engine.snapshot.pins import find_pins
 from lean_engine.syntax.source import code_tokens
 from plumbing.files import digest
 
-SEARCH_CODE = (Path(__file__).parent, Path(syntax.__file__).parent)
+SEARCH_CODE = [Path(file).parent for file in (__file__, syntax.__file__, probe.__file__)]
 SEARCH_VERSION = digest(
     [path.read_bytes() for folder in SEARCH_CODE for path in sorted(folder.rglob("*.py"))]
 )
@@ -41,7 +41,7 @@ class Proof:
     def key(self, text: str) -> str:
         """What to remember a search under, if the command had this text."""
         named = [
-            (each.meaning, each.name in self.untrusted, each.name in self.bounds.unsteady)
+            (each.meaning, each.name in self.untrusted, each.name in self.bounds.constants_to_avoid)
             for word in sorted(words_of(text[self.body_start :]))
             for each in self.candidates.get(word, ())
         ]
@@ -85,7 +85,7 @@ class Survey:
         context, command = self._context, module.commands[index]
         limit = self._limits.of(module, index)
         assertions = frozenset(context.assertions[module.name].get(index, ()))
-        bounds = Bounds(limit, self._limits.unsteady(limit), assertions)
+        bounds = Bounds(limit, self._limits.constants_to_avoid(limit), assertions)
         within_reach = context.inputs.used_unnamed(module.name)
         inputs = digest(
             SEARCH_VERSION,
@@ -94,7 +94,7 @@ class Survey:
             limit,
             sorted(assertions),
             sorted(within_reach & self._untrusted),
-            sorted(within_reach & bounds.unsteady),
+            sorted(within_reach & bounds.constants_to_avoid),
         )
         text = whole_text(module, command)
         assert command.body_start is not None

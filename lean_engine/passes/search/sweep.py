@@ -113,7 +113,7 @@ class Sweep:
         step = block.steps[index]
         is_provable = step.proves and step.goals and block.steps[-1].closes
         node = self._node_of(block) if is_provable and step.start >= self._first_free else None
-        tail = Tail.of(node, index) if node else None
+        tail = Tail.of(node, index, step.locals) if node else None
         # An edit may have made Lean read the steps before it in another way.
         return Site(step, tail) if tail and tail.steps and tail.start == step.start else None
 

@@ -1,6 +1,6 @@
 """What a move works on."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lean_engine.syntax.layout import reindented
@@ -14,10 +14,12 @@ class Tail:
     steps: Sequence[Node]
     column: int
     """That of the block. The first line of a tail's text lacks this indentation."""
+    in_scope: Collection[str] = ()
+    """The names of the variables and hypotheses before its first step."""
 
     @classmethod
-    def of(cls, block: Node, first: int = 0) -> "Tail":
-        return cls(block.parts[first:], block.column)
+    def of(cls, block: Node, first: int = 0, in_scope: Collection[str] = ()) -> "Tail":
+        return cls(block.parts[first:], block.column, in_scope)
 
     @property
     def source(self) -> str:

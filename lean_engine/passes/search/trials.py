@@ -18,7 +18,7 @@ MOST_UNITS = 24
 UNITS_PER_SAVED_LINE = 4
 
 
-def coarse(heartbeats: float) -> int:
+def rounded_up(heartbeats: float) -> int:
     """Budgets move in doublings, so that noise in a count changes no decision."""
     return max(SMALLEST_UNIT, 1 << int(heartbeats).bit_length())
 
@@ -71,7 +71,9 @@ class Trials:
     def cost(self, move: str, site: Site, tactics: str, cap: int | None = None) -> int | None:
         """What the tactics cost, if they close the goals."""
         spent = self.session.heartbeats_spent
-        cap = cap or coarse(2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit)
+        cap = cap or rounded_up(
+            2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit
+        )
         trial = self.session.attempt(self.command, site.step, site.indented(tactics), cap)
         self.notes.heartbeats_by_move[move] += self.session.heartbeats_spent - spent
         is_clean = set(headlines(trial.warnings)) <= set(headlines(self.command.warnings))
@@ -86,7 +88,7 @@ class Trials:
         if lesson in self.notes.needed:
             return False
         share = self.command.heartbeats * len(site.tail.text) / len(self.command.text)
-        cap = coarse(2 * share + UNITS_FOR_AUTOMATION * self.notes.unit)
+        cap = rounded_up(2 * share + UNITS_FOR_AUTOMATION * self.notes.unit)
         is_accepted = self.cost(move, site, new, cap) is not None
         if lesson and not is_accepted:
             self.notes.needed.add(lesson)
@@ -113,7 +115,7 @@ class Trials:
         """Without the arguments that it does not need."""
         if closer.name == "rw":
             return closer, cost
-        cap = coarse(cost)
+        cap = rounded_up(cost)
         # These also close a goal of any kind that is a hypothesis, which would puzzle a reader.
         if (
             closer.name in ("omega", "linarith")

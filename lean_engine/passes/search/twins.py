@@ -10,7 +10,7 @@ from lean_engine.passes.search.allowance import proposal_within_allowance
 from lean_engine.passes.search.module_search import ModuleSearch
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.proofs import Proof, survey
-from lean_engine.passes.search.trials import Notes, coarse
+from lean_engine.passes.search.trials import Notes, rounded_up
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.syntax import kinds
@@ -65,7 +65,10 @@ class CiteTwins(FilePass):
         proofs, found = survey(self.context).proofs_in(module.name), {}
         for index, twin in twins.items():
             proof = proofs[index]
-            about_twin = (self.context.inputs.meaning(twin.id), twin.name in proof.bounds.unsteady)
+            about_twin = (
+                self.context.inputs.meaning(twin.id),
+                twin.name in proof.bounds.constants_to_avoid,
+            )
             found[index] = replace(proof, inputs=digest(proof.inputs, about_twin))
         return found
 
@@ -88,7 +91,7 @@ def _cited(
     tree = session.parse_command(proof.text)
     for text in _citing(tree, proof.body_start, names[index]) if tree else ():
         if measure(text).is_below(size):
-            result = session.elaborate(text, cap=coarse(4 * original.heartbeats + 4000))
+            result = session.elaborate(text, cap=rounded_up(4 * original.heartbeats + 4000))
             if proof.bounds.hold(result, original, proof.untrusted):
                 saved = size.normalized_loc - measure(text).normalized_loc
                 extra = result.heartbeats - original.heartbeats

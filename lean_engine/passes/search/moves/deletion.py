@@ -18,7 +18,9 @@ def delete_step(tail: Tail) -> Iterator[str]:
     """The first step goes, or a last one that may have nothing left to do."""
     first, *rest = tail.steps
     may_go = rest and first.keyword not in ESSENTIAL and not is_branch(first)
-    if may_go and bound_in(first).isdisjoint(used_in(*rest)):
+    # A name that it binds may have had as good a meaning before.
+    lost = {local for local in bound_in(first) if local.name not in tail.in_scope}
+    if may_go and (not lost or lost.isdisjoint(used_in(*rest))):
         yield tail.without_first()
     if len(rest) == 1 and rest[0].keyword in MAY_HAVE_NO_GOAL:
         yield first.text

@@ -1,6 +1,7 @@
 """Edits that do away with a `have`, or with a part of it."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from lean_engine.passes.search.moves.terms import Term, as_term, read_term, stands_alone
 from lean_engine.passes.search.tail import Tail
@@ -65,7 +66,11 @@ def defer_have(tail: Tail) -> Iterator[str]:
     found, proof = uses(have.local, *tail.steps[1:]), _proof_below(have, tail.column)
     if not proof or len(found) != 1 or found[0].start < term.start or not is_local_name(found[0]):
         return
-    if comments(tail.text) or term.find(kinds.BY) or not is_plain(last) or not one_line(last):
+    is_in_a_block = any(uses(have.local, block) for block in term.find(kinds.BY))
+    if comments(tail.text) or is_in_a_block or not is_plain(last) or not one_line(last):
+        return
+    if found[0] is term:
+        yield tail.without_first({last: proof})
         return
     if term.kind == kinds.APPLICATION and found[0] is term.children[-1]:
         head = f"apply {one_line(term, {found[0]: ''})}".rstrip()
@@ -207,7 +212,8 @@ def _first_binder(claim: Node, names: list[str]) -> tuple[str, int]:
     text = joined(claim.source[binders[0].start : binders[-1].end])
     if claim.kind == kinds.ARROW:
         return f"({names[0]} : {text})", 1
-    bound = [n.text for binder in binders for n in binder.children or [binder] if n.is_binder]
+    heads = (takewhile(lambda n: n.text != ":", b.children or [b]) for b in binders)
+    bound = [n.text for head in heads for n in head if n.is_binder or n.text == "_"]
     if claim.kind not in (kinds.FORALL, kinds.DEPENDENT_ARROW) or bound != names[: len(bound)]:
         return "", 0
     return f"({text})" if claim.child(kinds.TYPE) else text, len(bound)

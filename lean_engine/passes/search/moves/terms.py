@@ -11,6 +11,8 @@ HEAVY = ("grind", "simp_all", "aesop", "nlinarith")
 SHORT_TACTIC = 40
 BEFORE_A_WHOLE_TERM = ("exact", "apply", "using", ":=", "=>", "↦", "[", ",")
 
+STARTS_WITH_A_TERM = (kinds.APPLICATION, kinds.SUBSTITUTION)
+
 
 @dataclass(frozen=True)
 class Term:
@@ -31,8 +33,8 @@ class Term:
         return self.kind in (kinds.BY, kinds.FUN, kinds.TUPLE) or self.text == "rfl"
 
     def in_place_of(self, node: Node) -> str:
-        is_applied = node.parent and node.parent.kind == kinds.APPLICATION and not node.previous
-        is_bare = stands_alone(node) or (is_applied and self.takes_more_arguments)
+        leads = node.parent and node.parent.kind in STARTS_WITH_A_TERM and not node.previous
+        is_bare = stands_alone(node) or (leads and self.takes_more_arguments)
         return self.text if is_bare else self.as_argument
 
 
@@ -42,6 +44,8 @@ RFL = Term("rfl", IDENTIFIER, is_atomic=True)
 def stands_alone(node: Node) -> bool:
     """Whether any term could take its place without parentheses."""
     parent, previous = node.parent, node.previous
+    if parent and len(parent.children) == 1 and stands_alone(parent):
+        return True
     if parent and (parent.kind in (*kinds.LIST_ITEMS, kinds.TARGET) or is_bracketed(parent)):
         return True
     return bool(previous and previous.kind == TOKEN and previous.text in BEFORE_A_WHOLE_TERM)
