@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "loops" / "example"
 LAKEFILE = 'name = "lib"\ndefaultTargets = ["Lib"]\n\n[[lean_lib]]\nname = "Lib"\n'
 HISTORY_SCHEMA = json.loads((ROOT / "state_schemas" / "history.schema.json").read_text())
+ROW_VALIDATOR = jsonschema.Draft202012Validator(HISTORY_SCHEMA)
 
 VERBOSE = """\
 /-- Addition commutes. -/
@@ -113,7 +114,7 @@ class Repository:
         path = self.state(loop) / "history.jsonl"
         rows = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
         for row in rows:
-            jsonschema.validate(row, HISTORY_SCHEMA)
+            ROW_VALIDATOR.validate(row)
         return rows
 
     def outcomes(self, loop="compress"):

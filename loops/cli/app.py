@@ -1,5 +1,7 @@
 """The command line. It imports the rest only when a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -35,6 +37,7 @@ LOOPS = {
     "prove": ("Close sorries on a wip branch.", "--worker codex --max-cost 20"),
 }
 HERE = Path()
+ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _option(metavar: str, description: str) -> Any:
@@ -216,4 +219,7 @@ def demo(
 
 
 def main(*leading: str) -> None:
+    # Imports and snapshots make many objects and little garbage, so collecting often is wasted.
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     app([*leading, *sys.argv[1:]], prog_name="leanloop")
