@@ -5,14 +5,13 @@ import tarfile
 import tempfile
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import aristotlelib as sdk
 
 from agent_clients.caller import Outage, Refused
 from plumbing.secrets import redacted
 
-Result = TypeVar("Result")
 RUNNING = (sdk.TaskStatus.UNKNOWN, sdk.TaskStatus.QUEUED, sdk.TaskStatus.IN_PROGRESS)
 LARGEST_RESULT = 2**24
 
@@ -21,7 +20,7 @@ class MaybeSubmitted(Exception):
     """It is not known whether the service took the job. Sending it again could cost twice."""
 
 
-def _call(request: Coroutine[Any, Any, Result]) -> Result:
+def _call[Result](request: Coroutine[Any, Any, Result]) -> Result:
     """Runs a request of the SDK, and turns its errors into leanloop's."""
     try:
         return asyncio.run(request)

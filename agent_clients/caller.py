@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jsonschema
 import structlog
@@ -22,8 +22,6 @@ from plumbing.processes import raise_if_stopped, sleep
 from plumbing.secrets import redacted
 from state_schemas.config import Role
 from state_schemas.history import Usage
-
-Answer = TypeVar("Answer", bound=BaseModel)
 
 TRIES_IN_AN_OUTAGE = 4
 TRIES_FOR_A_VALID_ANSWER = 3
@@ -100,7 +98,7 @@ class Caller:
             raise (Unusable if reply.failure.kind == "unusable" else Outage)(self._describe(reply))
         return reply
 
-    def ask(
+    def ask[Answer: BaseModel](
         self,
         instructions: str,
         task: str,

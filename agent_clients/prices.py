@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+lazy import genai_prices
+
 from state_schemas.history import Usage
 
 COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_tokens", "output_tokens")
@@ -9,8 +11,6 @@ COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_tokens", "output_t
 
 def price(usage: Usage, provider: str) -> float | None:
     """In US dollars, or None for a model with no known price."""
-    import genai_prices
-
     counts = genai_prices.Usage(
         input_tokens=usage.input_tokens,
         cache_read_tokens=usage.cached_input_tokens,
@@ -19,7 +19,7 @@ def price(usage: Usage, provider: str) -> float | None:
     )
     try:
         return float(genai_prices.calc_price(counts, usage.model, provider_id=provider).total_price)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
 
 

@@ -58,7 +58,7 @@ class Baseline(BaseModel):
     def of(cls, snapshot: Snapshot) -> Self:
         return cls(entries=list(_entries(snapshot)))
 
-    def following(self, snapshot: Snapshot, *, admit_new: bool) -> "Baseline":
+    def following(self, snapshot: Snapshot, *, admit_new: bool) -> Baseline:
         """The same heartbeats, filed under the names and modules of a later snapshot.
 
         What a deleted declaration cost stays with its module, since its users may now do its work.
@@ -112,7 +112,7 @@ class Baseline(BaseModel):
                     spare[module] += amount
                 owed -= loan
 
-    def after_outside_change(self, before: Snapshot, after: Snapshot) -> "Baseline":
+    def after_outside_change(self, before: Snapshot, after: Snapshot) -> Baseline:
         """Adds what people's commits cost, or subtracts what they saved.
 
         A slowdown from leanloop's own earlier edits still counts against the limit.

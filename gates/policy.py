@@ -41,7 +41,7 @@ class Policy:
         waive: Sequence[str],
         may_decompose: bool = True,
         may_reword: Sequence[str] = (),
-    ) -> "Policy":
+    ) -> Policy:
         """This policy with the permissions that a task or the options of `check` give."""
         return replace(
             self,

@@ -12,6 +12,8 @@ from pathlib import Path
 import platformdirs
 import structlog
 from flufl.lock import Lock
+lazy import rattler
+lazy from rattler.exceptions import SolverError
 
 from plumbing.errors import SetupError
 from plumbing.processes import run
@@ -83,8 +85,6 @@ class NotOnCondaForge(Exception):
 def install_from_conda_forge(package: str, version: str, prefix: Path) -> Path:
     complete = prefix / "installed"
     if not complete.exists():
-        import rattler
-        from rattler.exceptions import SolverError
 
         async def download() -> None:
             system = rattler.VirtualPackage.detect()

@@ -6,15 +6,13 @@ import os
 import re
 import uuid
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from plumbing.errors import SetupError, warn_once
 
 MAX_TYPED_BYTES = 8 * 2**20
-
-Record = TypeVar("Record")
 
 
 def decode_typed(data: bytes, name: str) -> str:
@@ -79,7 +77,7 @@ def _adapter(form: Any) -> TypeAdapter[Any]:
     return TypeAdapter(form)
 
 
-def read_record(
+def read_record[Record](
     path: Path, form: type[Record], remedy: str = "Delete it, and run leanloop again."
 ) -> Record | None:
     """A JSON file that leanloop wrote for itself, or None if there is none.
@@ -96,7 +94,7 @@ def read_record(
     return record
 
 
-def read_replaceable(path: Path, form: type[Record]) -> Record | None:
+def read_replaceable[Record](path: Path, form: type[Record]) -> Record | None:
     """Like `read_record`, for a file that leanloop can do without. Damage is only a warning."""
     try:
         return read_record(path, form)

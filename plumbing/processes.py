@@ -16,15 +16,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 import psutil
 
 from plumbing import reaper
 from plumbing.errors import Interrupted
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 POLL_SECONDS = 0.1
 GRACE = ((signal.SIGINT, 5), (signal.SIGTERM, 3))
@@ -199,7 +196,9 @@ def run(
     return finished
 
 
-def in_parallel(action: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> list[Result]:
+def in_parallel[Item, Result](
+    action: Callable[[Item], Result], items: Iterable[Item], jobs: int
+) -> list[Result]:
     """Threads are enough: the work itself happens in child processes."""
     pool = ThreadPoolExecutor(jobs)
     try:

@@ -216,7 +216,7 @@ class Row(BaseModel):
             self.stages = [Stage(name) for name in self.seconds if name in list(Stage)]
         return self
 
-    def as_not_landed(self) -> "Row":
+    def as_not_landed(self) -> Row:
         """The row of a cycle that was journalled as landed, but stopped before the branch moved."""
         unchanged = {
             "loc_after": self.loc_before,

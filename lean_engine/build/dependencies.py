@@ -66,7 +66,7 @@ class Package:
     def borrowed(self) -> bool:
         return self.folder is not None and self.folder == self.original
 
-    def requires(self, other: "Package") -> bool:
+    def requires(self, other: Package) -> bool:
         configs = self.original.glob("lake[-f]*.*") if self.original else ()
         word = re.compile(rf"\b{re.escape(other.name)}\b".encode())
         return other is not self and any(word.search(path.read_bytes()) for path in configs)

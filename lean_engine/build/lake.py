@@ -16,7 +16,7 @@ from lean_engine.build.targets import Targets, module_path
 from lean_engine.snapshot.module import Message
 from lean_engine.toolchain import Toolchain, parse_variables
 from plumbing.errors import SetupError
-from plumbing.files import Record, digest, read_record, write_atomically
+from plumbing.files import digest, read_record, write_atomically
 from plumbing.processes import Finished, run
 from plumbing.scratch import require_room
 
@@ -78,12 +78,12 @@ class Lake:
         self._sources: dict[str, Path] = {}
         self._declared: dict[str, Targets] = {}
 
-    def in_folder(self, folder: Path) -> "Lake":
+    def in_folder(self, folder: Path) -> Lake:
         return Lake(
             self.toolchain, folder, self._targets, int(self._environment["LEAN_NUM_THREADS"])
         )
 
-    def building(self, modules: Iterable[str]) -> "Lake":
+    def building(self, modules: Iterable[str]) -> Lake:
         """A copy that compiles just these modules, and links no executable."""
         narrowed = copy.copy(self)
         narrowed._targets = [f"+{module}:olean" for module in modules]
@@ -169,7 +169,7 @@ class Lake:
     def ilean(self, module: str) -> Path:
         return self.library / f"{module_path(module)}.ilean"
 
-    def _read(self, path: Path, form: type[Record]) -> Record:
+    def _read[Record](self, path: Path, form: type[Record]) -> Record:
         remedy = f"Delete the build output in {self.library.parents[1]}, and run leanloop again."
         if (record := read_record(path, form, remedy)) is None:
             raise SetupError(f"{path} is missing. {remedy}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
 from plumbing.errors import SetupError
-from plumbing.files import Record, digest, read_record, read_replaceable, write_atomically
+from plumbing.files import digest, read_record, read_replaceable, write_atomically
 
 
 class ModuleCache:
@@ -69,7 +69,7 @@ class ModuleCache:
     def note(self, name: str, text: str) -> None:
         write_atomically(self.folder / f"{name}.note", text, durable=False)
 
-    def noted(self, name: str, form: type[Record]) -> Record | None:
+    def noted[Record](self, name: str, form: type[Record]) -> Record | None:
         with contextlib.suppress(FileNotFoundError):
             path = self.folder / f"{name}.note"
             os.utime(path)

@@ -34,7 +34,7 @@ class TextEdit:
     def lines_saved(self) -> int:
         return measure(self.replaced).normalized_loc - measure(self.text).normalized_loc
 
-    def require_fit(self, source: str | None, others: Iterable["TextEdit"]) -> None:
+    def require_fit(self, source: str | None, others: Iterable[TextEdit]) -> None:
         """`source` is None if there is no such file. `others` are made to the same file."""
         if self.action == "create file" and source is not None:
             fault = "creates a file that exists"
@@ -51,7 +51,7 @@ class TextEdit:
             return source == self.replaced
         return source is not None and source.startswith(self.replaced, self.start)
 
-    def _overlaps(self, other: "TextEdit") -> bool:
+    def _overlaps(self, other: TextEdit) -> bool:
         # Two insertions at one place share no text, but nothing says which comes first.
         return (
             {self.action, other.action} != {"replace"}
@@ -67,7 +67,7 @@ class ChangeSet:
     move: str
     """What kind of change it is, such as `cite`."""
     edits: tuple[TextEdit, ...]
-    needs: tuple["ChangeSet", ...] = field(default=(), repr=False)
+    needs: tuple[ChangeSet, ...] = field(default=(), repr=False)
     """Other change sets, without which this one cannot work."""
     extra_heartbeats: int = 0
     """How much slower Lean gets, if the pass has measured that."""

@@ -33,7 +33,7 @@ class Elaborated:
     """Of each declaration."""
     outline: Outline | None = None
 
-    def is_faithful_to(self, original: "Elaborated", untrusted: Collection[str]) -> bool:
+    def is_faithful_to(self, original: Elaborated, untrusted: Collection[str]) -> bool:
         """`untrusted` names the constants that rest on a sorry or a forbidden axiom."""
         return (
             not self.errors

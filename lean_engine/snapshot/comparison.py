@@ -103,7 +103,7 @@ class Comparison:
 
         def agree(old: str, new: Constant) -> bool:
             mentioned = self.before.mentions(self.before.constants[old]), self.after.mentions(new)
-            return all(map(corresponds, *mentioned))
+            return all(map(corresponds, *mentioned, strict=True))
 
         # A type and its constructors mention each other, so a pair holds until it is refuted.
         while found != (kept := {o: [n for n in ns if agree(o, n)] for o, ns in found.items()}):
@@ -149,7 +149,9 @@ class Comparison:
         return any(constant.id == new for constant in self.equivalents.get(old, ()))
 
     def _identical(self, old: Shape, new: Shape) -> bool:
-        return old.digest == new.digest and all(map(self._corresponds, old.refs, new.refs))
+        if old.digest != new.digest:
+            return False
+        return all(map(self._corresponds, old.refs, new.refs, strict=True))
 
     def same(self, old: Shape, new: Shape) -> bool:
         """Whether two terms are equal up to renames.

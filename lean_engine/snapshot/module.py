@@ -39,7 +39,7 @@ class Shape(BaseModel):
     """A hash of the term with a numbered hole for each of the project's constants."""
     refs: list[str]
     """The ids of the constants in those holes. They are kept apart so that renames can be seen."""
-    plain: "Shape | None" = None
+    plain: Shape | None = None
     """The same with helpers unfolded: type abbreviations in a type, private ones in a body."""
 
 

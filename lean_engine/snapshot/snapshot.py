@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 from lean_engine.snapshot.module import (
     Command,
@@ -295,10 +294,7 @@ class Snapshot:
         }
 
 
-Node = TypeVar("Node")
-
-
-def reach(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> Iterator[Node]:
+def reach[Node](starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> Iterator[Node]:
     """The nodes that can be reached from `starts`, breadth first and `starts` included."""
     pending = list(dict.fromkeys(starts))
     seen = set(pending)

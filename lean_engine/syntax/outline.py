@@ -22,9 +22,9 @@ class Step:
     """No goal is left after it."""
     locals: list[str]
     """The names of the variables and hypotheses of its first goal."""
-    blocks: list["Block"] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
-    def with_inner_steps(self) -> Iterator["Step"]:
+    def with_inner_steps(self) -> Iterator[Step]:
         yield self
         for block in self.blocks:
             for step in block.steps:

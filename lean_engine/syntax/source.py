@@ -124,14 +124,14 @@ class Size(BaseModel, frozen=True):
     normalized_loc: int = 0
     tokens: int = 0
 
-    def __add__(self, other: "Size") -> "Size":
+    def __add__(self, other: Size) -> Size:
         return Size(
             raw_loc=self.raw_loc + other.raw_loc,
             normalized_loc=self.normalized_loc + other.normalized_loc,
             tokens=self.tokens + other.tokens,
         )
 
-    def is_below(self, other: "Size") -> bool:
+    def is_below(self, other: Size) -> bool:
         return self.normalized_loc < other.normalized_loc and self.tokens < other.tokens
 
 

@@ -27,8 +27,8 @@ class Node:
     """The whole text that was parsed. `start` and `end` count its characters."""
     start: int
     end: int
-    children: Sequence["Node"] = field(default=(), repr=False)
-    parent: "Node | None" = field(default=None, repr=False)
+    children: Sequence[Node] = field(default=(), repr=False)
+    parent: Node | None = field(default=None, repr=False)
     local: Local | None = None
     """What an identifier binds or uses. `h.symm` uses `h`."""
     is_binder: bool = False
@@ -50,24 +50,24 @@ class Node:
         return first.text if first.kind == TOKEN else ""
 
     @property
-    def parts(self) -> list["Node"]:
+    def parts(self) -> list[Node]:
         """Its children, without keywords and punctuation."""
         return [child for child in self.children if child.kind != TOKEN]
 
     @property
-    def previous(self) -> "Node | None":
+    def previous(self) -> Node | None:
         """The sibling before it."""
         siblings = self.parent.children if self.parent else [self]
         index = siblings.index(self)
         return siblings[index - 1] if index else None
 
-    def child(self, *kinds: str) -> "Node | None":
+    def child(self, *kinds: str) -> Node | None:
         return next((child for child in self.children if child.kind in kinds), None)
 
-    def token(self, *texts: str) -> "Node | None":
+    def token(self, *texts: str) -> Node | None:
         return next((c for c in self.children if c.kind == TOKEN and c.text in texts), None)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """It and all below it, in the order of the text."""
         pending = [self]
         while pending:
@@ -75,13 +75,13 @@ class Node:
             yield node
             pending += node.children[::-1]
 
-    def find(self, *kinds: str) -> list["Node"]:
+    def find(self, *kinds: str) -> list[Node]:
         return [node for node in self.walk() if node.kind in kinds]
 
-    def leaves(self) -> list["Node"]:
+    def leaves(self) -> list[Node]:
         return self.find(TOKEN, IDENTIFIER)
 
-    def ancestors(self) -> Iterator["Node"]:
+    def ancestors(self) -> Iterator[Node]:
         """The nearest first."""
         node = self.parent
         while node:

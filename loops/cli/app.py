@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+lazy from loops.cli import commands
+
 app = typer.Typer(
     help="Shrinks a Lean 4 project unattended. Only what Lean accepts lands, on a wip branch.",
     epilog="Try `leanloop demo`, then `leanloop compress` in your own project.",
@@ -49,8 +51,6 @@ def _flag(name: str, description: str) -> Any:
 
 
 def _run(command: str, **arguments: object) -> None:
-    from loops.cli import commands
-
     raise typer.Exit(commands.execute(command, arguments))
 
 

@@ -82,7 +82,7 @@ class DriverJob:
             try:
                 os.kill(child.pid, signal.SIGUSR1)
                 os.waitpid(child.pid, 0)
-            except (ProcessLookupError, ChildProcessError):
+            except ProcessLookupError, ChildProcessError:
                 pass
         return submitit.helpers.DelayedSubmission(
             DriverJob(self.arguments, self.folder, self.ends_at)

@@ -4,6 +4,7 @@ import os
 import threading
 
 import structlog
+lazy import apprise
 
 from loops.repository.project import Project
 from plumbing.secrets import redacted
@@ -20,8 +21,6 @@ def notify(project: Project, objective: str, text: str) -> None:
     sent = []
 
     def send() -> None:
-        import apprise
-
         service = apprise.Apprise()
         is_understood = service.add([*addresses])
         sent.append(

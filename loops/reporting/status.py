@@ -17,6 +17,8 @@ from loops.state.run_status import read_status
 from plumbing.files import read_replaceable
 from state_schemas.history import Outcome, Row
 from state_schemas.status import Claim, RunStatus
+lazy from loops.reporting.landed_edits import LandedEdits
+lazy from loops.repository.git import Git
 
 MOST_LISTED = 50
 
@@ -97,10 +99,6 @@ def _scoreboard(history: History, branch: str | None, violations: dict[str, int]
 
     @cache
     def ask_git() -> Callable[[Row], bool]:
-        # Importing these takes time, and they are needed only if there are several wip branches.
-        from loops.reporting.landed_edits import LandedEdits
-        from loops.repository.git import Git
-
         return LandedEdits(Git(state.project), f"refs/leanloop/{branch}/tip", review.rows).include
 
     return scoreboard(

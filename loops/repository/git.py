@@ -32,7 +32,7 @@ class Git:
     folder: Path
     environment: Mapping[str, str] = field(default_factory=dict)
 
-    def with_environment(self, **more: str | Path) -> "Git":
+    def with_environment(self, **more: str | Path) -> Git:
         return Git(self.folder, {**self.environment, **{k: str(v) for k, v in more.items()}})
 
     def attempt(self, *arguments: str | Path, stdin: str = "") -> tuple[int, bytes, str]:

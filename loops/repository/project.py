@@ -80,7 +80,7 @@ class Project:
         text = self.read_typed(f"{state_folder}/{PRINCIPLES_FILE}")
         return f"\n{text}" if text else ""
 
-    def with_settings(self, flags: Mapping[str, object], revision: str | None = None) -> "Project":
+    def with_settings(self, flags: Mapping[str, object], revision: str | None = None) -> Project:
         """Reads settings and principles from the checkout or a revision. The flags win."""
         return replace(
             self,

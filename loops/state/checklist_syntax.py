@@ -48,8 +48,8 @@ class Item:
     line: int
     tag: str
     directives: list[tuple[str, str]] = field(default_factory=list)
-    parent: "Item | None" = field(default=None, repr=False, compare=False)
-    children: list["Item"] = field(default_factory=list)
+    parent: Item | None = field(default=None, repr=False, compare=False)
+    children: list[Item] = field(default_factory=list)
     headings: list[list[tuple[str, str]]] = field(default_factory=list)
     """The directives of each section that it is in."""
 

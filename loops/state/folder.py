@@ -4,14 +4,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from pydantic_core import to_jsonable_python
 
 from plumbing.errors import SetupError
 from plumbing.files import read_replaceable, write_atomically
-
-Note = TypeVar("Note")
 
 CHECKLISTS = {
     "compress": "compress_tasks.md",
@@ -34,7 +32,7 @@ def known_objective(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class TaskNotes(Generic[Note]):
+class TaskNotes[Note]:
     """A JSON file with one note per task, by the task's text. Lost notes can be made again."""
 
     path: Path

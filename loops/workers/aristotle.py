@@ -18,6 +18,7 @@ from plumbing.files import digest, read_record, write_atomically
 from plumbing.processes import sleep
 from state_schemas.config import Config
 from state_schemas.history import Finding, Usage
+lazy from agent_clients import aristotle
 
 LONGEST_POLL = 60
 
@@ -48,8 +49,6 @@ class AristotleWorker(Worker):
         return None
 
     def work(self, findings: list[Finding]) -> Result:
-        from agent_clients import aristotle
-
         job = self.job
         (task,) = job.tasks
         if not task.files:
@@ -85,8 +84,6 @@ class AristotleWorker(Worker):
 
     def _submit(self, path: str, record: Path) -> Submission:
         """Sends the file and what it imports, and nothing else of the project."""
-        from agent_clients import aristotle
-
         job, snapshot = self.job, self.job.analysis.snapshot
         submission = Submission(source=(job.folder / path).read_bytes().decode())
         needed = [
@@ -102,7 +99,7 @@ class AristotleWorker(Worker):
                 submission.identifier = aristotle.submit(prompt, Path(folder))
             except aristotle.MaybeSubmitted:
                 return submission
-            except (Outage, SetupError):
+            except Outage, SetupError:
                 record.unlink()
                 raise
         write_atomically(record, submission.model_dump_json())

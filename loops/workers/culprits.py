@@ -11,11 +11,8 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, dropwhile
-from typing import Generic, TypeVar
 
 from lean_engine.snapshot.snapshot import reach
-
-Edit = TypeVar("Edit", bound=Hashable)
 
 # How the chance of being the cause is shared out. The last quarter is spread evenly over all edits,
 # so a finding that points at the wrong one costs only two more trials.
@@ -26,7 +23,7 @@ MOST_INTERFERENCE = 0.25
 
 
 @dataclass(frozen=True)
-class Fault(Generic[Edit]):
+class Fault[Edit: Hashable]:
     """One reason why a trial failed."""
 
     key: Hashable
@@ -63,7 +60,7 @@ class Fault(Generic[Edit]):
 
 
 @dataclass(frozen=True)
-class Sighting(Generic[Edit]):
+class Sighting[Edit: Hashable]:
     """A fault, and the last trial that showed it."""
 
     fault: Fault[Edit]
@@ -78,7 +75,7 @@ class Sighting(Generic[Edit]):
         return self.trial.intersection(self.fault.scope, edits)
 
 
-class CulpritSearch(Generic[Edit]):
+class CulpritSearch[Edit: Hashable]:
     """Try `trial`, `record` its faults, and repeat until `is_over`. Then `passed` can land."""
 
     def __init__(self, edits: Sequence[Edit], needs: Mapping[Edit, Collection[Edit]]) -> None:
@@ -297,7 +294,9 @@ class CulpritSearch(Generic[Edit]):
         return list(ranked)
 
 
-def _dependents_of(needs: Mapping[Edit, Collection[Edit]]) -> dict[Edit, list[Edit]]:
+def _dependents_of[Edit: Hashable](
+    needs: Mapping[Edit, Collection[Edit]],
+) -> dict[Edit, list[Edit]]:
     found: dict[Edit, list[Edit]] = {}
     for edit, needed in needs.items():
         for other in needed:

@@ -22,6 +22,7 @@ from loops.workers.worker import BatchWorker, Job, Result
 from plumbing.errors import SetupError
 from plumbing.processes import in_parallel
 from state_schemas.history import Finding
+lazy from loops.cluster.slurm import run_array
 
 
 class PassWorker(BatchWorker):
@@ -94,8 +95,6 @@ class PassWorker(BatchWorker):
         if config.executor != "slurm":
             return
         if jobs := [job for module in modules if (job := chosen.remote_job(module, resources))]:
-            from loops.cluster.slurm import run_array
-
             run_array(jobs, config.slurm, self.job.state / "slurm" / "search", self.job.deadline)
 
     @property

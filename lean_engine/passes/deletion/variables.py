@@ -35,7 +35,7 @@ class Binder:
     def mentions(self) -> set[str]:
         return words_in(self.after_names)
 
-    def without(self, dead: set[str]) -> "Binder | None":
+    def without(self, dead: set[str]) -> Binder | None:
         """None if nothing is left of it."""
         names = tuple(name for name in self.names if name not in dead)
         if (self.names and not names) or (self.is_instance and self.mentions & dead):

@@ -34,12 +34,12 @@ class AxiomLimit:
         pairs = ((axioms, old.get(name, frozenset())) for name, axioms in new.items())
         return all(self.admits(now, was) and (self.may_lose or was <= now) for now, was in pairs)
 
-    def __and__(self, other: "AxiomLimit") -> "AxiomLimit":
+    def __and__(self, other: AxiomLimit) -> AxiomLimit:
         """What both allow. `other` comes from a pin, so it lists names and no patterns."""
         shared = tuple(axiom for axiom in other.may_gain if matches(axiom, self.may_gain))
         return AxiomLimit(shared, self.may_lose and other.may_lose)
 
-    def is_within(self, other: "AxiomLimit") -> bool:
+    def is_within(self, other: AxiomLimit) -> bool:
         return set(self.may_gain) <= set(other.may_gain) and (other.may_lose or not self.may_lose)
 
 

@@ -63,7 +63,7 @@ class Closer:
         """Explaining its failure is much of what a failing `grind` costs."""
         return replace(self, name="grind -verbose").text if self.name == "grind" else self.text
 
-    def without(self, dropped: Collection[str]) -> "Closer":
+    def without(self, dropped: Collection[str]) -> Closer:
         return replace(self, arguments=tuple(a for a in self.arguments if a not in dropped))
 
 

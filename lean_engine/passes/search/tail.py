@@ -18,7 +18,7 @@ class Tail:
     """The names of the variables and hypotheses before its first step."""
 
     @classmethod
-    def of(cls, block: Node, first: int = 0, in_scope: Collection[str] = ()) -> "Tail":
+    def of(cls, block: Node, first: int = 0, in_scope: Collection[str] = ()) -> Tail:
         return cls(block.parts[first:], block.column, in_scope)
 
     @property

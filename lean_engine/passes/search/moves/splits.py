@@ -95,5 +95,5 @@ def read_split(tail: Tail) -> Split | None:
     if not head or has_comment or len(tactic.find(kinds.THEN_ON_ALL_GOALS)) > 1:
         return None
     ends = [*(node.start for node in nodes[1:]), tail.end]
-    branches = list(filter(None, map(_read_branch, nodes, ends)))
+    branches = list(filter(None, map(_read_branch, nodes, ends, strict=True)))
     return Split(tactic, head, branches, tail.column) if len(branches) == len(nodes) else None
