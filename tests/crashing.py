@@ -19,7 +19,7 @@ STEPS = {
     freezing: ["freeze"],
     Candidate: ["gate"],
     Branch: ["pin", "follow", "unpin"],
-    Agenda: ["refresh", "settle"],
+    Agenda: ["refresh", "mark_after_cycle"],
 }
 boundaries_left = int(sys.argv.pop(1))
 
