@@ -22,6 +22,11 @@ def selects_lean_tests(config):
     return any(path.is_relative_to(LEAN_TESTS) or LEAN_TESTS.is_relative_to(path) for path in paths)
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since some tests mostly wait."""
+    return os.process_cpu_count() + 1
+
+
 def pytest_configure(config):
     """Installs Lean and compiles the probe once, before parallel workers would each do it.
 
