@@ -26,7 +26,7 @@ def _slurm(name: str) -> list[int]:
 
 
 def allotted_cpus() -> int:
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    own = os.process_cpu_count()
     quotas = [max(1, quota // period) for quota, period in _cgroup_values("cpu.max")]
     return min([own or 1, *quotas, *_slurm("CPUS_PER_TASK"), *_slurm("CPUS_ON_NODE")])
 

@@ -2,7 +2,7 @@ from lean_engine.build import resources
 
 
 def test_the_default_jobs_respect_slurm_and_cgroups(monkeypatch, tmp_path):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64))
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
     monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 2**40}))
     monkeypatch.setattr(resources, "CGROUPS", tmp_path)
     assert resources.default_jobs() == 64
