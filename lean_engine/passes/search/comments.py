@@ -4,7 +4,7 @@ from collections import Counter
 
 from lean_engine.passes.search.tail import Tail
 from lean_engine.syntax import kinds
-from lean_engine.syntax.remarks import end_with_comments
+from lean_engine.syntax.remarks import end_with_comments, start_with_comments
 from lean_engine.syntax.source import comments, line_start
 from lean_engine.syntax.tree import Node
 
@@ -58,14 +58,13 @@ def _new_place(old: Tail, rest: str, new: str, block: Node) -> int | None:
     else:
         pairs = enumerate(zip(rest, new, strict=False))
         changed = next((i for i, (was, now) in pairs if was != now), min(len(rest), len(new)))
-    start = line_start(new, changed)
-    if not start:
-        return None
-    start = _after_blanks(new, start)
+    start = _after_blanks(new, line_start(new, changed))
     for bullet in block.find(kinds.BULLET):
         if bullet.start - skipped == start:
             start = _after_blanks(new, bullet.children[0].end - skipped)
-    return start
+    # The earlier step's comments come before those that are there already.
+    start = start_with_comments(new, comments(new), start)
+    return start if line_start(new, start) else None
 
 
 def _after_blanks(text: str, start: int) -> int:

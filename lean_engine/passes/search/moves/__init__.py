@@ -1,6 +1,6 @@
 """Edits at the head of a run of tactics. Each move proposes; none knows whether it is right."""
 
-from lean_engine.passes.search.moves import branches, haves, holes, patterns, rewrites
+from lean_engine.passes.search.moves import branches, deletion, haves, holes, patterns, rewrites
 from lean_engine.passes.search.tail import Move
 
 MOVES: list[Move] = [
@@ -21,6 +21,7 @@ MOVES: list[Move] = [
     haves.drop_have_type,
     haves.bind_in_have,
     rewrites.shorten_calc,
+    deletion.drop_classical,
 ]
 BRANCH_MOVES: list[Move] = [branches.merge_branches, branches.share_proof, branches.hoist_step]
 """These save enough to be tried on blocks of any length."""

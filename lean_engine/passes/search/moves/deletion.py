@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from lean_engine.passes.search.tail import Tail
+from lean_engine.syntax import kinds
+from lean_engine.syntax.layout import reindented
 from lean_engine.syntax.tactics import is_branch
 from lean_engine.syntax.tree import bound_in, used_in
 
@@ -24,3 +26,11 @@ def delete_step(tail: Tail) -> Iterator[str]:
         yield tail.without_first()
     if len(rest) == 1 and rest[0].keyword in MAY_HAVE_NO_GOAL:
         yield first.text
+
+
+def drop_classical(tail: Tail) -> Iterator[str]:
+    """To Lean's parser, the steps after `classical` are inside it, so `delete_step` misses it."""
+    first = tail.steps[0]
+    if first.keyword == "classical" and (block := first.child(kinds.BLOCK)):
+        inner = tail.source[first.children[0].end : first.end].lstrip()
+        yield tail.replacing(1, reindented(inner, block.column, tail.column))
