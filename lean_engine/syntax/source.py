@@ -6,7 +6,7 @@ This needs no Lean process. For what a text means, see `tree.py`.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Literal, NamedTuple, cast
 
 from pydantic import BaseModel
@@ -27,6 +27,7 @@ TOKEN = re.compile(
 )
 COMMENT_EDGE = re.compile(r"/-|-/")
 TEMPLATE_TEXT = re.compile(r'(?:\\.|[^"\\{])*', re.DOTALL)
+STARTS_A_CHARACTER = bytes(not 0x80 <= byte < 0xC0 for byte in range(256))
 DECLARING = ("theorem", "lemma", "def", "abbrev", "instance", "structure", "inductive", "example")
 
 
@@ -155,8 +156,8 @@ def measure(text: str) -> Size:
 
 def character_offsets(text: str) -> list[int]:
     """For each UTF-8 byte offset, as Lean reports them, the offset in the Python string."""
-    offsets = [index for index, letter in enumerate(text) for _ in letter.encode()]
-    return [*offsets, len(text)]
+    starts = text.encode().translate(STARTS_A_CHARACTER)
+    return [*accumulate(starts, initial=-1), len(text)][1:]
 
 
 def line_of(text: str, offset: int) -> int:

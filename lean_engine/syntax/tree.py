@@ -67,13 +67,15 @@ class Node:
     def token(self, *texts: str) -> Node | None:
         return next((c for c in self.children if c.kind == TOKEN and c.text in texts), None)
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> list[Node]:
         """It and all below it, in the order of the text."""
-        pending = [self]
+        found, pending = [], [self]
         while pending:
             node = pending.pop()
-            yield node
-            pending += node.children[::-1]
+            found.append(node)
+            if node.children:
+                pending += node.children[::-1]
+        return found
 
     def find(self, *kinds: str) -> list[Node]:
         return [node for node in self.walk() if node.kind in kinds]
@@ -124,13 +126,37 @@ def read_tree(source: str, answer: Mapping[str, Any]) -> Node | None:
         kind = kinds[index]
         if kind in (TOKEN, IDENTIFIER):
             stack.append(Node(kind, source, offsets[first], offsets[second]))
-            continue
-        children = stack[-first:]
-        node = Node(kind, source, children[0].start, children[-1].end, children)
-        for child in children:
-            child.parent = node
-        stack[-first:] = [node]
+        else:
+            stack[-first:] = [_parent_of(stack[-first:], kind)]
     return stack[0] if stack else None
+
+
+def _parent_of(children: list[Node], kind: str) -> Node:
+    node = Node(kind, children[0].source, children[0].start, children[-1].end, children)
+    for child in children:
+        child.parent = node
+    return node
+
+
+def grafted(tree: Node, old: Node, new: Node, source: str) -> Node:
+    """A copy of `tree` with `new` in the place of its node `old`. `source` is the resulting text.
+
+    `new` was parsed alone, after as many blanks as `old` has columns before it.
+    """
+    copies: dict[Node, Node] = {}
+
+    def copy(node: Node, shift: int) -> Node:
+        if node.children:
+            return _parent_of([copies[child] for child in node.children], node.kind)
+        start, end = node.start + shift, node.end + shift
+        return Node(node.kind, source, start, end, local=node.local, is_binder=node.is_binder)
+
+    line, growth = old.start - old.column, len(source) - len(tree.source)
+    for node in reversed(new.walk()):
+        copies[node] = copy(node, line)
+    for node in reversed(tree.walk()):
+        copies[node] = copies[new] if node is old else copy(node, growth * (node.start >= old.end))
+    return copies[tree]
 
 
 def bind_names(

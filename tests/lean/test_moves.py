@@ -10,7 +10,7 @@ from lean_engine.passes.search.closers import Arguments, heavy_closers, light_cl
 from lean_engine.passes.search.comments import with_comments_placed
 from lean_engine.passes.search.moves import BRANCH_MOVES, MOVES
 from lean_engine.passes.search.moves.branches import hoist_step, merge_branches, share_proof
-from lean_engine.passes.search.moves.deletion import delete_step
+from lean_engine.passes.search.moves.deletion import delete_step, drop_classical
 from lean_engine.passes.search.moves.haves import (
     bind_in_have,
     defer_have,
@@ -32,7 +32,7 @@ from lean_engine.probe.process import Probe, compiled_probe
 from lean_engine.probe.session import Session
 from lean_engine.syntax.kinds import BLOCK
 from lean_engine.syntax.layout import one_line, without_items, wrapped
-from lean_engine.syntax.tree import identifiers
+from lean_engine.syntax.tree import grafted, identifiers
 from lean_engine.toolchain import find_toolchain
 from tests.projects import EXAMPLE
 
@@ -123,6 +123,8 @@ CASES = {
     "a have that is shadowed": (delete_step, "(p : P 0) : P 3 → P 3", "have h := up p\nintro h\nexact h", ["intro h\nexact h"]),
     "a have that only a named argument spells": (delete_step, "(p : P 0) : P 1", "have h := f0\nexact up (h := p)", ["exact up (h := p)"]),
     "a have that repeats a hypothesis": (delete_step, "(h : P 0) : P 0 ∧ P 0", "have h : P 0 := h\nexact ⟨h, h⟩", ["exact ⟨h, h⟩"]),
+    "classical before all steps": (drop_classical, "(p : P 0) : P 0 ∨ P 1", "classical\n-- Why.\nleft\nexact p", ["-- Why.\nleft\nexact p"]),
+    "classical on one line": (drop_classical, "(p : P 0) : P 0 ∨ P 1", "classical left\nexact p", ["left\nexact p"]),
     "a last step with no goal": (delete_step, "(p : P 0) : P 0", "exact p\ndone", ["exact p"]),
     "a have that is the goal": (unwrap_have, ": 1 = 1 ∨ P 0", "have h : 1 = 1 ∨ P 0 := by\n  left\n  rfl\nexact h", ["left\nrfl"]),
     "a term that is the goal": (unwrap_have, "(p : P 0) : P 1", "have h : P 1 :=\n  up p\nexact h", ["exact up p"]),
@@ -353,6 +355,23 @@ def test_binders_are_known_in_what_a_sweep_has_already_edited(lean, proof, term)
     accepted(lean, result)
 
 
+@pytest.mark.parametrize("new", ["exact ⟨up p, p⟩", "-- Both.\n    constructor\n    · exact up p\n    · exact p"])  # fmt: skip
+def test_a_grafted_block_gives_the_tree_that_lean_reads(lean, parse, new):
+    old = "have h := up p\n    exact ⟨h, p⟩"
+    text = f"theorem t (p : P 0) : (P 1 ∧ P 0) ∧ P 0 := by\n  constructor\n  · {old}\n  · exact p"
+    tree = lean.resolve(accepted(lean, text)).tree
+    edited = text.replace(old, new)
+
+    result = grafted(tree, tree.find(BLOCK)[1], parse(f"    {new}"), edited)
+
+    def layout(root):
+        return [(node.kind, node.start, node.text, node.parent is None) for node in root.walk()]
+
+    assert layout(result) == layout(lean.parse_command(edited))
+    assert bindings(result) == "t0 p1 p1"
+    assert layout(tree) == layout(lean.parse_command(text))
+
+
 def test_a_closer_gets_whole_items_that_are_in_scope(lean):
     statement = "(x : Nat) (e : ∀ n, f n = n) (h : P 0) : x = 1 → f ⟬x, 1⟭ = 2"
     tail = tail_of(lean, statement, "intro h\nrw [e ⟬x, 1⟭, h]\nunfold plus\nrfl")
@@ -453,6 +472,10 @@ def test_no_line_ends_in_a_semicolon(parse):
 COMMENTED = {
     "into a bullet": ("have h := f\nleft\n· exact h", "left\n· exact f", "left\n· -- Why.\n  exact f"),
     "used at once": ("have h := f\nexact g h", "exact g f", "-- Why.\nexact g f"),
+    "used by a step with a comment": ("have h := f\n-- Mine.\nexact h", "-- Mine.\nexact f", "-- Why.\n-- Mine.\nexact f"),
+    "used later by a step with a comment": (
+        "have h := f\nleft\n-- Mine.\nexact h", "left\n-- Mine.\nexact f", "left\n-- Why.\n-- Mine.\nexact f",
+    ),
     "two are deleted": ("have h := f\n-- Too.\nhave k := f\n-- Mine.\nrfl", "rfl", "-- Mine.\nrfl"),
     "merged steps": ("rw [a]\n-- Too.\nrw [b]", "rw [a, b]", "-- Why.\n-- Too.\nrw [a, b]"),
     "a restated goal": ("show p\nomega", "omega", "-- Why.\nomega"),

@@ -3,9 +3,9 @@
 An edit cannot change the goals before it. Going backwards, the goals saved from one elaboration
 therefore stay exact for every trial, however many edits are made on the way.
 
-Moves read the syntax tree of the text as edited so far. After each edit Lean parses that text
-again. The names in the new part get their binders from the trial that accepted it, and all others
-keep theirs.
+Moves read the syntax tree of the text as edited so far. After each edit Lean parses the
+smallest block around it again. The names in the new part get their binders from the trial that
+accepted it, and all others keep theirs.
 """
 
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ from lean_engine.passes.search.trials import Site, Trials
 from lean_engine.snapshot.trust import matches
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import MAX_COLUMNS, wrapped
-from lean_engine.syntax.outline import Block
+from lean_engine.syntax.outline import Block, Step
 from lean_engine.syntax.remarks import start_with_comments
 from lean_engine.syntax.source import comments, measure
 from lean_engine.syntax.tactics import is_branch
-from lean_engine.syntax.tree import Node, copy_bindings, identifiers
+from lean_engine.syntax.tree import Node, copy_bindings, grafted, identifiers
 
 # The longer a tail, the less likely a closer. Give up on a block after this many misses in a row.
 CLOSER_PATIENCE = 2
@@ -99,7 +99,8 @@ class Sweep:
         if tight != self._text and (
             len(self._edits) > edits_before or measure(tight).is_below(measure(self._text))
         ):
-            self._record("tighten", block.steps[0].key, tight, identifiers(self._tree))
+            holder = self._holder_of(node, tight)
+            self._record("tighten", block.steps[0], tight, holder, identifiers(holder))
 
     def _start_with_comments(self, offset: int) -> int:
         return start_with_comments(self._trials.command.text, self._comments, offset)
@@ -210,22 +211,41 @@ class Sweep:
 
     def _replace(self, move: str, site: Site, proposal: Proposal, tried: str) -> bool:
         """`tried` is the form in which Lean accepted the proposal."""
-        old = identifiers(self._tree)
+        holder = self._holder_of(site.tail.steps[0], proposal.command)
+        old = identifiers(holder)
         names = [
             *(name for name in old if name.start < site.tail.start),
             *identifiers(self._trials.resolve(site, tried)),
             *(name for name in old if name.start >= site.tail.end),
         ]
-        return self._record(move, site.step.key, proposal.command, names)
+        return self._record(move, site.step, proposal.command, holder, names)
 
-    def _record(self, move: str, key: str, text: str, names: list[Node]) -> bool:
-        """`names` has the identifiers of the new text, with their binders."""
-        is_banned = (key, move) in self._trials.notes.banned
-        tree = None if is_banned else self._trials.session.parse_command(text)
-        if not tree:
+    def _holder_of(self, edited: Node, text: str) -> Node:
+        """The smallest block outside which `text` changes nothing, or else the whole command."""
+        for node in (edited, *edited.ancestors()):
+            before, after = self._text[: node.start], self._text[node.end :]
+            if node.kind == kinds.BLOCK and text.startswith(before) and text.endswith(after):
+                return node
+        return self._tree
+
+    def _record(self, move: str, step: Step, text: str, holder: Node, names: list[Node]) -> bool:
+        """`names` has the identifiers of the holder's new text, with their binders."""
+        if (step.key, move) in self._trials.notes.banned:
             return False
-        copy_bindings(names, tree)
-        saved = measure(self._text).normalized_loc - measure(text).normalized_loc
-        self._edits.append(Edit(move, (key, move), text, saved))
-        self._adopt(tree)
+        growth, session = len(text) - len(self._text), self._trials.session
+        if holder is self._tree:
+            new = session.parse_command(text)
+        else:
+            block = " " * holder.column + text[holder.start : holder.end + growth]
+            new = session.parse_tactics(self._trials.command, step, block)
+        if not new:
+            return False
+        copy_bindings(names, new)
+        # From the `·` or `by` before the block, which a comment may now keep on a line of its own.
+        start, end = (holder.parent or holder).start, holder.end
+        was, now = measure(self._text[start:end]), measure(text[start : end + growth])
+        self._edits.append(
+            Edit(move, (step.key, move), text, was.normalized_loc - now.normalized_loc)
+        )
+        self._adopt(new if holder is self._tree else grafted(self._tree, holder, new, text))
         return True
