@@ -192,7 +192,8 @@ def test_only_what_follows_the_last_assertion_is_shortened(tidied):
 def test_a_comment_follows_its_have(tidied):
     proof = tidied.on_wip("Lib/Proofs.lean").partition("theorem inlined")[2]
     assert "Nothing needs" not in proof
-    assert proof.endswith("  -- One follows from zero.\n  -- By `f`.\n  exact ⟨g (f h) three, k⟩\n")
+    in_order = "  -- One follows from zero.\n  -- By `f`.\n  /- And\n  so\n  does\n  this. -/\n"
+    assert proof.endswith(in_order + "  exact ⟨g (f h) three, k⟩\n")
 
 
 def test_the_blueprint_of_the_base_locks_its_names(tidied):
