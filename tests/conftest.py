@@ -3,10 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
-from lean_engine.probe.process import compiled_probe
-from lean_engine.toolchain import cache_folder, find_toolchain, install_from_conda_forge
+from lean_engine.conda_forge import install_from_conda_forge
+from lean_engine.toolchain import cache_folder
+from loops.engine.self_test.record import require_self_test
 from tests.mock_models import MockModels
-from tests.projects import EXAMPLE, ROOT, Repository
+from tests.projects import ROOT, Repository, toolchain
 
 LEAN_TESTS = (ROOT / "tests" / "lean").resolve()
 
@@ -28,15 +29,14 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure(config):
-    """Installs Lean and compiles the probe once, before parallel workers would each do it.
+    """Installs and tests Lean once, before parallel workers would each do it.
 
     This cannot be in tests/lean/conftest.py, which a run of all tests loads only in the workers.
     """
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     if selects_lean_tests(config):
-        toolchain = find_toolchain((EXAMPLE / "lean-toolchain").read_text().strip())
-        os.environ["PATH"] = toolchain.search_path
-        compiled_probe(toolchain)
+        os.environ["PATH"] = toolchain().search_path
+        require_self_test(toolchain())
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Real Lake projects in real git repositories, and leanloop as a user runs it."""
 
+import functools
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jsonschema
+
+from lean_engine.toolchain import find_toolchain, toolchain_name
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "loops" / "example"
@@ -25,9 +28,25 @@ theorem swap (a b : Nat) : a + b = b + a := by
 """
 
 
+@functools.cache
+def toolchain():
+    """The Lean on PATH, or else the example's."""
+    example = toolchain_name((EXAMPLE / "lean-toolchain").read_text())
+    return find_toolchain("" if shutil.which("lake") else example, ROOT)
+
+
+def pinned():
+    """What the tests' projects write in `lean-toolchain`. Without Lean, any version will do."""
+    if not shutil.which("lake"):
+        return (EXAMPLE / "lean-toolchain").read_text()
+    return f"leanprover/lean4:v{toolchain().version}\n"
+
+
 def read_files(folder):
+    """Without `lean-toolchain`, so that the project is tested with the Lean on PATH."""
     paths = (path for path in folder.rglob("*") if path.is_file() and ".lake" not in path.parts)
-    return {str(path.relative_to(folder)): path.read_text() for path in paths}
+    files = {str(path.relative_to(folder)): path.read_text() for path in paths}
+    return {path: text for path, text in files.items() if path != "lean-toolchain"}
 
 
 @dataclass
@@ -40,7 +59,7 @@ class Repository:
         repository = cls(parent / name / below, parent / "scratch")
         defaults = {
             "lakefile.toml": LAKEFILE,
-            "lean-toolchain": (EXAMPLE / "lean-toolchain").read_text(),
+            "lean-toolchain": pinned(),
             ".gitignore": ".lake\n",
         }
         repository.write({k: v for k, v in (defaults | files).items() if v is not None})

@@ -231,7 +231,7 @@ class Dependencies:
 
     def _set_up(self, lake: Lake, command: str) -> None:
         structlog.get_logger().info("Providing dependencies", command=command)
-        environment = os.environ | {"PATH": lake.toolchain.search_path}
+        environment = os.environ | lake.toolchain.variables
         done = run(["sh", "-c", command], lake.folder, environment)
         if done.exit_code:
             raise SetupError(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import structlog
 
+from lean_engine.build.workspace import Workspace
 from lean_engine.probe.process import Probe, ProbeFailed
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Command, Module
@@ -32,6 +33,12 @@ class Lean:
     def session(self) -> Iterator[Session]:
         with contextlib.closing(self.start_probe()) as probe:
             yield Session(probe, self.source, self.setup)
+
+
+def lean_starter(workspace: Workspace) -> Callable[[Module], Lean]:
+    """For the modules that are built in the workspace."""
+    lake, start_probe = workspace.lake, workspace.probe_starter()
+    return lambda module: Lean(start_probe, lake.folder / module.path, lake.setup_file(module.name))
 
 
 @dataclass

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from lean_engine.build.other_targets import announce
 from loops.engine.gate_runner import GateRunner
+from loops.engine.toolchains import tested_toolchain
 from loops.objective import COMPRESS, Objective
 from loops.planning.analysis import Analysis
 from loops.repository.project import Project
@@ -18,7 +19,7 @@ from state_schemas.history import Finding
 @contextlib.contextmanager
 def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, str]]:
     """The gates, apart from any running loop's, and the checkout as a tree."""
-    folder = project.scratch / "check"
+    toolchain, folder = tested_toolchain(project, commit), project.scratch / "check"
     folder.mkdir(parents=True, exist_ok=True)
     with explaining_scratch_faults(folder), (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -33,7 +34,7 @@ def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, st
         git.stage(
             [p for p in git.untracked() if not (git.folder / p).is_relative_to(project.scratch)]
         )
-        yield GateRunner(project, commit, folder, objects), git("write-tree")
+        yield GateRunner(project, toolchain, commit, folder, objects), git("write-tree")
 
 
 def check(

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.engine.gate_runner import GateRunner
+from loops.engine.toolchains import pinned_at, tested_toolchain
 from loops.repository.project import Project
 from loops.repository.worktree import Worktree
 from plumbing.folders import mirror, remove_links
 
-SET_UP_FILES = ("lean-toolchain", "lake-manifest.json", "lakefile.toml", "lakefile.lean")
+SET_UP_FILES = ("lake-manifest.json", "lakefile.toml", "lakefile.lean")
 
 
 class Checkouts:
@@ -21,7 +22,7 @@ class Checkouts:
         self._project, self.folder = project, folder
         self._objects = project.git_folder / "objects"
         self._worktrees: dict[str, Worktree] = {}
-        self._set_up: list[bytes | None] = []
+        self._set_up: list[str | bytes | None] = []
 
     def worktree(self, name: str) -> Worktree:
         if name not in self._worktrees:
@@ -30,9 +31,11 @@ class Checkouts:
 
     def snapshot(self, commit: str) -> Snapshot:
         project = self._project
-        set_up = [project.git.read(commit, project.prefix + name) for name in SET_UP_FILES]
+        files = [project.git.read(commit, project.prefix + name) for name in SET_UP_FILES]
+        set_up = [pinned_at(project, commit), *files]
         if set_up != self._set_up:
-            self.gates = GateRunner(project, commit, self.folder, self._objects)
+            toolchain = tested_toolchain(project, commit)
+            self.gates = GateRunner(project, toolchain, commit, self.folder, self._objects)
             self._set_up = set_up
         return self.gates.snapshot(commit, f"commit {commit[:8]}")
 

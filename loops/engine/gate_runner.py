@@ -17,7 +17,7 @@ from lean_engine.build.other_targets import OtherTargets, without_imports_of
 from lean_engine.build.workspace import Workspace
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.toolchain import find_toolchain
+from lean_engine.toolchain import Toolchain
 from loops.repository.project import Project
 from loops.repository.worktree import Worktree
 from plumbing.errors import SetupError
@@ -42,14 +42,13 @@ class GateReport:
 class GateRunner:
     """Builds a git tree, takes its snapshot, and hands that to the gates."""
 
-    def __init__(self, project: Project, commit: str, folder: Path, objects: Path) -> None:
-        """Toolchain and dependencies are those of `commit`."""
+    def __init__(
+        self, project: Project, toolchain: Toolchain, commit: str, folder: Path, objects: Path
+    ) -> None:
+        """The dependencies are those of `commit`."""
         self._project = project
         self.worktree = Worktree(project, folder / "gate", objects)
-        pinned = (project.read_typed("lean-toolchain", commit) or "").strip()
-        lake = Lake(
-            find_toolchain(pinned), self.worktree.folder, project.config.targets, project.jobs
-        )
+        lake = Lake(toolchain, self.worktree.folder, project.config.targets, project.jobs)
         manifest = project.read_typed(MANIFEST, commit) or project.read_typed(MANIFEST)
         files = project.git.files(commit, project.prefix)
         dependencies = Dependencies(project.folder, manifest, files, folder / "dependencies")

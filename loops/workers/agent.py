@@ -22,7 +22,7 @@ class AgentWorker(Worker):
         access = Access(
             COMMANDS,
             readable=[toolchain.root / "src", *job.workspace.dependencies.folders],
-            environment={"PATH": toolchain.search_path, "TMPDIR": str(temporary)},
+            environment=toolchain.variables | {"TMPDIR": str(temporary)},
         )
         prompt = job.prompt("worker", findings, gate_command=GATE_COMMAND)
         reply = job.models.caller("worker").act(*prompt, access)

@@ -31,7 +31,7 @@ class CommandWorker(Worker):
         finished = run_until_stopped(
             ["sh", "-c", config.worker_command or ""],
             job.folder,
-            os.environ | {"PATH": job.workspace.lake.toolchain.search_path},
+            os.environ | job.workspace.lake.toolchain.variables,
             stdin=prompt,
             timeout=min(config.roles.worker.timeout, job.deadline - time.time()),
         )

@@ -10,7 +10,7 @@ from gates.heartbeats import headroom
 from lean_engine.passes.batch import Batch
 from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.passes.interface import Pass, Resources
-from lean_engine.passes.walk import Lean
+from lean_engine.passes.walk import lean_starter
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.planning.task import Task
@@ -74,14 +74,8 @@ class PassWorker(BatchWorker):
             self._failures.setdefault(proposed[change], str(misfit))
 
     def _resources(self) -> Resources:
-        workspace = self.job.workspace
-        lake, start_probe = workspace.lake, workspace.probe_starter()
-
-        def lean(module: Module) -> Lean:
-            return Lean(start_probe, lake.folder / module.path, lake.setup_file(module.name))
-
         return Resources(
-            lean=lean,
+            lean=lean_starter(self.job.workspace),
             deadline=self.job.deadline,
             memory=self._memory,
             allowances=headroom(self.snapshot, self.job.analysis.policy),

@@ -33,8 +33,7 @@ from lean_engine.probe.session import Session
 from lean_engine.syntax.kinds import BLOCK
 from lean_engine.syntax.layout import one_line, without_items, wrapped
 from lean_engine.syntax.tree import grafted, identifiers
-from lean_engine.toolchain import find_toolchain
-from tests.projects import EXAMPLE
+from tests.projects import toolchain
 
 PRELUDE = [
     "opaque P : Nat → Prop",
@@ -259,11 +258,10 @@ CASES = {
 @pytest.fixture(scope="module")
 def lean(tmp_path_factory):
     folder = tmp_path_factory.mktemp("moves")
-    toolchain = find_toolchain((EXAMPLE / "lean-toolchain").read_text().strip())
     setup = {"name": "Lib", "isModule": False, "importArts": {}, "dynlibs": [], "plugins": [], "options": {}}  # fmt: skip
     (folder / "setup.json").write_text(json.dumps(setup))
     (folder / "Lib.lean").write_text("")
-    probe = Probe(compiled_probe(toolchain), folder, toolchain.environment())
+    probe = Probe(compiled_probe(toolchain()), folder, toolchain().environment())
     with contextlib.closing(probe):
         session = Session(probe, folder / "Lib.lean", folder / "setup.json")
         for command in PRELUDE:

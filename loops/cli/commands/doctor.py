@@ -4,10 +4,9 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from lean_engine.probe.process import compiled_probe
-from lean_engine.toolchain import find_toolchain
 from loops.cli.commands import Output
 from loops.cli.preflight import model_faults, models_of
+from loops.engine.toolchains import tested_toolchain
 from loops.repository.branch import choose_branch
 from loops.repository.project import Project, find_project
 from plumbing.errors import SetupError
@@ -20,7 +19,7 @@ def _git(project: Project) -> None:
 
 
 def _lean(project: Project) -> None:
-    compiled_probe(find_toolchain((project.read_typed("lean-toolchain") or "").strip()))
+    tested_toolchain(project, "HEAD")
 
 
 def _scratch(project: Project) -> None:

@@ -1,0 +1,1 @@
+"""Tries the gates and the search on a toolchain, before either is trusted with a project."""
