@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from loops.engine.toolchains import tested_toolchain
 from loops.objective import COMPRESS, Objective
 from loops.planning.analysis import Analysis
 from loops.repository.project import Project
+from loops.repository.uncommitted import checkout_as_tree
 from plumbing.scratch import explaining_scratch_faults
 from state_schemas.history import Finding
 
@@ -23,18 +23,9 @@ def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, st
     folder.mkdir(parents=True, exist_ok=True)
     with explaining_scratch_faults(folder), (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        objects, index = folder / "objects", folder / "index"
-        shutil.rmtree(objects, ignore_errors=True)
-        (objects / "info").mkdir(parents=True)
-        (objects / "info" / "alternates").write_text(f"{project.git_folder / 'objects'}\n")
-        index.with_suffix(".lock").unlink(missing_ok=True)
-        git = project.git.with_environment(GIT_OBJECT_DIRECTORY=objects, GIT_INDEX_FILE=index)
-        git("read-tree", "HEAD")
-        git("add", "--update")
-        git.stage(
-            [p for p in git.untracked() if not (git.folder / p).is_relative_to(project.scratch)]
-        )
-        yield GateRunner(project, toolchain, commit, folder, objects), git("write-tree")
+        objects = folder / "objects"
+        tree = checkout_as_tree(project, objects)
+        yield GateRunner(project, toolchain, commit, folder, objects), tree
 
 
 def check(

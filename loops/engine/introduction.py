@@ -5,6 +5,7 @@ import structlog
 from gates.violations import selects_nothing
 from lean_engine.build.other_targets import announce
 from loops.engine.shared import Shared
+from loops.repository.uncommitted import uncommitted_files
 
 
 def introduce(shared: Shared) -> None:
@@ -15,7 +16,7 @@ def introduce(shared: Shared) -> None:
         base=shared.branch.base,
         lines=analysis.snapshot.size.normalized_loc,
     )
-    if uncommitted := project.uncommitted_files():
+    if uncommitted := uncommitted_files(project):
         log.warning(
             "Uncommitted changes are left alone and not included", files=", ".join(uncommitted[:5])
         )

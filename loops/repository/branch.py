@@ -5,6 +5,7 @@ two refs, leanloop can go on while the branch is checked out, and can tell when 
 it.
 """
 
+import contextlib
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,7 +85,9 @@ class Branch:
             *(refs / "leanloop" / self.name).rglob("*.lock"),
             refs / "heads" / f"{self.name}.lock",
         ]:
-            lock.unlink(missing_ok=True)
+            # With reftable, `refs/heads` is a file.
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                lock.unlink()
 
     @cached_property
     def _author(self) -> Git:

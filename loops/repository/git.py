@@ -1,10 +1,14 @@
 """Git, as far as leanloop needs it: run a command, and list a tree."""
 
+import contextlib
+import io
+import json
 import os
 import posixpath
 import tempfile
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import batched
 from pathlib import Path
 
 import git
@@ -16,6 +20,21 @@ STATE_FOLDERS = tuple(f".{name}-state" for name in CHECKLISTS)
 # Inside a git hook these would point every command at the user's own index.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 LONGEST_REFLOG = 2000
+PLAIN_FILE, PROGRAM, SUBMODULE = "100644", "100755", "160000"
+# These hold whatever the user has set.
+SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.quotePath": "false",
+    "core.safecrlf": "false",
+    "core.splitIndex": "false",  # A temporary index would leave a part in the user's git folder.
+    "core.ignoreStat": "false",
+    "index.sparse": "false",
+    "i18n.commitEncoding": "UTF-8",
+    "i18n.logOutputEncoding": "UTF-8",
+    "apply.whitespace": "nowarn",
+    "apply.ignoreWhitespace": "no",
+}
 
 Commits = Iterable[str | None]
 
@@ -25,15 +44,60 @@ def is_state(path: str) -> bool:
     return any(part in STATE_FOLDERS or part == ".lake" for part in path.split("/"))
 
 
+def is_regular_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def nul_terminated(items: Iterable[str]) -> str:
+    """A list as git reads it with `-z`."""
+    return "".join(f"{item}\0" for item in items)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a tree has at one path."""
+
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is neither a symbolic link nor a submodule."""
+        return self.mode.startswith("100")
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == SUBMODULE
+
+
 @dataclass(frozen=True)
 class Git:
     """Runs git in one folder, with hooks off. Calling it gives the output, or raises on failure."""
 
     folder: Path
     environment: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, str] = field(default_factory=dict)
 
     def with_environment(self, **more: str | Path) -> Git:
-        return Git(self.folder, {**self.environment, **{k: str(v) for k, v in more.items()}})
+        added = {name: str(value) for name, value in more.items()}
+        return replace(self, environment={**self.environment, **added})
+
+    def with_settings(self, more: Mapping[str, str]) -> Git:
+        return replace(self, settings={**self.settings, **more})
+
+    @contextlib.contextmanager
+    def with_index_of(self, tree: str) -> Iterator[Git]:
+        """Git with a temporary index that holds the whole tree."""
+        with tempfile.TemporaryDirectory() as folder:
+            indexed = self.with_environment(GIT_INDEX_FILE=Path(folder, "index"))
+            indexed = indexed.with_settings({"core.sparseCheckout": "false"})
+            indexed("read-tree", "--no-recurse-submodules", tree)
+            yield indexed
+
+    def command_line(self, *arguments: str | Path) -> list[str]:
+        settings = {**SETTINGS, **self.settings}
+        options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+        return ["git", *options, *map(str, arguments)]
 
     def attempt(self, *arguments: str | Path, stdin: str = "") -> tuple[int, bytes, str]:
         """The exit status, the output and the error output."""
@@ -43,7 +107,7 @@ class Git:
             given.write(os.fsencode(stdin))
             given.seek(0)
             status, output, errors = git.Git(self.folder).execute(
-                ["git", "-c", "core.hooksPath=/dev/null", *map(str, arguments)],
+                self.command_line(*arguments),
                 istream=given,
                 env={"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment},
                 with_extended_output=True,
@@ -74,9 +138,50 @@ class Git:
         found = self.paths("ls-files", "--others", "--exclude-standard", *ignored)
         return [path for path in found if not path.endswith("/")]
 
-    def stage(self, paths: list[str]) -> None:
-        listed = "".join(f"{path}\0" for path in paths)
+    def stage(self, paths: Iterable[str]) -> None:
+        listed = nul_terminated(paths)
         self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
+
+    def put_in_index(self, entries: Mapping[str, Entry]) -> None:
+        listed = nul_terminated(f"{one.mode} {one.id}\t{path}" for path, one in entries.items())
+        self("update-index", "--add", "--replace", "-z", "--index-info", stdin=listed)
+
+    def index(self) -> dict[str, Entry]:
+        lines = (line.split("\t", 1) for line in self.paths("ls-files", "--stage"))
+        return {path: Entry(*fields.split()[:2]) for fields, path in lines}
+
+    def attributes(self, paths: Iterable[str], *names: str) -> dict[str, dict[str, str]]:
+        """By path, the attributes that are not unspecified. `.gitattributes` is the index's."""
+        listed = self(
+            "check-attr", "--cached", "-z", "--stdin", *names, stdin=nul_terminated(paths)
+        )
+        found: dict[str, dict[str, str]] = {}
+        for path, name, value in batched(listed.split("\0")[:-1], 3, strict=True):
+            found.setdefault(path, {}).update({} if value == "unspecified" else {name: value})
+        return found
+
+    def is_set(self, setting: str) -> bool:
+        return self.optional("config", "--type=bool", setting) == "true"
+
+    def hashes(self, paths: Collection[str], *options: str) -> dict[str, str]:
+        """The id of each file as it is, with no conversion."""
+        quoted = "".join(f"{json.dumps(path, ensure_ascii=False)}\n" for path in paths)
+        ids = self("hash-object", "--no-filters", *options, "--stdin-paths", stdin=quoted)
+        return dict(zip(paths, ids.split(), strict=True))
+
+    def absent_from_checkout(self) -> set[str]:
+        """The paths that a sparse checkout leaves out."""
+        return {line[2:] for line in self.paths("ls-files", "-t") if line.startswith("S")}
+
+    def blobs(self, identifiers: Collection[str]) -> dict[str, bytes]:
+        """The contents of those that git has."""
+        listed = "".join(f"{identifier}\n" for identifier in identifiers)
+        stream = io.BytesIO(self.attempt("cat-file", "--batch=%(objectsize)", stdin=listed)[1])
+        return {
+            identifier: stream.read(int(size) + 1)[:-1]
+            for identifier in identifiers
+            if (size := stream.readline().strip()).isdigit()
+        }
 
     def commit_of(self, revision: str) -> str | None:
         return self.optional("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

@@ -1,5 +1,6 @@
 """The user's side: their checkout, settings and principles. Nothing here writes to it."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from gates.principles import Principles, parse_principles
 from lean_engine.build.resources import default_jobs
 from lean_engine.toolchain import cache_folder
-from loops.repository.git import Git, is_state
+from loops.repository.git import Git
 from loops.state.folder import require_lake_project
 from plumbing.errors import SetupError
 from plumbing.files import decode_typed, digest, plain
@@ -48,13 +49,9 @@ class Project:
     def git_folder(self) -> Path:
         return (self.git.folder / self.git("rev-parse", "--git-common-dir")).resolve()
 
-    def uncommitted_files(self) -> list[str]:
-        entries = self.git.paths(
-            "status", "--porcelain", "--no-renames", "--", self.folder.as_posix()
-        )
-        # Settings are read from the checkout, so they count whether committed or not.
-        settings = [self.prefix + name for name in (CONFIG_FILE, PRINCIPLES_FILE)]
-        return [e[3:] for e in entries if not is_state(e[3:]) and e[3:] not in settings]
+    @property
+    def objects(self) -> Path:
+        return self.git_folder / "objects"
 
     def require_commit(self, revision: str) -> str:
         commit = self.git.commit_of(revision)
@@ -103,6 +100,6 @@ def find_project(folder: Path) -> Project:
             f"{folder} is not in a git repository ({complaint}). "
             "Run `git init` and commit the project; results land on a branch."
         )
-    git = Git(Path(top.decode().removesuffix("\n")))
+    git = Git(Path(os.fsdecode(top).removesuffix("\n")))
     prefix = Git(folder)("rev-parse", "--show-prefix")
     return Project(folder, git, prefix, Config(), parse_principles(None), [])

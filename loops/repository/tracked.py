@@ -1,11 +1,9 @@
 """Reads what a snapshot does not describe: other Lean files, documents and git's attributes."""
 
-import io
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from posixpath import normpath
 
 from lean_engine.snapshot.documents import as_read, blueprint_citations, is_document, is_tex
@@ -14,7 +12,8 @@ from lean_engine.snapshot.snapshot import Snapshot
 from loops.repository.project import BLUEPRINT_NAMES, Project
 from plumbing.files import plain
 
-NOT_GENERATED = ("unspecified", "unset", "false")
+GENERATED = "linguist-generated"
+NOT_GENERATED = ("unset", "false")
 
 
 @dataclass(frozen=True)
@@ -27,17 +26,13 @@ class Tracked:
     def _texts(self, is_wanted: Callable[[str], bool]) -> dict[str, str]:
         """The wanted files by path. They are only searched for names, so bad UTF-8 is tolerated."""
         files = self.snapshot.files
-        paths = [path for path in files if is_wanted(path) and " blob " in files[path]]
-        if not paths:
-            return {}
-        blobs = "".join(files[path].split()[-1] + "\n" for path in paths)
-        output = self.project.git.attempt("cat-file", "--batch=%(objectsize)", stdin=blobs)[1]
-        stream, texts = io.BytesIO(output), {}
-        for path in paths:
-            if (size := stream.readline().strip()).isdigit():
-                text = stream.read(int(size) + 1).decode(errors="replace")
-                texts[path] = plain(text.replace("\0", ""))
-        return texts
+        ids = {p: files[p].split()[-1] for p in files if is_wanted(p) and " blob " in files[p]}
+        blobs = self.project.git.blobs(ids.values()) if ids else {}
+        return {
+            path: plain(blobs[blob].decode(errors="replace").replace("\0", "") + "\n")
+            for path, blob in ids.items()
+            if blob in blobs
+        }
 
     def _is_own(self, path: str) -> bool:
         return not any(map(PurePosixPath(path).is_relative_to, self.snapshot.dependency_folders))
@@ -62,17 +57,15 @@ class Tracked:
 
     @cached_property
     def generated(self) -> set[str]:
-        """The paths of the modules that a program writes."""
+        """The paths of the modules that a program writes, or that belong to a submodule."""
         modules = self.snapshot.by_path
-        paths = "".join(f"{normpath(self.project.prefix + path)}\0" for path in modules)
-        with tempfile.TemporaryDirectory() as folder:
-            git = self.project.git.with_environment(GIT_INDEX_FILE=Path(folder, "index"))
-            git("read-tree", self.snapshot.tree)
-            fields = git(
-                "check-attr", "--cached", "-z", "--stdin", "linguist-generated", stdin=paths
-            )
+        from_top = {path: normpath(self.project.prefix + path) for path in modules}
+        with self.project.git.with_index_of(self.snapshot.tree) as git:
+            attributes = git.attributes(from_top.values(), GENERATED)
         return {
             path
-            for path, value in zip(modules, fields.split("\0")[2::3], strict=True)
-            if value not in NOT_GENERATED or says_it_is_generated(modules[path])
+            for path, module in modules.items()
+            if attributes[from_top[path]].get(GENERATED, "unset") not in NOT_GENERATED
+            or says_it_is_generated(module)
+            or path not in self.snapshot.files
         }
