@@ -85,6 +85,7 @@ class Worktree:
         (info / "attributes").write_text(ATTRIBUTES)
         patterns = partial_clones.sparse_patterns(project) + NEVER_CHECKED_OUT
         (info / "sparse-checkout").write_bytes(os.fsencode("\n".join(patterns)))
+        (git_folder / "shallow").unlink(missing_ok=True)
         if (shallow := project.git_folder / "shallow").exists():
             shutil.copy(shallow, git_folder)
 
