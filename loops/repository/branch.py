@@ -12,11 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from loops.repository import branch_names
 from loops.repository.git import Git
 from loops.repository.project import Project
 from plumbing.errors import SetupError
 
-WIP = "wip/"
 NO_COMMIT = ""
 
 
@@ -161,6 +161,13 @@ class Branch:
                 return entry.partition("\n")[0].removeprefix("worktree ")
         return None
 
+    def changes(self) -> str:
+        """The range for `git diff` that shows the branch's changes. Tags may share its names."""
+        ends = (self.base_ref or self.base, f"refs/heads/{self.name}")
+        return "...".join(
+            self.git.optional("rev-parse", "--abbrev-ref=strict", e) or e for e in ends
+        )
+
     def catch_up_command(self) -> str | None:
         """The command with which a person can move a checked-out branch to the tip."""
         tip, head = self.owned_tip, self.head
@@ -175,10 +182,15 @@ def choose_branch(project: Project) -> Branch:
     """The wip branch and base that the settings name, or that the current branch implies."""
     git, config = project.git, project.config
     current = (git.optional("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
-    base = config.base or current.removeprefix(WIP)
+    base = config.base or branch_names.base_in(current) or current
     if not base:
         raise SetupError("HEAD is detached. Check out a branch, or name one with --base.")
-    name = config.branch or (current if current.startswith(WIP) else WIP + base)
+    local = branch_names.local_branches(git)
+    name = config.branch or (current if branch_names.base_in(current) else None)
+    name = name or branch_names.default_name(
+        base, local, branch_names.fetched_branches(git, config.remote or "origin")
+    )
+    branch_names.require_possible(name, local, "in this repository")
     if name.startswith("-") or git.optional("check-ref-format", f"refs/heads/{name}") is None:
         raise SetupError(f"`{name}` is not a valid branch name. Name another with --branch.")
     default = git.optional("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")

@@ -54,7 +54,8 @@ class Project:
         return self.git_folder / "objects"
 
     def require_commit(self, revision: str) -> str:
-        commit = self.git.commit_of(revision)
+        """A name means the branch, though git would prefer a tag of the same name."""
+        commit = self.git.commit_of(f"refs/heads/{revision}") or self.git.commit_of(revision)
         if commit is None:
             raise SetupError(
                 f"There is no commit `{revision}`. Commit the project, or name another."

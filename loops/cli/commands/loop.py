@@ -31,6 +31,6 @@ def run(project: Path, objective: str, review: Path | None = None, **flags: obje
             f"`{branch.name}` is checked out, so it was not moved. To update it: {catch_up}"
         )
     elif branch.head not in (None, branch.base_commit):
-        diff = ["git", "-C", str(opened.folder), "diff", f"{branch.base}...{branch.name}"]
+        diff = ["git", "-C", str(opened.folder), "diff", branch.changes()]
         lines.append(f"To see the changes: {shlex.join(diff)}")
     return ending.stop.exit_code, "\n".join(lines)

@@ -1,0 +1,55 @@
+"""Names the wip branch. Git cannot have a branch `a` and a branch `a/b` in one repository."""
+
+from collections.abc import Collection
+
+from loops.repository.git import Git
+from plumbing.errors import SetupError, warn_once
+
+PREFIXES = ("wip/", "leanloop-wip/")
+"""The default, and the one for a repository in which that cannot be used."""
+
+
+def base_in(name: str) -> str | None:
+    """The base that a wip branch is named after. None for any other branch."""
+    return next((name.removeprefix(p) for p in PREFIXES if name.startswith(p)), None)
+
+
+def local_branches(git: Git) -> list[str]:
+    return git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+
+
+def fetched_branches(git: Git, remote: str) -> list[str]:
+    """The remote's branches, as of the user's last fetch."""
+    folder = f"refs/remotes/{remote}/"
+    refs = git("for-each-ref", "--format=%(refname)", folder).split()
+    return [ref.removeprefix(folder) for ref in refs]
+
+
+def _obstacle(name: str, branches: Collection[str]) -> str | None:
+    related = (b for b in branches if name.startswith(f"{b}/") or b.startswith(f"{name}/"))
+    return next(related, None)
+
+
+def require_possible(name: str, branches: Collection[str], place: str) -> None:
+    if obstacle := _obstacle(name, branches):
+        raise SetupError(
+            f"There is a branch `{obstacle}` {place}, and git cannot have `{name}` beside it. "
+            "Rename one of the two, or name another with --branch."
+        )
+
+
+def default_name(base: str, local: Collection[str], remote: Collection[str]) -> str:
+    """A branch that exists is continued, even if what was in the default's way is gone."""
+    usual, other = (prefix + base for prefix in PREFIXES)
+    obstacle = _obstacle(usual, [*local, *remote])
+    for branches in (local, remote):
+        if usual in branches and not _obstacle(usual, local):
+            return usual
+        if other in branches:
+            break
+    else:
+        if not obstacle:
+            return usual
+    why = f"git cannot have `{usual}` beside `{obstacle}`" if obstacle else "it is already in use"
+    warn_once(f"The wip branch is `{other}`, since {why}")
+    return other
