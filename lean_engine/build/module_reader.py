@@ -120,6 +120,7 @@ def read_module(
             | {"type": _shape(raw["type"]), "body": _shape(raw["body"])}
             | {"library_mentions": [ref for ref in raw["type"]["refs"] if not ref.startswith(" ")]}
             | {"axioms": [EXAMPLE_AXIOM_NUMBER.sub(r"\1", name) for name in raw["axioms"]]}
+            | {"evaluations": [(axiom, _shape(claim)) for axiom, claim in raw["evaluations"]]}
             | {"has_let": LET_NODE.search(raw["type"]["text"]) is not None}
         )
         for raw in inspected["constants"]

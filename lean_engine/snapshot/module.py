@@ -82,6 +82,8 @@ class Constant(BaseModel):
     has_let: bool
     axioms: list[str]
     """The axioms that the library constants in it depend on."""
+    evaluations: list[tuple[str, Shape]] = []
+    """Each claim that it proves by `Lean.ofReduceBool` or `Lean.ofReduceNat`, after that axiom."""
     sorries: list[str]
     """For each goal that it leaves to `sorry`, a digest and on further lines the names in it."""
     command: int | None = None

@@ -243,7 +243,11 @@ class Snapshot:
 
     def statement(self, constant: Constant) -> str:
         """A digest of the statement, which does not depend on the constant's own name."""
-        shape = self.flattened(constant.type)
+        return self.claim(constant.type)
+
+    def claim(self, proposition: Shape) -> str:
+        """A digest of a proposition, in which the project's constants count by their names."""
+        shape = self.flattened(proposition)
         labels = [self.constants[r].label if r in self.constants else r for r in shape.refs]
         return digest(shape.digest, labels)
 

@@ -62,6 +62,10 @@ def axiom_sources(snapshot: Snapshot, allowed: Iterable[str] = ()) -> dict[str, 
             sources[axiom_name(snapshot, constant)].append(constant.id)
         for axiom in constant.axioms:
             sources[axiom].append(constant.id)
+        # The replay takes these on trust, so each counts as an axiom of its own.
+        for axiom, claim in constant.evaluations:
+            if not matches(axiom, allowed):
+                sources[f"{axiom} {snapshot.claim(claim)}"].append(constant.id)
     return {
         name: users
         for name, users in sources.items()

@@ -1,3 +1,4 @@
+import Probe.Replay
 import Probe.Shape
 
 /-! Reads a compiled module and replays it in the kernel. None of the project's code runs here. -/
@@ -5,12 +6,19 @@ import Probe.Shape
 namespace Probe
 open Lean Meta
 
+/-- Runs an import that finds no extension's entries, and so no compiled code. Otherwise the kernel
+would run a constant of the project when it meets `Lean.reduceBool`. -/
+def withoutExtensions (action : IO α) : IO α := do
+  let extensions ← persistentEnvExtensionsRef.get
+  persistentEnvExtensionsRef.set (extensions.map ({ · with name := .anonymous }))
+  try action finally persistentEnvExtensionsRef.set extensions
+
 /-- The environments before and after a module, from one reading of the files below it. -/
 def importAround (module : Name) : IO (Environment × Environment) := withImporting do
   let imports := (← readModuleData (← findOLean module)).1.imports
   let (_, below) ← (importModulesCore imports).run
   let (_, whole) ← (importModulesCore #[{ module }]).run below
-  return (← finalizeImport below imports {} 0 (leakEnv := true) (loadExts := false),
+  return (← withoutExtensions (finalizeImport below imports {} 0 (leakEnv := true) (loadExts := false)),
     ← finalizeImport whole #[{ module }] {} 0 (leakEnv := true) (loadExts := false))
 
 def kindOf : ConstantInfo → String
@@ -58,6 +66,18 @@ def sorryGoals (info : ConstantInfo) (isOwn : Name → Bool) : IO (Array String)
     term.forEachWhere (·.isAppOfArity ``sorryAx 2) record
   let found ← goals.get
   return if found.isEmpty then #["unapplied"] else found
+
+/-- What the constant takes on trust from compiled code, by the axiom that it uses for that. -/
+def evaluationsIn (imported env : Environment) (info : ConstantInfo) : IO (Array (Name × Expr)) := do
+  let found ← IO.mkRef #[]
+  for term in #[info.type] ++ (valueOf info).toArray do
+    term.forEachWhere (evaluation? imported · |>.isSome) fun e => do
+      -- The program counts by its body, since its name says nothing of what it computes.
+      let program := e.getAppArgs[0]!
+      let body := ((program.constName?.bind env.find?).bind valueOf).getD program
+      let claims := (evaluation? imported e).toArray.map fun claim => mkApp2 claim.appFn!.appFn! body claim.appArg!
+      found.modify (· ++ claims.map (e.getAppFn.constName, ·))
+  found.get
 
 def headOf (type : Expr) : String :=
   match type.cleanupAnnotations.getAppFn with
@@ -109,8 +129,8 @@ def inspect (request : Json) : IO Json := do
   let project := Std.HashSet.ofArray (← field (Array Name) request "project")
   let (imported, env) ← importAround module
   let data := env.header.moduleData.back!
-  let own := Std.HashMap.ofList (data.constants.toList.map fun info => (info.name, info))
-  let replayError ← try imported.replay own *> pure none catch error => pure (some (toString error))
+  let own := Std.HashSet.ofArray (data.constants.map (·.name))
+  let replayError ← replayError? imported data.constants
   let modules := imported.header.moduleNames
   let projectId := fun (name : Name) =>
     let home := if own.contains name then some module
@@ -135,17 +155,23 @@ def inspect (request : Json) : IO Json := do
         axioms := (← axiomsOf imported cache used).foldl (·.insert ·) axioms
     let (binders, conclusion) ← signatureOf info
     let isProof ← try isProp info.type catch _ => pure false
+    let arguments ← try argumentNames info.type catch _ => pure #[]
+    let claims ← if usesEvaluation uses then evaluationsIn imported env info else pure #[]
+    let evaluations ← claims.mapM fun (through, type) => do
+      let shape ← typeShape (.thmInfo { name := info.name, levelParams := [], type, value := type }) isOwn
+      pure (toString through, shapeJson shape)
+    let sorries ← if uses.contains ``sorryAx then sorryGoals info isOwn else pure #[]
     return json% {
       name: $(toString info.name), label: $(toString (label info.name)), kind: $(kindOf info),
       unsafe_: $(info.isUnsafe), binders: $binders, conclusion: $conclusion,
-      arguments: $(← try argumentNames info.type catch _ => pure #[]), is_abbreviation: $(isAbbreviation env info.name),
+      arguments: $arguments, is_abbreviation: $(isAbbreviation env info.name),
       is_proof: $isProof,
       unresolved: $(← namesInTactic info),
       exact_type: $(toString (hash (info.type, info.levelParams))),
       type: $(bothJson (← typeShape info isOwn) (← plainTypeShape? info isOwn)), body: $(← bodyJson info),
       uses: $(uses.filterMap projectId), axioms: $(axioms.map toString),
       library_uses: $((uses.filter (projectId · |>.isNone)).map toString),
-      sorries: $(← if uses.contains ``sorryAx then sorryGoals info isOwn else pure #[])}
+      sorries: $sorries, evaluations: $evaluations}
   -- Kept so that a later body can be compared with this one; proofs are irrelevant to that.
   saveConstants (← field String request "definitions") <| data.constants.map fun
     | .thmInfo info => .axiomInfo { toConstantVal := info.toConstantVal, isUnsafe := false }
