@@ -110,10 +110,10 @@ def is_elan(lake: Path) -> bool:
 
 def _remedy_for_mismatch(lake: Path) -> str:
     if not is_elan(lake):
-        return f"Put that version's `lake` first on PATH, or change {TOOLCHAIN_FILE}. {ELAN_ADVICE}"
+        return f"{ELAN_ADVICE} Or put the right `lake` first on PATH, or commit another version."
     if "ELAN_TOOLCHAIN" in os.environ:
         return "Unset the variable ELAN_TOOLCHAIN."
-    return f"Run `elan override unset` in the project, or change {TOOLCHAIN_FILE} and commit."
+    return "Run `elan override unset` in the project, or commit another version."
 
 
 def _named_in_checkout(project: Path) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gates.baseline import Baseline
 from gates.policy import Policy
 from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.unbuilt import listing
 from loops.planning.analysis import Analysis
 from loops.planning.audit import find_savings, find_violations
 from loops.planning.task import Task, TaskKind
@@ -138,7 +139,15 @@ class Prove(Objective):
     def why_unfinished(self, analysis: Analysis, rows: Sequence[Row]) -> str | None:
         left = [c for c in self.claims(analysis, rows) if c.status in ("open", "refuted")]
         listed = "".join(f"\n  {claim}" for claim in left)
-        return f"{len(left)} declarations still have a sorry:{listed}" if left else None
+        reasons = [f"{len(left)} declarations still have a sorry:{listed}"] if left else []
+        # Someone who names `targets` has chosen to leave the rest alone.
+        files = [file for file in analysis.unbuilt if file.sorries and not file.target]
+        if files and not analysis.project.config.targets:
+            reasons.append(
+                "sorries are left in files that are not built. Import those from a module that "
+                f"is, or name `targets` in leanloop.toml:{listing(files)}"
+            )
+        return "\n".join(reasons) or None
 
 
 COMPRESS, REFACTOR, PROVE = Compress(), Refactor(), Prove()

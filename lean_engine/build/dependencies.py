@@ -13,41 +13,26 @@ from typing import Any
 import structlog
 
 from lean_engine.build.lake import Lake
+from lean_engine.build.watch import Watch, marks_below
+from lean_engine.snapshot.module import Message
+from lean_engine.snapshot.targets import LAKEFILES, module_path
 from plumbing.errors import SetupError
 from plumbing.files import digest, write_atomically
 from plumbing.processes import run
 
 MANIFEST = "lake-manifest.json"
 OVERRIDES = ".lake/package-overrides.json"
+PACKAGES = ".lake/packages"
 MATHLIB = "mathlib"
 MATHLIB_SETUP = "lake exe cache get"
-# Lake rewrites these as it reads a package.
-BOOKKEEPING = re.compile(r"\.git|.*\.(hash|nobuild)|lakefile\.olean.*")
-
-Fingerprint = dict[str, tuple[int, int]]
+NATIVE_JOB = re.compile(r":(c\.o|dynlib|shared|static)")
 
 
 class NotBuilt(SetupError):
     """A build would have to compile Mathlib, or write into the user's own dependencies."""
 
 
-def fingerprint(folder: Path, skip: Path) -> Fingerprint:
-    """The size and `ctime` of each file. A program can fake an `mtime`, but not a `ctime`."""
-    found = {}
-    pending = [str(folder)] if folder.is_dir() else []
-    while pending:
-        for entry in os.scandir(pending.pop()):
-            if BOOKKEEPING.fullmatch(entry.name) or entry.path == str(skip):
-                continue
-            if entry.is_dir(follow_symlinks=entry.name == ".lake"):
-                pending.append(entry.path)
-            else:
-                status = entry.stat(follow_symlinks=False)
-                found[entry.path] = (status.st_size, status.st_ctime_ns)
-    return found
-
-
-@dataclass
+@dataclass(eq=False)
 class Package:
     """One dependency."""
 
@@ -67,7 +52,7 @@ class Package:
         return self.folder is not None and self.folder == self.original
 
     def requires(self, other: Package) -> bool:
-        configs = self.original.glob("lake[-f]*.*") if self.original else ()
+        configs = self.folder.glob("lake[-f]*.*") if self.folder else ()
         word = re.compile(rf"\b{re.escape(other.name)}\b".encode())
         return other is not self and any(word.search(path.read_bytes()) for path in configs)
 
@@ -91,8 +76,9 @@ class Dependencies:
             self._read_manifest(files)
         except (ValueError, KeyError, TypeError) as error:
             raise SetupError(f"{MANIFEST} is damaged ({error}). Run `lake update`.") from None
-        self._known = self._fingerprint()
-        self.identity = digest(manifest, sorted(self._known.items()))
+        self._watch = Watch(skip=project, own=store)
+        self._watch.accept(self.folders)
+        self.identity = digest(manifest, sorted(self._watch.known.items()))
 
     def _read_manifest(self, files: Collection[str]) -> None:
         if self._manifest is None:
@@ -105,10 +91,7 @@ class Dependencies:
         for entry in {entry["name"]: entry for entry in entries}.values():
             if entry["type"] == "path":
                 folder = posixpath.normpath(entry["dir"])
-                if any(
-                    f"{folder}/lakefile.{kind}".removeprefix("./") in files
-                    for kind in ("toml", "lean")
-                ):
+                if any(f"{folder}/{name}".removeprefix("./") in files for name in LAKEFILES):
                     self.tracked_folders.append(folder)
                     continue
                 original: Path | None = (self._project / folder).resolve()
@@ -121,21 +104,18 @@ class Dependencies:
     def folders(self) -> list[Path]:
         return [package.folder for package in self._packages if package.folder]
 
-    def _fingerprint(self) -> Fingerprint:
-        return {
-            path: mark
-            for folder in self.folders
-            for path, mark in fingerprint(folder, skip=self._project).items()
-        }
+    @property
+    def _private(self) -> list[Package]:
+        return [package for package in self._packages if not package.borrowed]
 
     def changed_files(self) -> list[str]:
-        now = self._fingerprint()
-        return sorted({path for path, _ in now.items() ^ self._known.items()})
+        """Looks at every file of every dependency, so it is slow."""
+        return self._watch.changed_files(self.folders)
 
-    def accept_changes(self) -> None:
-        """Called after leanloop's own build, which may compile its private copies."""
-        if not all(package.borrowed for package in self._packages):
-            self._known = self._fingerprint()
+    def build(self, lake: Lake) -> tuple[list[str], list[Message]]:
+        """`Lake.build`, which may compile the private copies."""
+        with self._watch.own_build():
+            return lake.build()
 
     def discard_copies(self) -> None:
         shutil.rmtree(self._store, ignore_errors=True)
@@ -162,50 +142,78 @@ class Dependencies:
             for package in lacking:
                 self._copy(package)
             self.lend_to(lake.folder)
+            self._link_into(lake.folder, self._packages)
             lake.forget_environment()
-            unbuilt = self._unbuilt(lake)
-            private = unbuilt + [package for package in self._packages if not package.borrowed]
-            lacking = [
-                package
-                for package in self._packages
-                if package.borrowed
-                and (package in unbuilt or any(package.requires(other) for other in private))
-            ]
+            unbuilt = list(self._unbuilt(lake))
+            lacking = [p for p in self._packages if p.borrowed and self._needs_copy(p, unbuilt)]
             if not lacking:
                 break
-        mathlib_is_missing = any(p.name == MATHLIB for p in private) and bool(unbuilt)
+        mathlib_is_missing = any(package.name == MATHLIB for package in self._private)
         if unbuilt and (setup_command or mathlib_is_missing):
+            self._link_into(lake.folder, self._private)
             self._set_up(lake, setup_command or MATHLIB_SETUP)
-        self._known = self._fingerprint()
+            self._link_into(lake.folder, self._packages)
+        self._watch.accept([package.folder for package in self._private if package.folder])
+
+    def _needs_copy(self, package: Package, unbuilt: list[Package]) -> bool:
+        """Whether Lake, or Mathlib's `cache`, would write to it."""
+        private = unbuilt + self._private
+        return package in unbuilt or any(
+            package.requires(other) or (other.name == MATHLIB and other.requires(package))
+            for other in private
+        )
+
+    def _link_into(self, worktree: Path, packages: list[Package]) -> None:
+        """Shows just these where Lake would keep them.
+
+        Mathlib's `cache` unpacks to those paths, and a lakefile may name a library by one.
+        """
+        folder = worktree / PACKAGES
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for package in packages:
+            if package.folder:
+                (folder / package.name).symlink_to(package.folder)
 
     def require_built(self, lake: Lake) -> None:
-        for package in self._unbuilt(lake):
-            if package.borrowed or package.name == MATHLIB:
+        for package, lacks_modules in self._unbuilt(lake).items():
+            if package.borrowed or (package.name == MATHLIB and lacks_modules):
                 raise NotBuilt(
                     f"The imported modules of `{package.name}` are not all built, and leanloop "
                     "does not compile them unasked. Import only what is built, run "
                     "`lake build` in your checkout, or set `setup_command` in leanloop.toml."
                 )
 
-    def _unbuilt(self, lake: Lake) -> list[Package]:
+    def _unbuilt(self, lake: Lake) -> dict[Package, bool]:
+        """The packages that a build would write to, and whether for more than native code."""
         if not self._packages:
-            return []
-        jobs = {re.split("[:/]", job)[0].strip("«»"): job for job in lake.unbuilt()}
-        modules = [name for name, job in jobs.items() if name == job and not name.endswith(".lean")]
-        sources = [lake.source_if_known(module) for module in modules]
-        return [
-            package
-            for package in self._packages
-            if package.name in jobs
-            or any(source and source.is_relative_to(package.folder or "") for source in sources)
-        ]
+            return {}
+        with self._watch.own_build():
+            jobs = lake.unbuilt()
+        found: dict[Package, bool] = {}
+        for job in jobs:
+            if package := self._owner_of(job, lake):
+                found[package] = found.get(package, False) or not NATIVE_JOB.search(job)
+        return found
+
+    def _owner_of(self, job: str, lake: Lake) -> Package | None:
+        """A job's name starts with that of a package, or of a module."""
+        start = re.split("[:/]", job)[0]
+        if named := next((p for p in self._packages if p.name == start.strip("«»")), None):
+            return named
+        file = f"{module_path(start)}.lean"
+        source = next(filter(Path.is_file, (folder / file for folder in lake.source_folders)), None)
+        owners = (p for p in self._packages if source and source.is_relative_to(p.folder or ""))
+        return max(owners, key=lambda package: len(str(package.folder)), default=None)
 
     def _copy(self, package: Package) -> None:
         entry, original = package.entry, package.original
+        if original:
+            self._watch.forget(original)
         if original and not original.is_dir():
             raise SetupError(f"The dependency `{package.name}` is not at {original}. Put it there.")
         version = entry.get("rev") or sorted(
-            fingerprint(original, skip=original / ".lake").items() if original else ()
+            marks_below([original], skip=original / ".lake").items() if original else ()
         )
         package.folder = self._store / package.name / digest(version)
         if package.folder.exists():

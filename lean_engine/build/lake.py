@@ -12,8 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lean_engine.build.targets import Targets, module_path
+from lean_engine.build.lean_arguments import completed_setup
 from lean_engine.snapshot.module import Message
+from lean_engine.snapshot.targets import Targets, module_path
 from lean_engine.toolchain import Toolchain, parse_variables
 from plumbing.errors import SetupError
 from plumbing.files import digest, read_record, write_atomically
@@ -93,6 +94,17 @@ class Lake:
         command = [str(self.toolchain.lake), "--keep-toolchain", "--no-ansi", *arguments]
         return run(command, self.folder, self._environment, timeout=self.timeout)
 
+    def _build(self, flag: str) -> Finished:
+        """If the lakefile turns the artifact cache on, that keeps only what is built here now.
+
+        A module that Lake took from the cache would lack its warnings and its `setup.json`.
+        """
+        for folder, _, names in (self.folder / ".lake" / "cache").walk():
+            for file in (folder / name for name in names):
+                if file.lstat().st_nlink == 1:  # Lake links build output into the cache.
+                    file.unlink()
+        return self._run("build", flag, *self._targets)
+
     def _output_of(self, *arguments: str) -> str:
         finished = self._run(*arguments)
         if finished.exit_code:
@@ -127,9 +139,14 @@ class Lake:
         folders = [Path(entry) for entry in self.environment["LEAN_PATH"].split(":")]
         return [folder for folder in folders if folder.is_relative_to(self.folder)][-1]
 
+    @property
+    def source_folders(self) -> list[Path]:
+        """Those of the project and of its dependencies."""
+        return [Path(entry).resolve() for entry in self.environment["LEAN_SRC_PATH"].split(":")]
+
     def build(self) -> tuple[list[str], list[Message]]:
         """The names of the jobs that succeeded, and the build's errors."""
-        finished = self._run("build", "--verbose", *self._targets)
+        finished = self._build("--verbose")
         # On a full disk Lake may fail as if the sources were wrong, or succeed with empty files.
         require_room(self.folder)
         output = finished.stdout.split("Some required ")[0] + finished.stderr
@@ -145,7 +162,7 @@ class Lake:
 
     def unbuilt(self) -> list[str]:
         """The jobs that a build would have to run first. Lake does not list those that follow."""
-        finished = self._run("build", "--no-build", *self._targets)
+        finished = self._build("--no-build")
         return [job[2] for job in JOB.finditer(finished.output) if job[1] == FAILED]
 
     def sources(self, modules: Collection[str]) -> dict[str, Path]:
@@ -155,13 +172,6 @@ class Lake:
             paths = [Path(json.loads(line)).resolve() for line in lines.splitlines()]
             self._sources.update(zip(unknown, paths, strict=True))
         return {module: self._sources[module] for module in modules}
-
-    def source_if_known(self, name: str) -> Path | None:
-        """None for a job that is not a module."""
-        try:
-            return self.sources([name])[name]
-        except SetupError:
-            return None
 
     def has_output(self, module: str) -> bool:
         return (self.library / f"{module_path(module)}.trace").exists()
@@ -187,14 +197,14 @@ class Lake:
         )
 
     def setup_file(self, module: str) -> Path:
-        """Lake's `setup.json` for a module, with the options added that Lake passes as `-D`."""
+        """Lake's `setup.json` for a module, with the arguments that Lake passes beside it."""
         own = self.library.parents[1] / "ir" / f"{module_path(module)}.setup.json"
         setup, target = self._read(own, dict[str, Any]), self.targets().owner_of(module)
-        if not (target and target.options):
+        if not (target and target.arguments):
             return own
         completed = own.with_suffix(".complete.json")
-        setup["options"] = target.options | setup.get("options", {})
-        write_atomically(completed, json.dumps(setup), durable=False)
+        text = json.dumps(completed_setup(setup, target.arguments))
+        write_atomically(completed, text, durable=False)
         return completed
 
     def remove_orphans(self, files: Collection[str]) -> None:

@@ -5,16 +5,14 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from itertools import pairwise
 
 import structlog
 from pydantic import BaseModel
 
 from lean_engine.build.dependencies import Dependencies, NotBuilt
 from lean_engine.build.lake import Lake
-from lean_engine.build.targets import module_path
 from lean_engine.snapshot.snapshot import Snapshot, reach
-from lean_engine.syntax.source import header_of
+from lean_engine.snapshot.targets import imported_paths, module_path
 
 MOST_NAMED = 50
 IMPORT_LINE = re.compile(r"^(?:public |meta )*import (?:all )?(\S+) *\r?\n", re.MULTILINE)
@@ -33,12 +31,11 @@ class OtherTargets(BaseModel):
 
 def _imports(lake: Lake, path: str) -> list[str]:
     file = lake.folder / path
-    words = header_of(file.read_text(errors="replace")) if file.is_file() else []
-    return [module_path(name) for word, name in pairwise(words) if word in ("import", "all")]
+    return imported_paths(file.read_text(errors="replace")) if file.is_file() else []
 
 
 def _importers(lake: Lake, paths: Mapping[str, str], project: Collection[str]) -> set[str]:
-    """The modules that import the project. Names are compared as paths, since `«A»` is `A`."""
+    """The modules that import the project."""
     users = defaultdict(list)
     for module, path in paths.items():
         for imported in _imports(lake, path):
@@ -65,8 +62,7 @@ def compile_other_targets(
                 dependencies.require_built(lake.building(sorted(modules)))
                 ready |= modules
     started = time.monotonic()
-    jobs, _ = lake.building(sorted(ready)).build() if ready else ([], [])
-    dependencies.accept_changes()
+    jobs, _ = dependencies.build(lake.building(sorted(ready))) if ready else ([], [])
     return OtherTargets(
         compiled={module: paths[module] for module in sorted(importers.intersection(jobs))},
         broken=sorted(ready.difference(jobs)),

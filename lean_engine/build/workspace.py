@@ -2,9 +2,10 @@
 
 import contextlib
 import inspect
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import structlog
 from lean_engine.build import ilean, module_reader, scope_reader
 from lean_engine.build.dependencies import Dependencies, NotBuilt
 from lean_engine.build.lake import Lake, Trace
+from lean_engine.build.lean_arguments import stack_variables
 from lean_engine.build.module_cache import ModuleCache, imported_interfaces
 from lean_engine.build.module_reader import read_module
 from lean_engine.build.other_targets import OtherTargets, compile_other_targets
@@ -22,6 +24,7 @@ from lean_engine.snapshot import kinds
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.module import Message, Module
 from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.targets import LAKEFILES, Targets
 from lean_engine.syntax import source as lean_source
 from lean_engine.syntax.source import declaration_above, header_of
 from plumbing.files import digest
@@ -67,8 +70,9 @@ class Workspace:
     def probe_starter(self, lake: Lake | None = None) -> Callable[[], Probe]:
         """Like `probe`, but as a function that can be pickled and run on another cluster node."""
         lake = lake or self.lake
+        environment = lake.environment | stack_variables(lake.targets())
         return partial(
-            Probe, self._program, lake.folder, lake.environment, allotted_memory() // self.jobs
+            Probe, self._program, lake.folder, environment, allotted_memory() // self.jobs
         )
 
     def build(self, files: Mapping[str, str]) -> tuple[list[str], list[Message]]:
@@ -91,9 +95,7 @@ class Workspace:
                     raise
                 return [], [Message(text=str(error))]
             self._headers_seen = headers
-        jobs, errors = self.lake.build()
-        self.dependencies.accept_changes()
-        return jobs, errors
+        return self.dependencies.build(self.lake)
 
     def snapshot(self, bare: Snapshot, check_out: Callable[[], None]) -> Snapshot:
         """Completes `bare`, which only lists files, with its modules or with its build errors.
@@ -102,24 +104,27 @@ class Workspace:
         """
         bare = replace(bare, dependency_folders=self.dependencies.tracked_folders)
         bare = replace(bare, lean_build=self.lake.toolchain.build or str(self.lake.toolchain.root))
-        tree_key = self._key_of(bare)
-        if keys := self._cache.follow(tree_key):
-            return replace(bare, built=True, modules=self._cache.load(keys))
+        lakefiles = [bare.files.get(name) for name in LAKEFILES]
+        tree_key, targets_key = self._key_of(bare), digest(self._identity, lakefiles)
+        keys = self._cache.follow(tree_key)
+        if keys and (targets := self._cache.noted(targets_key, Targets)):
+            return replace(bare, built=True, modules=self._cache.load(keys), targets=targets)
         check_out()
         structlog.get_logger().info("Building", tree=bare.tree[:8])
         jobs, errors = self.build(bare.files)
         if errors:
             return replace(bare, errors=[self._located(error) for error in errors])
-        lakefiles = [bare.files.get(f"lakefile.{kind}") for kind in ("toml", "lean")]
         try:
             keys = self._read_all(
                 self._module_paths(jobs), digest(self.dependencies.identity, lakefiles)
             )
         except Unreadable as failure:
             return replace(bare, errors=[failure.message])
+        targets = self.lake.targets()
+        self._cache.note(targets_key, json.dumps(asdict(targets)))
         self._cache.link(tree_key, keys)
         self._cache.prune(kept=CACHE_FILES_PER_MODULE * len(keys) + SPARE_CACHE_FILES)
-        return replace(bare, built=True, modules=self._cache.load(keys))
+        return replace(bare, built=True, modules=self._cache.load(keys), targets=targets)
 
     def _key_of(self, snapshot: Snapshot) -> str:
         return digest(
@@ -158,8 +163,7 @@ class Workspace:
             self.dependencies.require_built(lake)
         except NotBuilt as error:
             return replace(after, errors_elsewhere=[Message(text=str(error))])
-        _, errors = lake.build()
-        self.dependencies.accept_changes()
+        _, errors = self.dependencies.build(lake)
         if not errors:
             passed = others.model_copy(update={"compiled": modules})
             self._cache.note(self._key_of(after), passed.model_dump_json())

@@ -14,6 +14,7 @@ from lean_engine.snapshot.module import (
     Module,
     Shape,
 )
+from lean_engine.snapshot.targets import Targets
 from lean_engine.syntax.source import Size, measure
 from plumbing.files import digest
 
@@ -31,6 +32,7 @@ class Snapshot:
     errors: list[Message] = field(default_factory=list)
     lean_build: str = ""
     """Identifies the Lean that compiled it."""
+    targets: Targets = field(default_factory=lambda: Targets([], []))
     dependency_folders: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
     """Files of dependencies, or of the tree itself, that a worker or the build overwrote."""

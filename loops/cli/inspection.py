@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lean_engine.build.other_targets import announce
+from lean_engine.snapshot.unbuilt import UnbuiltFile, unbuilt_files
 from loops.engine.gate_runner import GateRunner
 from loops.engine.toolchains import tested_toolchain
 from loops.objective import COMPRESS, Objective
 from loops.planning.analysis import Analysis
 from loops.repository.project import Project
+from loops.repository.tracked import Tracked
 from loops.repository.uncommitted import checkout_as_tree
 from plumbing.scratch import explaining_scratch_faults
 from state_schemas.history import Finding
@@ -50,3 +52,13 @@ def current_analysis(project: Project) -> Analysis:
     # What is not committed is in the objects of that worktree alone.
     project = replace(project, git=gate_runner.worktree.git)
     return Analysis(project, snapshot, COMPRESS.policy(project, snapshot))
+
+
+def files_without_a_target(project: Project) -> list[UnbuiltFile]:
+    """In the working tree, going by the lakefile and the imports. Nothing is built."""
+    with working_tree(project, project.require_commit("HEAD")) as (gate_runner, tree):
+        snapshot = gate_runner.unbuilt_snapshot(tree)
+    texts = Tracked(replace(project, git=gate_runner.worktree.git), snapshot).other_sources
+    targets = project.config.targets or snapshot.targets.default
+    named = [target.removeprefix("+").partition(":")[0] for target in targets]
+    return [file for file in unbuilt_files(snapshot, texts, named) if not file.target]

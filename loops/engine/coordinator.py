@@ -39,6 +39,10 @@ class Coordinator:
         try:
             await self._run_cycles()
         except Stop as stop:
+            if self._config.has_agent and self._scheduler.started:
+                # No later run of the gates would see what the last edit's code did as it was built.
+                self._shared.checkouts.gates.look_for_tampering()
+                self._shared.checkouts.gates.require_untampered()
             return stop
 
     async def _run_cycles(self) -> NoReturn:

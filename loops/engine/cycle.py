@@ -21,7 +21,7 @@ from loops.engine.stopping import Stop
 from loops.planning.model_planner import ModelPlanner
 from loops.planning.planner import Plan
 from loops.planning.saved_plan import save_plan
-from loops.reporting.audit_report import as_text, audit_report
+from loops.reporting.audit_report import audit_text
 from loops.reporting.cycle_records import statement_changes, write_records
 from loops.repository.merger import Conflict
 from loops.workers.registry import WORKERS
@@ -96,7 +96,7 @@ class Cycle:
                 if plan.tasks:
                     self.plan = planner.choose(plan)
                 else:
-                    self.plan = planner.find_more(as_text(audit_report(analysis)))
+                    self.plan = planner.find_more(audit_text(analysis))
                 shared.tasks.assign(self.row, self.plan.tasks)
         save_plan(shared.history.folder, self.plan)
 

@@ -56,6 +56,7 @@ class GateRunner:
             lake, dependencies, project.config, project.scratch / "snapshots", project.jobs
         )
         self._built: str | None = None
+        self._tampered: list[str] = []
 
     def _bare(self, tree: str) -> Snapshot:
         return Snapshot(tree, self.worktree.git.files(tree, self._project.prefix))
@@ -96,6 +97,12 @@ class GateRunner:
             )
         return snapshot
 
+    def unbuilt_snapshot(self, tree: str) -> Snapshot:
+        """The files and the targets of a tree, which takes no build."""
+        self._built = None
+        self.worktree.check_out(tree)
+        return replace(self._bare(tree), targets=self.workspace.lake.targets())
+
     def build(self, snapshot: Snapshot) -> None:
         """Makes the build output that of a tree which is known to build."""
         if self._built != snapshot.tree:
@@ -108,15 +115,19 @@ class GateRunner:
 
     def tampering(self, tree: str) -> tuple[list[Finding], list[Evidence]]:
         """The one check that is left for a worker whose own tree is unchanged."""
-        findings = list(tampering_findings(self.workspace.dependencies.changed_files()))
+        findings = list(tampering_findings(self.look_for_tampering()))
         failed = Evidence(check="scope", tier="mechanical", tree=tree, passed=False)
         return findings, [failed] if findings else []
 
+    def look_for_tampering(self) -> list[str]:
+        """One pass over the files of the dependencies. Each run of the gates starts with one."""
+        self._tampered = self._tampered or self.workspace.dependencies.changed_files()
+        return self._tampered
+
     def require_untampered(self) -> None:
-        """Stops the run if a dependency was modified, since no build can be trusted after that."""
-        dependencies = self.workspace.dependencies
-        if changed := dependencies.changed_files():
-            dependencies.discard_copies()
+        """Stops the run if a look found a dependency modified, as no build can then be trusted."""
+        if changed := self._tampered:
+            self.workspace.dependencies.discard_copies()
             raise SetupError(
                 f"A dependency was modified during the run: {changed[0]}. If you did not do that, "
                 "a worker did: restore it and rebuild it from clean. Then run leanloop again."
@@ -165,7 +176,7 @@ class GateRunner:
         finished: Iterable[FinishedTask] = (),
     ) -> GateReport:
         """`leaks` are the credentials that were blotted out when the tree was made."""
-        after = replace(self._bare(tree), tampered=self.workspace.dependencies.changed_files())
+        after = replace(self._bare(tree), tampered=self.look_for_tampering())
         if is_safe_to_build(before, after, policy.config):
             after = self._examine(before, after, policy)
         change = Comparison(before, after)

@@ -4,6 +4,7 @@ import structlog
 
 from gates.violations import selects_nothing
 from lean_engine.build.other_targets import announce
+from lean_engine.snapshot.unbuilt import lines_about
 from loops.engine.shared import Shared
 from loops.repository.uncommitted import uncommitted_files
 
@@ -21,6 +22,11 @@ def introduce(shared: Shared) -> None:
             "Uncommitted changes are left alone and not included", files=", ".join(uncommitted[:5])
         )
     announce(shared.checkouts.gates.other_targets(analysis.snapshot))
+    # `announce` has named the modules of other targets, but not their sorries.
+    if unbuilt := [file for file in analysis.unbuilt if file.sorries or not file.target]:
+        log.warning(
+            "These files are not built, and are left alone", files=" | ".join(lines_about(unbuilt))
+        )
     log.info("Active rules", rules=", ".join(rule.id for rule in analysis.policy.rules) or "none")
     for rule in project.principles.own_rules:
         if selects_nothing(rule, analysis.snapshot):

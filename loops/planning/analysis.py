@@ -13,6 +13,7 @@ from lean_engine.snapshot.assertions import find_assertions
 from lean_engine.snapshot.documents import Spellings
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.unbuilt import UnbuiltFile, unbuilt_files
 from lean_engine.syntax.source import measure
 from loops.repository.project import Project
 from loops.repository.tracked import Tracked
@@ -34,6 +35,10 @@ class Analysis:
     @cached_property
     def tracked(self) -> Tracked:
         return Tracked(self.project, self.snapshot)
+
+    @cached_property
+    def unbuilt(self) -> list[UnbuiltFile]:
+        return unbuilt_files(self.snapshot, self.tracked.other_sources)
 
     @cached_property
     def editable(self) -> list[Module]:
@@ -72,7 +77,7 @@ class Analysis:
             editable=self.editable,
             needed=self.needed,
             assertions=self.assertions,
-            other_sources=self.tracked.other_sources,
+            other_sources=list(self.tracked.other_sources.values()),
             documents=self.tracked.documents,
             allowed_axioms=config.allowed_axioms,
             forbidden_tactics=[name for selector in forbidding for name in selector.tactic],

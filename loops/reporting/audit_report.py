@@ -1,10 +1,12 @@
 """What `leanloop audit` shows."""
 
+from dataclasses import asdict
 from typing import Any
 
 from gates.violations import selects_nothing
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.trust import axiom_sources
+from lean_engine.snapshot.unbuilt import listing
 from loops.planning.analysis import Analysis
 from loops.planning.structure import duplicate_groups
 
@@ -31,6 +33,7 @@ def audit_report(analysis: Analysis) -> dict[str, Any]:
         "sorries": len(snapshot.sorried),
         "axioms": sorted({name.split(" ")[0] for name in axiom_sources(snapshot)}),
         "sorried": [place(declaration) for declaration in snapshot.sorried],
+        "unbuilt_files": [asdict(file) for file in analysis.unbuilt],
         "dead": [place(d) for unused in analysis.unused for d in unused.declarations],
         "duplicates": [
             place(copy, same_as=first.label)
@@ -63,11 +66,16 @@ def _entry_text(entry: dict[str, Any]) -> str:
     return f"  {entry['file']}:{entry['line']}  {entry['declaration'] or ''}  {', '.join(more)}"
 
 
-def as_text(report: dict[str, Any]) -> str:
-    lines = []
+def audit_text(analysis: Analysis) -> str:
+    report, lines = audit_report(analysis), []
+    if unbuilt := sum(len(file.sorries) for file in analysis.unbuilt):
+        total = report["sorries"] + unbuilt
+        report["sorries"] = f"{total}, with {unbuilt} in files that are not built"
     for key, value in report.items():
         title = key.replace("_", " ").replace(" loc", " lines").capitalize()
-        if not isinstance(value, list):
+        if key == "unbuilt_files":
+            lines.append(f"{title}:{listing(analysis.unbuilt) or ' none'}")
+        elif not isinstance(value, list):
             lines.append(f"{title}: {value}")
         elif all(isinstance(entry, str) for entry in value):
             lines.append(f"{title}: {', '.join(value) or 'none'}")

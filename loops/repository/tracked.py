@@ -38,10 +38,10 @@ class Tracked:
         return not any(map(PurePosixPath(path).is_relative_to, self.snapshot.dependency_folders))
 
     @cached_property
-    def other_sources(self) -> list[str]:
+    def other_sources(self) -> dict[str, str]:
         """The text of each Lean file that the targets do not build, such as tests and scripts."""
         built = self.snapshot.by_path
-        return list(self._texts(lambda path: path.endswith(".lean") and path not in built).values())
+        return self._texts(lambda path: path.endswith(".lean") and path not in built)
 
     @cached_property
     def documents(self) -> list[str]:

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from tests.lean.test_compress import DROP_FIRST, SHORT, dependency_files
+from tests.lean.test_compress import DROP_FIRST, SHORT
+from tests.lean.test_dependencies import dependency_files
 from tests.mock_models import HANG, KEY, REFUSAL, Error, Tool, recorded, shell, verdict
 from tests.projects import LAKEFILE, VERBOSE
 

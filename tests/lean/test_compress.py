@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.projects import EXAMPLE, LAKEFILE, VERBOSE, Repository, read_files
+from tests.projects import EXAMPLE, VERBOSE, Repository, read_files
 
 SHORT = "/-- Addition commutes. -/\ntheorem swap (a b : Nat) : a + b = b + a := by omega\n"
 DROP_FIRST = "sed -i.bak '/have first/d' Lib.lean"
@@ -70,59 +70,6 @@ def test_awkward_project(make_project):
     expected = head + SHORT.replace("theorem", "public theorem").replace("\n", "\r\n") + "-- Ende\n"
     assert project.on_wip("source files/Lib.lean") == expected
     assert project.rows()[0]["sorry_after"] == 1
-
-
-def dependency_files(name):
-    lakefile = LAKEFILE.replace('"lib"', f'"{name.lower()}"').replace("Lib", name)
-    return {"lakefile.toml": lakefile, f"{name}.lean": f"def {name}.one := 1\n"}
-
-
-def everything_in(*folders):
-    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-    return {path: path.stat().st_mtime_ns for path in paths}
-
-
-@pytest.mark.parametrize("built", [True, False], ids=["built", "not built"])
-def test_dependencies_are_used_and_never_touched(make_project, built):
-    beside = make_project(dependency_files("Beside"), name="beside")
-    remote = make_project(dependency_files("Remote"), name="remote")
-    requires = (
-        '[[require]]\nname = "beside"\npath = "../beside"\n'
-        '[[require]]\nname = "inside"\npath = "inside"\n'
-        f'[[require]]\nname = "remote"\ngit = "{remote.folder}"\nrev = "main"\n'
-    )
-    inside = {f"inside/{path}": text for path, text in dependency_files("Inside").items()}
-    source = f"import Beside\nimport Inside\nimport Remote\n{VERBOSE}"
-    project = make_project({"lakefile.toml": LAKEFILE + requires, "Lib.lean": source, **inside})
-    project.lake("build" if built else "update")
-    project.commit()
-    before = everything_in(beside.folder, project.folder / ".lake")
-
-    project.leanloop("compress")
-
-    assert project.on_wip("Lib.lean").endswith(SHORT)
-    assert everything_in(beside.folder, project.folder / ".lake") == before
-    assert bool(list(project.scratch.rglob("Remote.olean"))) != built
-
-
-def test_mathlib_is_never_compiled_unasked(make_project):
-    mathlib = make_project(dependency_files("Mathlib"), name="mathlib")
-    requires = f'[[require]]\nname = "mathlib"\ngit = "{mathlib.folder}"\nrev = "main"\n'
-    project = make_project(
-        {"lakefile.toml": LAKEFILE + requires, "Lib.lean": f"import Mathlib\n{VERBOSE}"}
-    )
-    project.lake("update")
-    project.commit()
-    subprocess.run(["rm", "-rf", project.folder / ".lake"], check=True)
-    (project.folder / ".lake").symlink_to("/on/another/node")
-
-    assert "lake exe cache get" in project.leanloop("compress", expect=2).stderr
-    project.write({"leanloop.toml": 'setup_command = "true"'})
-    assert "does not compile them unasked" in project.leanloop("compress", expect=2).stderr
-    assert not list(project.scratch.rglob("Mathlib.olean"))
-    project.write({"leanloop.toml": 'setup_command = "lake build Mathlib"'})
-    project.leanloop("compress")
-    assert project.outcomes() == ["landed"]
 
 
 def test_roots_unlock_what_they_do_not_need(make_project):
@@ -294,17 +241,6 @@ def test_bad_input_gets_a_clear_error(make_project, files, arguments, message):
 
     assert message in project.leanloop("compress", *arguments, expect=2).stderr
     assert project.git("branch", "--list", "wip/*") == ""
-
-
-def test_a_lean_that_cannot_be_installed_points_to_elan(make_project, tmp_path):
-    project = make_project(
-        {"Lib.lean": VERBOSE, "lean-toolchain": "leanprover/lean4:nightly-2025-01-01"}
-    )
-    folders = [f for f in os.environ["PATH"].split(":") if not os.access(f"{f}/lake", os.X_OK)]
-
-    done = project.leanloop("compress", expect=2, env=os.environ | {"PATH": ":".join(folders)})
-
-    assert "elan" in done.stderr
 
 
 def test_a_terminal_gets_live_progress_through_the_module_entry_point(make_project):

@@ -5,15 +5,23 @@ import re
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
-from lean_engine.syntax.source import NAME_PART
+from lean_engine.syntax.source import NAME_PART, header_of
 
+LAKEFILES = ("lakefile.toml", "lakefile.lean")
 LEAN_ARGUMENTS = ("weakLeanArgs", "moreLeanArgs")
 
 
 def module_path(module: str) -> str:
     return "/".join(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module))
+
+
+def imported_paths(source: str) -> list[str]:
+    """Names are compared as paths, since `«A»` is `A`."""
+    words = pairwise(header_of(source))
+    return [module_path(name) for word, name in words if word in ("import", "all")]
 
 
 def _is_within(module: str, root: str) -> bool:
@@ -29,8 +37,8 @@ class Target:
     folder: str
     roots: list[str]
     globs: list[str]
-    options: dict[str, str]
-    """The options that it gives Lean as `-D` arguments."""
+    arguments: list[str]
+    """What Lake passes to `lean` for its modules, in Lake's order."""
 
     def builds(self, module: str) -> bool:
         """`A.*` stands for `A` and all below it, and `A.+` for those below only."""
@@ -62,6 +70,8 @@ class Targets:
     """The targets of the root package."""
 
     all: list[Target]
+    default: list[str]
+    """What a plain `lake build` builds."""
 
     @classmethod
     def parse(cls, lakefile: str) -> Self:
@@ -76,14 +86,14 @@ class Targets:
             arguments = [
                 word for key in LEAN_ARGUMENTS for t in (package, table) for word in t.get(key, ())
             ]
-            options = dict(re.findall(r"(?:^|\0)-D\0?([^\0=]+)=([^\0]*)", "\0".join(arguments)))
             return Target(
-                table["name"], is_library, posixpath.normpath(folder), roots, globs, options
+                table["name"], is_library, posixpath.normpath(folder), roots, globs, arguments
             )
 
         return cls(
             [target(table, is_library=True) for table in package.get("lean_lib", ())]
-            + [target(table, is_library=False) for table in package.get("lean_exe", ())]
+            + [target(table, is_library=False) for table in package.get("lean_exe", ())],
+            package.get("defaultTargets", []),
         )
 
     @property
