@@ -12,6 +12,7 @@ from pathlib import Path
 import structlog
 
 from lean_engine.build import ilean, module_reader, scope_reader
+from lean_engine.build.data_files import remove_outdated_traces
 from lean_engine.build.dependencies import Dependencies, NotBuilt
 from lean_engine.build.lake import Lake, Trace
 from lean_engine.build.lean_arguments import stack_variables
@@ -87,6 +88,7 @@ class Workspace:
             tuple(header_of(path.read_text(errors="replace"))) for path in sources if path.is_file()
         }
         self.lake.remove_orphans(files)
+        remove_outdated_traces(self.lake, files)
         if not headers <= self._headers_seen:
             try:
                 self.dependencies.require_built(self.lake)
@@ -128,7 +130,11 @@ class Workspace:
 
     def _key_of(self, snapshot: Snapshot) -> str:
         return digest(
-            self._identity, snapshot.tree, self.dependencies.identity, self._config.targets
+            self._identity,
+            snapshot.tree,
+            snapshot.converted,
+            self.dependencies.identity,
+            self._config.targets,
         )
 
     def other_targets(self, snapshot: Snapshot, ensure_built: Callable[[], None]) -> OtherTargets:

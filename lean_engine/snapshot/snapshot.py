@@ -27,6 +27,8 @@ class Snapshot:
     """The id of the git tree."""
     files: Mapping[str, str]
     """Mode and blob of each file in the repository, by its path from the project."""
+    converted: str = ""
+    """Changes when a checkout of the same tree would, such as after `git lfs pull`."""
     built: bool = False
     modules: Mapping[str, Module] = field(default_factory=dict)
     errors: list[Message] = field(default_factory=list)

@@ -59,7 +59,8 @@ class GateRunner:
         self._tampered: list[str] = []
 
     def _bare(self, tree: str) -> Snapshot:
-        return Snapshot(tree, self.worktree.git.files(tree, self._project.prefix))
+        files = self.worktree.git.files(tree, self._project.prefix)
+        return Snapshot(tree, files, self.worktree.conversions.fingerprint(tree))
 
     def _snapshot(self, bare: Snapshot) -> Snapshot:
         def check_out() -> None:

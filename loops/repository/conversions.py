@@ -79,6 +79,13 @@ class Conversions:
             keys = {p: digest(p, files[p], attributes[p], self._settings) for p in rest}
             return found | self._smudged(git, keys)
 
+    def fingerprint(self, tree: str) -> str:
+        """Changes when content for the tree's files arrives on this machine, or goes."""
+        git = self._git
+        paths = set(git.paths("ls-tree", "-r", "--name-only", tree)) - git.absent_from_checkout()
+        sources = self.checked_out(tree, among=paths)
+        return digest(sorted((path, file.stat().st_size) for path, file in sources.items()))
+
     def _in_checkout(self, entries: Mapping[str, Entry]) -> dict[str, Path]:
         git = self._project.git
         untouched = untouched_files(git) if entries else {}

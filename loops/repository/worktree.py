@@ -66,7 +66,7 @@ class Worktree:
         for stale_lock in self._git_folder.glob("*.lock"):
             stale_lock.unlink()
         self._initialize(self._git_folder)
-        self._conversions = Conversions(project, objects)
+        self.conversions = Conversions(project, objects)
         self._converted = ConvertedFiles(root, self._git_folder)
         self._submodules: dict[str, Worktree] = {}
 
@@ -95,7 +95,7 @@ class Worktree:
         self._check_out_as_stored(tree)
         entries = self.git.index()
         present = entries.keys() - self.git.absent_from_checkout()
-        self._converted.put_in(self._conversions.checked_out(tree, among=present))
+        self._converted.put_in(self.conversions.checked_out(tree, among=present))
         self._check_out_submodules({p: entries[p].id for p in present if entries[p].is_submodule})
 
     def _check_out_as_stored(self, tree: str) -> None:
@@ -166,9 +166,7 @@ class Worktree:
         self.git.stage(sorted(set(paths).difference(files)))
         for is_landing in (True, False):
             chosen = [path for path in files if may_land(path) == is_landing]
-            entries, refused = self._conversions.stored(
-                start, self.git, chosen, may_land=is_landing
-            )
+            entries, refused = self.conversions.stored(start, self.git, chosen, may_land=is_landing)
             self.git.put_in_index(entries)
             failures |= refused
         self._converted.forget(set(paths))

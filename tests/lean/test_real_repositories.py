@@ -90,7 +90,6 @@ def test_an_agent_works_on_through_new_and_rewritten_commits_and_lfs_content_is_
     project.git("init", "--quiet", "--bare", "--initial-branch=main", str(remote))
     project.git("remote", "add", "origin", remote.as_uri())
     project.git("push", "--quiet", "--no-verify", "origin", "main~2:refs/heads/main")
-    (project.folder / ".git/hooks/pre-push").unlink()
     project.write({".compress-state/compress_tasks.md": "- [ ] Go on\n"})
     agent = f"sed -i '/have first/d' Lib.lean; (git status --porcelain; sh .lake/gates.sh) > {seen}"
     project.with_worker(agent, "--cycles", "1")
@@ -104,3 +103,21 @@ def test_an_agent_works_on_through_new_and_rewritten_commits_and_lfs_content_is_
     assert project.git("rev-parse", "wip/main") in project.git("ls-remote", "origin")
     uploaded = {path.read_text() for path in remote.glob("lfs/objects/*/*/*")}
     assert uploaded == {"row 1\n", "row 2\n"}
+
+
+def test_a_module_is_built_again_when_the_data_that_it_reads_changes_or_arrives(project, tmp_path):
+    commit_only(project, {"Lib.lean": 'def table : String := include_str "table.dat"\n' + VERBOSE})
+    store, pointer = project.folder / ".git/lfs/objects", stored(project, "HEAD", "table.dat")
+    store.rename(tmp_path / "objects")
+    project.write({"table.dat": pointer})
+    project.leanloop("check", "--base", "main")
+
+    shutil.copytree(tmp_path / "objects", store, dirs_exist_ok=True)
+    source = (project.folder / "Lib.lean").read_text()
+    source = source.replace("  have first : a = a := rfl\n", "")
+    project.write({"Lib.lean": source})
+    project.leanloop("check", "--base", "main")
+
+    commit_only(project, {"table.dat": "row 2\n", "Lib.lean": source})
+    project.write({"Lib.lean": source.replace("  have second : b = b := rfl\n", "")})
+    project.leanloop("check", "--base", "main")
