@@ -29,6 +29,9 @@ SMUDGE_TIMEOUT = 60
 
 Attributes = Mapping[str, str]
 
+# The conversions that this process does not try again. The next run does.
+_failed: set[Path] = set()
+
 
 def _is_on(attributes: Attributes, name: str) -> bool:
     return attributes.get(name, "unset") != "unset"
@@ -73,11 +76,18 @@ class Conversions:
             attributes = self._attributes(git, files)
             wanted = {p: files[p] for p in files if self._may_differ(p, attributes[p])}
             in_lfs = {p: files[p] for p in wanted if attributes[p].get("filter") == lfs.FILTER}
+            keys = {p: digest(p, files[p], attributes[p], self._settings) for p in wanted}
+            # A Lean file in the checkout may have more than was committed, if its filter strips.
+            sources = [p for p in wanted if p.endswith(".lean") and self._can_smudge(attributes[p])]
             found = lfs.stored_contents(self._project, git, in_lfs)
+            found |= self._smudged(git, {p: keys[p] for p in sources if p not in in_lfs})
             found |= self._in_checkout({p: wanted[p] for p in wanted.keys() - found})
             rest = wanted.keys() - found - in_lfs.keys()
-            keys = {p: digest(p, files[p], attributes[p], self._settings) for p in rest}
-            return found | self._smudged(git, keys)
+            return found | self._smudged(git, {path: keys[path] for path in rest})
+
+    def _can_smudge(self, attributes: Attributes) -> bool:
+        name = attributes.get("filter")
+        return any(key.startswith(f"filter.{name}.") for key in self._settings)
 
     def fingerprint(self, tree: str) -> str:
         """Changes when content for the tree's files arrives on this machine, or goes."""
@@ -98,26 +108,33 @@ class Conversions:
     def _smudged(self, git: Git, keys: Mapping[str, str]) -> dict[str, Path]:
         """Has git convert the files. Each result is kept under its key, so a filter runs once."""
         cache = self._project.scratch / "converted"
-        if new := [path for path, key in keys.items() if not (cache / key).exists()]:
+        places = {path: cache / key for path, key in keys.items() if cache / key not in _failed}
+        if new := {path: place for path, place in places.items() if not place.exists()}:
             cache.mkdir(parents=True, exist_ok=True)
-            # A filter that fails then leaves the file as it is stored.
-            optional = {key: "false" for key in self._settings if key.endswith(".required")}
-            with self._in_empty_folder(git.with_settings(optional)) as converter:
-                done = run_until_stopped(
-                    converter.command_line("checkout-index", "-z", "--stdin"),
-                    converter.folder,
-                    {**os.environ, **converter.environment},
-                    stdin=nul_terminated(new),
-                    timeout=SMUDGE_TIMEOUT,
-                )
-                if done.timed_out:
-                    warn_once("A git filter is too slow, so builds see its files unfiltered")
-                for path in new:
-                    if (converter.folder / path).is_file():
-                        (converter.folder / path).replace(cache / keys[path])
-                    elif done.timed_out:
-                        (cache / keys[path]).mkdir(exist_ok=True)  # It is not tried again.
-        return {path: cache / key for path, key in keys.items() if (cache / key).is_file()}
+            self._smudge(git, new)
+            _failed.update(place for place in new.values() if not place.exists())
+        return {path: place for path, place in places.items() if place.exists()}
+
+    def _smudge(self, indexed: Git, places: Mapping[str, Path]) -> None:
+        """Writes each converted file to its place, unless its filter fails."""
+        # Git then goes on after a failure, and writes that file as it is stored.
+        optional = {key: "false" for key in self._settings if key.endswith(".required")}
+        with self._in_empty_folder(indexed.with_settings(optional)) as git:
+            done = run_until_stopped(
+                git.command_line("checkout-index", "-z", "--stdin"),
+                git.folder,
+                {**os.environ, **git.environment},
+                stdin=nul_terminated(places),
+                timeout=SMUDGE_TIMEOUT,
+            )
+            written = [path for path in places if (git.folder / path).is_file()]
+            if done.exit_code or done.stderr:
+                entries = git.index()
+                written = [p for p, blob in git.hashes(written).items() if blob != entries[p].id]
+            for path in written:
+                (git.folder / path).replace(places[path])
+        if unconverted := sorted(places.keys() - written):
+            warn_once("Git's filter failed or took too long", file=unconverted[0])
 
     @contextlib.contextmanager
     def _in_empty_folder(self, git: Git) -> Iterator[Git]:

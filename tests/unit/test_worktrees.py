@@ -241,6 +241,13 @@ def test_a_filter_that_is_broken_or_hangs_stops_nothing(repository, monkeypatch)
     assert calls.read_text() == "\n"
 
 
+def test_a_lean_file_is_built_as_committed_if_its_filter_strips_something(repository):
+    add_filter(repository, "strip", clean="grep -v private")
+    repository.commit({".gitattributes": "*.lean filter=strip\n", "Lib.lean": "-- private\n" + SOURCE})  # fmt: skip
+    assert changes_in_checkout(repository) == []
+    assert Work(repository).read("Lib.lean") == SOURCE
+
+
 def test_a_filter_script_is_the_users_and_never_a_workers_copy(repository):
     repository.write({"filter.sh": ROT13})
     add_filter(repository, "rot", clean="sh filter.sh", smudge="sh filter.sh", required="true")
@@ -337,6 +344,15 @@ def test_a_partial_clone_fetches_what_it_needs_and_no_more(repository, kind, mon
     assert conflicts == []
     assert stored(copy, tree, "Lib.lean") == EDITED + "-- end\n"
     assert f"?{huge}" in copy.git("rev-list", "--objects", "--missing=print", tree).split()
+
+
+def test_a_merge_in_a_shallow_clone(repository):
+    repository.commit({"note": "old\n"})
+    repository.commit({"note": "new\n"})
+    copy = clone(repository, "--depth=1", "--config=user.name=T", "--config=user.email=t@localhost")
+    ours, theirs = two_sides(copy, {"Lib.lean": EDITED}, {"note": "newer\n"})
+    tree, _ = Work(copy).worktree.merge(ours, theirs)
+    assert (stored(copy, tree, "Lib.lean"), stored(copy, tree, "note")) == (EDITED, "newer\n")
 
 
 def test_files_outside_a_sparse_checkout_are_not_taken_for_deleted(repository):
