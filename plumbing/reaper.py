@@ -5,16 +5,21 @@ import sys
 
 import psutil
 
+# The processes that were seen to be older than the mark. A shared machine has thousands.
+_older: set[int] = set()
+
 
 def kill_marked(variable: str, value: str | None, not_before: float) -> None:
     """Kills each process whose environment has the mark, and again if one was forking."""
     for _ in range(10):
-        victims = []
-        for pid in psutil.pids():
+        victims, pids = [], set(psutil.pids())
+        _older.intersection_update(pids)
+        for pid in pids - _older:
             with contextlib.suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                mark = process.create_time() >= not_before and process.environ().get(variable)
-                if mark and value in (None, mark):
+                if process.create_time() < not_before:
+                    _older.add(pid)
+                elif (mark := process.environ().get(variable)) and value in (None, mark):
                     victims += [process, *process.children(recursive=True)]
         for victim in victims:
             with contextlib.suppress(psutil.Error):

@@ -5,6 +5,10 @@ import tomllib
 
 import pytest
 
+from loops.cli import inspection
+from loops.objective import OBJECTIVES
+from loops.repository.project import find_project
+from state_schemas.history import Finding
 from tests.projects import ROOT
 
 CASES = {
@@ -19,16 +23,18 @@ def test_verdict(make_project, name):
     case = CASES[name]
     project = make_project(case["before"])
     project.write({path: text or None for path, text in case["after"].items()})
-    options = ["--objective", case.get("objective", "refactor"), *case.get("options", [])]
+    opened = find_project(project.folder).with_settings({"scratch": project.scratch}, "HEAD")
+    objective = OBJECTIVES[case.get("objective", "refactor")]
 
-    done = project.leanloop(
-        "check", "--base", "HEAD", "--json", *options, expect=int(case["expect"] == "reject")
-    )
+    if "options" in case:
+        arguments = ["--base", "HEAD", "--json", "--objective", objective.name, *case["options"]]
+        done = project.leanloop("check", *arguments, expect=int(case["expect"] == "reject"))
+        found = [Finding(**finding) for finding in json.loads(done.stdout)["findings"]]
+    else:
+        found = inspection.check(opened, opened.require_commit("HEAD"), objective)
 
-    findings = [
-        f"[{f['gate']}] {f['file']}:{f['line']} {f['declaration']}: {f['message']}"
-        for f in json.loads(done.stdout)["findings"]
-    ]
+    findings = [f"[{f.gate}] {f.file}:{f.line} {f.declaration}: {f.message}" for f in found]
+    assert bool(findings) == (case["expect"] == "reject"), "\n".join(findings)
     # An edit that is rejected by accident shows nothing about the lock.
     assert not [f for f in findings if "`lake build`" in f or f.startswith(("[size]", "[scope]"))]
     missing = [text for text in case.get("findings", []) if not any(text in f for f in findings)]
