@@ -28,7 +28,10 @@ def _slurm(name: str) -> list[int]:
 def allotted_cpus() -> int:
     own = os.process_cpu_count()
     quotas = [max(1, quota // period) for quota, period in _cgroup_values("cpu.max")]
-    return min([own or 1, *quotas, *_slurm("CPUS_PER_TASK"), *_slurm("CPUS_ON_NODE")])
+    # A task of `srun` has its own share. A batch script has the shares of all the job's tasks.
+    tasks = 1 if "SLURM_STEP_ID" in os.environ else max([1, *_slurm("NTASKS")])
+    shares = [tasks * each for each in _slurm("CPUS_PER_TASK")]
+    return min([own or 1, *quotas, *shares, *_slurm("CPUS_ON_NODE")])
 
 
 def allotted_memory() -> int:
