@@ -32,6 +32,10 @@ class OutsideWork:
         self.updater.update(self.head)
         self.record_replacements()
 
+    def leave_behind(self, commits: set[str]) -> None:
+        self.updater.losses.retire(commits)
+        self.catch_up()
+
     def record_replacements(self) -> None:
         if self.head.analysis.project.config.dry_run:
             return

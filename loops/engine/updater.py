@@ -91,13 +91,19 @@ class BranchUpdater:
         """No ref moves here, so after a kill the next start does it all again."""
         restart = plan_restart(self._project, self.sources, self.merger, self.fates, start)
         onto = self._project.require_commit(restart.onto)
-        structlog.get_logger().warning(
-            "The history was rewritten, so the branch starts anew without the lost commits",
-            lost=abbreviated(restart.lost) or "none",
-            old_tip=start[:8],
-            edits_to_carry_over=len(restart.edits),
-        )
-        analysis, fates = self._first_analysis(onto), dict(restart.fates)
+        merged = self._project.git.commit_of(self._branch.ref("merged"))
+        if merged and merged in self.losses.by_branch(start).get(self._remote.wip_name, ()):
+            structlog.get_logger().info("The base has the merged edits, so the branch starts anew")
+            analysis = self._first_analysis(onto, merged)
+        else:
+            structlog.get_logger().warning(
+                "The history was rewritten, so the branch starts anew without the lost commits",
+                lost=abbreviated(restart.lost) or "none",
+                old_tip=start[:8],
+                edits_to_carry_over=len(restart.edits),
+            )
+            analysis = self._first_analysis(onto)
+        fates = dict(restart.fates)
         carrier = Carrier(self.merger, self._checkouts.gates, onto, analysis)
         for edit in restart.edits:
             fates[edit.recorded_as] = carrier.carry(edit)
@@ -108,10 +114,10 @@ class BranchUpdater:
         reached = carrier.analysis
         return carrier.commit, self._analysis_of(reached.snapshot, reached.policy.baseline)
 
-    def _first_analysis(self, commit: str) -> Analysis:
-        """Of a commit that has no saved heartbeat baseline."""
+    def _first_analysis(self, commit: str, *copied: str) -> Analysis:
+        """Of a commit that has no saved heartbeat baseline, and has the changes of `copied`."""
         snapshot = self._checkouts.snapshot(commit)
-        unmerged = self._project.git.walk([commit], self.losses.bases, "--topo-order")
+        unmerged = [*self._project.git.walk([commit], self.losses.bases, "--topo-order"), *copied]
         return self._analysis_of(snapshot, self._baselines.restored(snapshot, unmerged))
 
     def _analysis_of(self, snapshot: Snapshot, baseline: Baseline) -> Analysis:

@@ -114,6 +114,11 @@ class Losses:
         self._watched.wip.lost -= commits
         self._save()
 
+    def retire(self, commits: set[str]) -> None:
+        """Counts these commits as lost with the remote's wip branch, as the base has copies."""
+        self._watched.remote_wip.lost |= commits
+        self._save()
+
     def _save(self) -> None:
         if self._saved is None:
             unrecorded.require_known_start(self.branch, self.bases, self.within)

@@ -42,6 +42,12 @@ class Merger:
         the same lines would conflict with it.
         """
         squash = find_squash(self._git, ours, theirs)
+        # What was pushed may lie further below the tip than that search looks.
+        pushed = self._git.commit_of(self.branch.ref("remote-wip"))
+        if squash is None and pushed and self._git.is_ancestor(pushed, ours):
+            squash = find_squash(self._git, pushed, theirs)
+            if squash and self._git.is_ancestor(squash[1], ours):
+                return None
         if squash is None:
             return None
         head, taken = squash
