@@ -187,8 +187,9 @@ def choose_branch(project: Project) -> Branch:
         raise SetupError("HEAD is detached. Check out a branch, or name one with --base.")
     local = branch_names.local_branches(git)
     name = config.branch or (current if branch_names.base_in(current) else None)
+    remote = config.remote or branch_names.push_remote(git, base) or "origin"
     name = name or branch_names.default_name(
-        base, local, branch_names.fetched_branches(git, config.remote or "origin")
+        base, local, branch_names.fetched_branches(git, remote)
     )
     branch_names.require_possible(name, local, "in this repository")
     if name.startswith("-") or git.optional("check-ref-format", f"refs/heads/{name}") is None:

@@ -18,6 +18,15 @@ def local_branches(git: Git) -> list[str]:
     return git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
 
 
+def push_remote(git: Git, *branches: str) -> str | None:
+    """The remote that git is told to push to, for the first of these branches or for all.
+
+    The one that a branch pulls from does not count: in a fork it is often the original.
+    """
+    keys = [*(f"branch.{name}.pushRemote" for name in branches), "remote.pushDefault"]
+    return next(filter(None, (git.optional("config", key) for key in keys)), None)
+
+
 def fetched_branches(git: Git, remote: str) -> list[str]:
     """The remote's branches, as of the user's last fetch."""
     folder = f"refs/remotes/{remote}/"
