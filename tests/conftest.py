@@ -6,6 +6,7 @@ from hypothesis import settings
 from lean_engine.conda_forge import install_from_conda_forge
 from lean_engine.toolchain import cache_folder
 from loops.engine.self_test.record import require_self_test
+from tests.inbox import Inbox
 from tests.mock_models import MockModels
 from tests.projects import ROOT, Repository, toolchain
 
@@ -52,6 +53,12 @@ def models(tmp_path):
     mock = MockModels(tmp_path / "home")
     yield mock
     mock.close()
+
+
+@pytest.fixture
+def inbox():
+    with Inbox() as inbox:
+        yield inbox
 
 
 @pytest.fixture(scope="session")
