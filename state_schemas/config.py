@@ -146,7 +146,7 @@ class Config(Section):
     hints: list[HintModel] | None = None
     check_timeout: Seconds = 300
     build_timeout: Seconds | None = None
-    remote: str = "origin"
+    remote: str | None = None
     merge_method: Annotated[Literal["merge", "squash", "rebase"], Caseless] = "merge"
     notify: list[str] = []
     notify_on_landing: bool = False

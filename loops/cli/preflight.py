@@ -3,14 +3,18 @@
 import shutil
 from collections.abc import Iterator
 
+import structlog
+
 from agent_clients import client_for
 from agent_clients.prices import price
 from loops.objective import Objective
+from loops.publishing.readiness import publishing_checks
 from loops.repository.project import Project
 from loops.workers.registry import WORKERS
 from plumbing.errors import SetupError
 from state_schemas.config import Config, Role
 from state_schemas.history import Usage
+lazy from loops.cluster.slurm import is_submitted_job
 
 
 def models_of(config: Config, *, with_hints: bool) -> Iterator[tuple[str, str, Role]]:
@@ -47,11 +51,8 @@ def require_workable(project: Project, objective: Objective, *, reads_review: bo
         )
     if config.auto_merge and not config.push:
         raise SetupError("--auto-merge needs --push. Give both.")
-    for is_needed, program in ((config.auto_merge, "gh"), (config.executor == "slurm", "sbatch")):
-        if is_needed and not shutil.which(program):
-            raise SetupError(
-                f"There is no `{program}` on PATH, and these options need it. Install it."
-            )
+    if config.executor == "slurm" and not shutil.which("sbatch"):
+        raise SetupError("There is no `sbatch` on PATH, and these options need it. Install it.")
     if reads_review and not config.provider_of("reviewer"):
         raise SetupError(
             "--review needs a model. Name one: --planner codex, claude, anthropic or openai."
@@ -62,3 +63,14 @@ def require_workable(project: Project, objective: Objective, *, reads_review: bo
         for fault in model_faults(config, *model)
     ):
         raise SetupError("\n".join(faults))
+    # `submit` has checked this. A compute node may lack the logins, and should work all the same.
+    if config.push and not config.dry_run and not is_submitted_job():
+        _require_publishable(project)
+
+
+def _require_publishable(project: Project) -> None:
+    faults = [fault for _, found in publishing_checks(project) for fault in found]
+    if certain := [fault.text for fault in faults if fault.is_certain]:
+        raise SetupError("\n".join(certain))
+    for fault in faults:
+        structlog.get_logger().warning(fault.text)

@@ -1,19 +1,20 @@
 """One run of a loop, from taking the branch's lock to the reason for stopping."""
 
 import asyncio
+import contextlib
 from dataclasses import dataclass
 
 from agent_clients.caller import Outage
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.engine.coordinator import Coordinator
 from loops.engine.cycle_log import CycleLog
+from loops.engine.endings import Endings, reason_for
 from loops.engine.introduction import introduce
 from loops.engine.recovery import recover
 from loops.engine.shared import Shared
 from loops.engine.stopping import Finished, Stop
 from loops.objective import Objective
 from loops.planning.review import import_review
-from loops.reporting.notifications import notify
 from loops.repository.branch import Branch, choose_branch
 from loops.repository.lock import locked
 from loops.repository.project import Project
@@ -22,7 +23,6 @@ from loops.state.run_status import StatusFile
 from plumbing.errors import Interrupted, SetupError
 from plumbing.files import digest
 from plumbing.scratch import explaining_scratch_faults
-from plumbing.secrets import redacted
 from state_schemas.history import Outcome, Stage
 
 
@@ -62,16 +62,15 @@ def drive(project: Project, objective: Objective, review: str | None = None) -> 
         try:
             with explaining_scratch_faults(project.scratch):
                 ending = _run(Shared.open(project, objective, branch, status), review)
-        except (SetupError, Interrupted) as error:
-            status.update(stopped=redacted(str(error)))
-            if isinstance(error, SetupError):
-                notify(project, objective.name, f"Stopped: {error}")
+        except (Exception, Interrupted) as error:
+            with contextlib.suppress(OSError):  # A full disk must not hide the first error.
+                status.update(stopped=reason_for(error))
             raise
         status.update(stopped=str(ending.stop))
         changes = [
             f"{title}: {was} -> {ending.after[title]}" for title, was in ending.before.items()
         ]
-        notify(project, objective.name, "\n".join([f"Stopped: {ending.stop}", *changes]))
+        Endings(project, objective.name).report_stop("\n".join([str(ending.stop), *changes]))
         return ending
 
 

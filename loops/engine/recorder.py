@@ -4,7 +4,7 @@ from loops.engine.head import BranchHead
 from loops.engine.stopping import backoff_after
 from loops.objective import Objective
 from loops.planning.agenda import Agenda
-from loops.reporting.notifications import notify
+from loops.reporting.notifications import Notifier
 from loops.state.history import summary_of
 from loops.state.run_status import StatusFile
 from plumbing.files import digest
@@ -65,4 +65,4 @@ class Recorder:
         )
 
     def notify(self, text: str) -> None:
-        notify(self._project, self._objective.name, text)
+        Notifier(self._history.state, self._project.config.notify).send(text)

@@ -1,123 +1,108 @@
-"""The wip branch's pull request, through `gh`."""
+"""The wip branch's pull request, and the rules of its base."""
 
 import contextlib
 import json
-import os
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from loops.publishing.gh import Gh
 from loops.repository.branch import Branch
-from loops.repository.remote import NETWORK_TIMEOUT, Unreachable
-from plumbing.processes import run
-from plumbing.secrets import redacted
+from loops.repository.remote import Refused
 
 TITLE = "Changes from leanloop"
+FIELDS = (
+    "number,url,body,state,headRefOid,autoMergeRequest,isCrossRepository,isDraft,"
+    "mergeStateStatus,reviewDecision"
+)
 
 
 @dataclass(frozen=True)
 class PullRequest:
-    """An open pull request, as `gh` lists it."""
+    """A pull request, as `gh` lists it."""
 
     number: str
     url: str
     body: str
     head: str
+    state: str
+    """`OPEN`, `CLOSED` or `MERGED`."""
     is_queued: bool
     """Auto-merge is on."""
+    is_draft: bool
+    merge_state: str
+    """`DIRTY` after a conflict, `UNKNOWN` until GitHub has looked, and so on."""
+    needs_review: bool
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "OPEN"
 
 
 @dataclass(frozen=True)
 class GitHub:
     """Finds, opens and merges the pull request of one branch."""
 
+    gh: Gh
     branch: Branch
 
-    def _gh(self, *arguments: str, tolerated: str | None = None) -> str:
-        environment = os.environ | {
-            "GH_PROMPT_DISABLED": "1",
-            "GH_NO_UPDATE_NOTIFIER": "1",
-            "NO_COLOR": "1",
-        }
-        finished = run(
-            ["gh", *arguments], self.branch.git.folder, environment, timeout=NETWORK_TIMEOUT
-        )
-        if finished.exit_code and not (tolerated and tolerated in finished.stderr):
-            raise Unreachable(
-                redacted(f"`gh {' '.join(arguments[:2])}` failed: {finished.output[-500:]}")
-            )
-        return finished.stdout
+    @property
+    def _branches(self) -> list[str]:
+        return ["--head", self.branch.name, "--base", self.branch.base]
 
-    def open_pull_request(self) -> PullRequest | None:
-        fields = "number,url,body,headRefOid,autoMergeRequest,isCrossRepository"
-        listed = self._gh(
-            "pr", "list", "--head", self.branch.name, "--base", self.branch.base, "--json", fields
-        )
-        # Anyone can open one from a fork's branch of the same name.
-        found = next(
-            (entry for entry in json.loads(listed) if not entry["isCrossRepository"]), None
-        )
-        return found and PullRequest(
-            str(found["number"]),
-            found["url"],
-            found["body"],
-            found["headRefOid"],
-            bool(found["autoMergeRequest"]),
-        )
+    def pull_request(self) -> PullRequest | None:
+        """The open one, or else the newest."""
+        listed = self.gh.pr("list", *self._branches, "--state", "all", "--json", FIELDS)
+        requests = [
+            PullRequest(
+                str(found["number"]),
+                found["url"],
+                found["body"],
+                found["headRefOid"],
+                found["state"],
+                bool(found["autoMergeRequest"]),
+                found["isDraft"],
+                found["mergeStateStatus"],
+                found["reviewDecision"] in ("REVIEW_REQUIRED", "CHANGES_REQUESTED"),
+            )
+            for found in json.loads(listed)
+            # Anyone can open one from a fork's branch of the same name.
+            if not found["isCrossRepository"]
+        ]
+        return max(requests, key=lambda one: (one.is_open, int(one.number)), default=None)
 
     def create(self, body: str) -> None:
-        branches = ["--head", self.branch.name, "--base", self.branch.base]
-        self._gh(
-            "pr", "create", *branches, "--title", TITLE, "--body", body, tolerated="already exists"
-        )
+        text = ["--title", TITLE, "--body", body]
+        self.gh.pr("create", *self._branches, *text, tolerated="already exists")
 
     def describe(self, request: PullRequest, body: str) -> None:
-        self._gh(
-            "api",
-            "--method",
-            "PATCH",
-            f"repos/{{owner}}/{{repo}}/pulls/{request.number}",
-            "--raw-field",
-            f"body={body}",
-        )
+        self.gh.api(f"/pulls/{request.number}", "--method", "PATCH", "--raw-field", f"body={body}")
 
-    def required_check_states(self, request: PullRequest) -> list[str]:
-        """`pass`, `fail`, `pending` and so on, for those that have reported."""
-        listed = self._gh(
-            "pr",
-            "checks",
-            request.number,
-            "--required",
-            "--json",
-            "bucket",
-            tolerated="checks reported",
-        )
-        return [check["bucket"] for check in json.loads(listed or "[]")]
+    def required_checks(self, request: PullRequest) -> list[tuple[str, str]]:
+        """The name of each that has reported, with `pass`, `fail`, `pending` or `skipping`."""
+        # `--json` needs gh 2.50. Without it, the exit status is 0 only if all have passed.
+        answers = r"checks reported|\t(fail|pending)\t"
+        table = self.gh.pr("checks", request.number, "--required", tolerated=answers)
+        rows = [line.split("\t") for line in table.splitlines()]
+        return [(row[0], row[1]) for row in rows if len(row) > 1]
+
+    def base(self) -> Any:
+        return self.gh.api(f"/branches/{quote(self.branch.base)}")
+
+    def base_rules(self) -> list[Any]:
+        """From rulesets, which older servers and some plans do not have."""
+        with contextlib.suppress(Refused):
+            return list(self.gh.api(f"/rules/branches/{quote(self.branch.base)}?per_page=100"))
+        return []
 
     def base_requires_checks(self) -> bool:
-        """Known before any check has reported. What cannot be read counts as no."""
-
-        def read(path: str) -> Any:
-            return json.loads(
-                self._gh("api", f"repos/{{owner}}/{{repo}}/{path}/{quote(self.branch.base)}")
-            )
-
-        with contextlib.suppress(Unreachable, KeyError):
-            if read("branches")["protection"]["required_status_checks"]["contexts"]:
+        """Known before any check has reported."""
+        with contextlib.suppress(KeyError):
+            if self.base()["protection"]["required_status_checks"]["contexts"]:
                 return True
-        with contextlib.suppress(Unreachable):
-            return any(rule["type"] == "required_status_checks" for rule in read("rules/branches"))
-        return False
+        return any(rule["type"] == "required_status_checks" for rule in self.base_rules())
 
     def merge_when_green(self, request: PullRequest, method: str) -> None:
+        options = ["--auto", f"--{method}", "--match-head-commit", request.head]
         # "Clean status" is a race that the next look at the pull request resolves.
-        pinned = ["--match-head-commit", request.head]
-        self._gh(
-            "pr",
-            "merge",
-            request.number,
-            "--auto",
-            f"--{method}",
-            *pinned,
-            tolerated="clean status",
-        )
+        self.gh.pr("merge", request.number, *options, tolerated="clean status")

@@ -1,27 +1,27 @@
 """Pushes the wip branch and keeps its pull request going. No failure here stops the work."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Protocol
 
 import structlog
 
-from loops.publishing.github import GitHub, PullRequest
+from loops.publishing.copies import rebasable_part, spent_commits
+from loops.publishing.keeper import Keeper
+from loops.reporting.notifications import Notifier
 from loops.repository.remote import Remote, Unreachable
+from loops.repository.squashes import squashed_heads
 from loops.state.history import History
 from loops.state.run_status import StatusFile
 from plumbing.processes import sleep
 from state_schemas.config import Config
 from state_schemas.status import Publication
 
-SECONDS_FOR_CHECKS_TO_APPEAR = 600
-LONGEST_HOLD = 6 * 3600
 LONGEST_POLL = 60
-MOST_CYCLES_LISTED = 100
-NO_REQUIRED_CHECK = (
-    "left open: the base branch has no required check, so auto-merge would merge it at once. "
-    "Require a check in the repository's settings, or merge it yourself"
-)
+HELD = "the push is held while required checks run"
+GH_FAILED = "The pull request cannot be kept going"
 
 
 class WipBranch(Protocol):
@@ -39,6 +39,9 @@ class WipBranch(Protocol):
     def catch_up(self) -> None:
         """Moves `commit` to include what people have committed, and to drop what they removed."""
 
+    def leave_behind(self, commits: set[str]) -> None:
+        """Rebuilds the branch without these commits, whose changes the base has."""
+
 
 class Publisher:
     """Pushes what has landed and, with `--auto-merge`, keeps a pull request open for it."""
@@ -46,21 +49,21 @@ class Publisher:
     def __init__(
         self, wip: WipBranch, remote: Remote, config: Config, history: History, status: StatusFile
     ) -> None:
-        self._wip, self._remote, self._history, self._status = wip, remote, history, status
-        self._config, self._git = config, remote.branch.git
-        self._github = GitHub(remote.branch) if config.auto_merge else None
+        self._wip, self._remote, self._status = wip, remote, status
+        self._config, self._branch, self._git = config, remote.branch, remote.branch.git
+        self._notifier = Notifier(history.state, config.notify)
         self._state = status.now.publication or Publication()
+        self._keeper = Keeper(remote, config.merge_method, history, self._state, self._notifier)
 
     def sync(self) -> bool:
         """Takes in the remote's commits and pushes ours. False while a push is held back."""
         earlier = self._state.model_copy()
         self._state.push_error = self._state.note = None
         try:
-            self._wip.fetch()
-            self._wip.catch_up()
-            return self._publish()
-        except Unreachable as error:
-            self._state.push_error = str(error)
+            with self._step("fetch", f"`{self._remote.name}` cannot be reached"):
+                self._wip.fetch()
+                self._wip.catch_up()
+                return self._publish()
             return True
         finally:
             self._status.update(publication=self._state)
@@ -76,80 +79,73 @@ class Publisher:
             sleep(pause)
             pause = min(2 * pause, LONGEST_POLL)
 
-    def _publish(self) -> bool:
-        commit, base = self._wip.commit, self._remote.base
-        if base and self._git.tree_of(base) == self._git.tree_of(commit):
-            self._state.pull_request = None
-            return True
-        request, unanswered = None, None
+    @contextlib.contextmanager
+    def _step(self, cause: str, headline: str, *, is_whole: bool = True) -> Iterator[None]:
+        """A failure ends the step, and the user is told. Only a whole step can show a cure."""
         try:
-            request = self._github.open_pull_request() if self._github else None
-            if request and commit != self._remote.wip and self._is_being_checked(request):
-                self._state.note = "the push is held while required checks run"
-                self._queue(request)
-                return False
+            yield
         except Unreachable as error:
-            unanswered = error
-        if commit != self._remote.wip:
-            # Catching up can take a long build, and a push cannot be taken back.
-            self._wip.fetch()
-            if self._wip.is_rewritten():
-                self._wip.catch_up()
-                return self._publish()
-            self._remote.push(commit)
-            self._state.pushed_commit, self._state.pushed_at = commit, datetime.now(UTC)
-        if unanswered:
-            raise unanswered
-        if self._github and base:
-            if request is None:
-                self._github.create(self._summary(base))
-            elif request.body.strip() != self._summary(base):
-                self._github.describe(request, self._summary(base))
-            if request := self._github.open_pull_request():
-                self._queue(request)
+            self._state.push_error = str(error)
+            self._notifier.send_once(cause, f"{headline}. The work goes on.\n{error}")
+        else:
+            if is_whole:
+                self._notifier.cured(cause)
+
+    def _publish(self) -> bool:
+        self._start_anew_after_copying()
+        config, remote = self._config, self._remote
+        tip, base = self._wip.commit, remote.base
+        if base and self._git.tree_of(base) == self._git.tree_of(tip):
+            self._keeper.forget()
+            self._notifier.cured("push")
+            self._notifier.cured("gh")
+            return True
+        if config.auto_merge and remote.wip not in (None, tip) and self._is_held():
+            return False
+        is_limited = config.auto_merge and config.merge_method == "rebase"
+        commit = rebasable_part(self._git, tip, base, remote.wip) if is_limited and base else tip
+        if commit != remote.wip and self._is_overtaken(base):
+            self._wip.catch_up()
+            return self._publish()
+        with self._step("push", f"The push to `{remote.wip_name}` failed"):
+            if commit != remote.wip:
+                remote.push(commit)
+                self._state.pushed_commit, self._state.pushed_at = commit, datetime.now(UTC)
+        if config.auto_merge and remote.wip == commit:
+            with self._step("gh", GH_FAILED):
+                may_merge_soon = self._keeper.keep(commit)
+                return commit == tip or not may_merge_soon
         return True
 
-    def _is_being_checked(self, request: PullRequest) -> bool:
-        assert self._github
-        pushed = self._state.pushed_at
-        age = (
-            (datetime.now(UTC) - pushed).total_seconds() if pushed else SECONDS_FOR_CHECKS_TO_APPEAR
-        )
-        states = self._github.required_check_states(request)
-        if not states:
-            return age < SECONDS_FOR_CHECKS_TO_APPEAR and self._github.base_requires_checks()
-        if set(states) <= {"pass", "skipping"}:
-            # A push now would restart the checks just before they pay off.
-            self._github.merge_when_green(request, self._config.merge_method)
-            return self._github.open_pull_request() is None
-        return "pending" in states and age < LONGEST_HOLD
+    def _is_held(self) -> bool:
+        with self._step("gh", GH_FAILED, is_whole=False):
+            if self._keeper.holds_push():
+                self._state.note = self._state.note or HELD
+                self._notifier.cured("gh")
+                return True
+        return False
 
-    def _queue(self, request: PullRequest) -> None:
-        assert self._github
-        self._state.pull_request = request.url
-        if request.is_queued or not self._github.open_pull_request():
+    def _is_overtaken(self, base: str | None) -> bool:
+        """Looks again, since catching up can take a long build and a push cannot be taken back."""
+        self._wip.fetch()
+        now = self._remote.base
+        is_merged_since = now != base and self._is_copied(now) and not self._is_copied(base)
+        return is_merged_since or self._wip.is_rewritten()
+
+    def _is_copied(self, base: str | None) -> bool:
+        """Whether this commit of the base has all that was pushed, by a squash or a rebase."""
+        pushed = self._remote.wip
+        return bool(pushed and pushed in squashed_heads(self._git, pushed, [base]))
+
+    def _start_anew_after_copying(self) -> None:
+        """Without force, the pushed branch can only lose its old commits by being deleted."""
+        remote, config = self._remote, self._config
+        if config.merge_method == "merge" or not remote.base:
             return
-        if self._github.required_check_states(request) or self._github.base_requires_checks():
-            self._github.merge_when_green(request, self._config.merge_method)
-        else:
-            self._state.note = NO_REQUIRED_CHECK
-
-    def _summary(self, base: str) -> str:
-        """Figures and task names only, in a code block, where no text can mention or link."""
-        # After a squash the old commits are still not on the base, but their changes are.
-        newest_merged = self._git.commit_of(self._remote.branch.ref("merged")) or base
-        unmerged = set(
-            self._git("rev-list", self._wip.commit, f"^{base}", f"^{newest_merged}").split()
-        )
-        rows = [row for row in self._history.rows if row.commit in unmerged]
-        lines = [
-            f"{row.loc_delta:+6}  cycle {row.cycle}: {row.tasks[0][:100] if row.tasks else ''}"
-            for row in rows
-        ]
-        changes = [change[:200] for row in rows for change in row.statement_changes]
-        listed = lines[-MOST_CYCLES_LISTED:] + changes[:MOST_CYCLES_LISTED]
-        return (
-            f"{len(rows)} cycles, {sum(row.loc_delta for row in rows):+} normalized lines, and "
-            f"{len(changes)} public statements changed, renamed or deleted. Each cycle passed "
-            "leanloop's gates.\n\n" + "\n".join(f"    {line}" for line in listed)
-        ).strip()
+        spent = spent_commits(self._git, self._wip.commit, [remote.base, self._branch.base_commit])
+        if config.auto_merge and (pushed := remote.wip) and pushed in spent:
+            with self._step("delete", f"`{remote.wip_name}` is merged, but cannot be deleted"):
+                remote.delete_wip(pushed)
+            self._wip.fetch()
+        if spent and remote.wip is None:
+            self._wip.leave_behind(spent)

@@ -2,8 +2,6 @@
 
 import json
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -139,16 +137,19 @@ def test_the_remotes_default_branch_is_refused(project, colleague, tmp_path):
 
 
 @pytest.fixture
-def github(colleague, tmp_path, gh_on_path):
-    mock = MockGitHub(tmp_path / "origin.git", lambda: merge_wip(colleague, "squash"), tmp_path)
+def github(project, tmp_path, gh_on_path):
+    """The repository that `origin` stands for, with the environment that leads `gh` to it."""
+    mock = MockGitHub(tmp_path)
+    hosted = mock.host("owner/name", project, tmp_path / "hosted.git")
+    project.git("remote", "set-url", "origin", hosted.url)
     cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
-    mock.environment |= {"PATH": gh_on_path, "XDG_CACHE_HOME": cache}
-    yield mock
+    hosted.environment = mock.environment | {"PATH": gh_on_path, "XDG_CACHE_HOME": cache}
+    yield hosted
     mock.close()
 
 
 def test_pushes_wait_for_checks_and_each_merge_opens_the_next_pull_request(project, github):
-    github.looks_until_green = 7
+    github.looks_until_done = 4
 
     project.with_worker(DROP_ONE, "--cycles", "3", "--push", "--auto-merge", env=github.environment)
 
@@ -162,8 +163,33 @@ def test_pushes_wait_for_checks_and_each_merge_opens_the_next_pull_request(proje
     assert github.head() == project.git("rev-parse", "wip/main")
 
 
-def test_with_no_required_check_the_pull_request_stays_open_and_current(project, github):
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_a_pull_request_lists_no_commit_that_an_earlier_one_merged(project, github, method):
+    """Each merge comes after the next edit has landed, so that edit has to be carried over."""
+    project.write({"leanloop.toml": f'merge_method = "{method}"'})
+    github.git("config", "receive.denyNonFastForwards", "true")
+    github.looks_until_done = 1
+    baseline = project.folder / ".git/leanloop/wip%2Fmain/baseline.json"
+
+    def allowed_heartbeats():
+        return sum(entry["heartbeats"] for entry in json.loads(baseline.read_text())["entries"])
+
+    project.with_worker(DROP_ONE, "--once", env=github.environment)
+    allowed = allowed_heartbeats()
+    done = project.with_worker(DROP_ONE, "--cycles", "2", "--push", "--auto-merge", env=github.environment)  # fmt: skip
+
+    assert [pull["state"] for pull in github.pulls] == ["MERGED", "MERGED", "OPEN"]
+    github.merge(github.pulls[-1], method.upper())
+    assert [(len(pull["listed"]), pull["body"][:8]) for pull in github.pulls] == [(1, "1 cycles")] * 3  # fmt: skip
+    assert github.git("show", "main:Lib.lean").count("have") == 1
+    assert "rewritten" not in done.output
+    assert status(project)["outcomes"]["landed"] == 3
+    assert allowed_heartbeats() == allowed
+
+
+def test_with_no_required_check_the_pull_request_stays_open_and_current(project, github, inbox):
     github.requires_check = False
+    project.write({"leanloop.toml": inbox.setting})
 
     project.with_worker(DROP_ONE, "--cycles", "2", "--push", "--auto-merge", env=github.environment)
 
@@ -171,32 +197,22 @@ def test_with_no_required_check_the_pull_request_stays_open_and_current(project,
     assert (pull["state"], pull["autoMergeRequest"]) == ("OPEN", None)
     assert pull["body"].startswith("2 cycles")
     assert "no required check" in project.leanloop("status").stdout
+    obstacle, last = inbox.messages
+    assert "no required check" in obstacle
+    assert f"not merged yet. See {pull['url']}" in last
 
 
-def test_notifications_are_sent_and_a_dead_address_stops_nothing(make_project, models):
-    received = []
-
-    class Inbox(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
-            )
-            self.send_response(200 if self.path == "/good" else 500)
-            self.end_headers()
-
-    server = HTTPServer(("127.0.0.1", 0), Inbox)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+def test_notifications_are_sent_and_a_dead_address_stops_nothing(make_project, models, inbox):
     config = 'notify = ["json://127.0.0.1:${INBOX}"]\nnotify_on_landing = true\nmax_noops = 1'
     project = make_project({"Lib.lean": VERBOSE, "leanloop.toml": config})
-    good, bad = (
-        models.environment | {"INBOX": f"{server.server_port}/{path}"} for path in ("good", "bad")
-    )
     models.script(rewriter=[Error(500, headers={"Retry-After": "900"})])
+    good, bad = (
+        models.environment | {"INBOX": f"{inbox.server_port}/{path}"} for path in ("good", "bad")
+    )
 
     project.leanloop("compress", "--worker", "openai", "--no-golf", "--once", env=good)
     project.with_worker("true", env=good, expect=3)
     assert "could not be sent" in project.leanloop("compress", env=bad).stderr
-    server.shutdown()
 
     expected = ["Cycle 1, outage", "Stopped: the limit", "Stopped: 1 cycles in a row", "Cycle 3, landed", "Stopped: nothing is left"]  # fmt: skip
-    assert [text[: len(start)] for text, start in zip(received, expected, strict=True)] == expected
+    assert [text[: len(start)] for text, start in zip(inbox.messages, expected, strict=True)] == expected  # fmt: skip

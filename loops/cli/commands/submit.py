@@ -7,6 +7,8 @@ from pathlib import Path
 from loops.cli import preflight
 from loops.cli.commands import Output
 from loops.cluster import slurm
+from loops.cluster.allocation import choose_allocation
+from loops.engine.endings import Endings
 from loops.objective import objective_named
 from loops.repository.branch import choose_branch
 from loops.repository.project import find_project
@@ -32,15 +34,23 @@ def run(project: Path, objective: str, review: Path | None = None, **flags: obje
     # The user may check out another branch while the job waits.
     fixed = {"review": review, "branch": branch.name, "base": branch.base_commit and branch.base}
     limit = opened.config.time_limit
+    endings = Endings(opened, objective)
+    endings.forget()
     job = slurm.DriverJob(
         [objective, str(opened.folder), *_as_arguments(flags | fixed)],
         Path.cwd(),
         ends_at=None if limit is None else time.time() + limit,
+        report_failure=endings.report_unless_told,
     )
     state = StateFolder(opened.folder, objective)
     state.create()
-    identifier, log = slurm.submit_driver(job, opened.config.slurm, state.path / "slurm")
-    return 0, (
-        f"Submitted job {identifier}. Its log is {log}.\n"
-        f"Follow it with `leanloop status`, and end it with `scancel {identifier}`."
-    )
+    allocation = choose_allocation(opened.config.slurm, opened.config.jobs)
+    identifier, log = slurm.submit_driver(job, allocation, state.path / "slurm")
+    lines = [
+        f"Submitted job {identifier}. Its log is {log}.",
+        f"It asks for {allocation}. To change that, set `cpus` and `memory` under [slurm].",
+        f"Follow it with `leanloop status`, and end it with `scancel {identifier}`.",
+    ]
+    if allocation.obstacle:
+        lines.append(f"Slurm could not start it at present: {allocation.obstacle}")
+    return 0, "\n".join(lines)
