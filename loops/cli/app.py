@@ -178,6 +178,8 @@ def doctor(
     worker: Annotated[str | None, _option("NAME", "As for compress.")] = None,
     planner: Annotated[str | None, _option("NAME", "As for compress.")] = None,
     evaluator: Annotated[str | None, _option("NAME", "As for compress.")] = None,
+    push: Annotated[bool | None, _flag("--push", "Check the remote.")] = None,
+    auto_merge: Annotated[bool | None, _flag("--auto-merge", "Check gh and GitHub.")] = None,
     scratch: Scratch = None,
 ) -> None:
     """Check git, Lean, the settings and the agents. Calls no model."""

@@ -11,6 +11,7 @@ from loops.cli.inspection import files_without_a_target
 from loops.cli.preflight import model_faults, models_of
 from loops.engine.self_test.record import require_self_test
 from loops.engine.toolchains import toolchain_of
+from loops.publishing.readiness import publishing_checks
 from loops.repository.branch import choose_branch
 from loops.repository.project import Project, find_project
 from plumbing.errors import SetupError
@@ -61,6 +62,8 @@ def _examine(project: Project) -> Iterator[tuple[str, str | None]]:
             yield name, None
         except (SetupError, OSError) as error:
             yield name, str(error)
+    for name, faults in publishing_checks(project):
+        yield name, " ".join(fault.text for fault in faults) or None
     for role, provider, settings in models_of(project.config, with_hints=True):
         yield (
             f"{role} ({provider})",
