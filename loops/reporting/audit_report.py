@@ -25,7 +25,7 @@ def audit_report(analysis: Analysis) -> dict[str, Any]:
     for module in snapshot.modules.values():
         pairs = zip(module.commands, module.declared_by, strict=True)
         costs += [(command.heartbeats, declared[0]) for command, declared in pairs if declared]
-    costs.sort(key=lambda entry: -entry[0])
+    costs = sorted((entry for entry in costs if entry[1].is_proof), key=lambda entry: -entry[0])
     return {
         **snapshot.size.model_dump(),
         "modules": len(snapshot.modules),
