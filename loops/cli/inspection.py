@@ -39,7 +39,8 @@ def check(
     may_reword: Sequence[str] = (),
 ) -> list[Finding]:
     with working_tree(project, base) as (gate_runner, tree):
-        before = gate_runner.snapshot(base, f"the base, {base[:8]}")
+        remedy = "Give --base a revision without these errors"
+        before = gate_runner.snapshot(base, f"the base, {base[:8]}", remedy)
         announce(gate_runner.other_targets(before))
         policy = objective.policy(project, before)
         policy = policy.relaxed(may_change, waive, may_reword=may_reword)

@@ -37,7 +37,8 @@ class Checkouts:
             toolchain = tested_toolchain(project, commit)
             self.gates = GateRunner(project, toolchain, commit, self.folder, self._objects)
             self._set_up = set_up
-        return self.gates.snapshot(commit, f"commit {commit[:8]}")
+        remedy = "leanloop works from commits, so commit a fix for these errors"
+        return self.gates.snapshot(commit, f"commit {commit[:8]}", remedy)
 
     def for_reading(self, commit: str) -> Path:
         """A checkout for a model that only reads, so that it never sees the user's own folder."""

@@ -79,18 +79,16 @@ class GateRunner:
             return replace(snapshot, tampered=rewritten)
         return snapshot
 
-    def snapshot(self, commit: str, name: str) -> Snapshot:
-        """Of a commit that has to build."""
+    def snapshot(self, commit: str, name: str, remedy: str = "Fix these errors") -> Snapshot:
+        """Of a commit or tree that has to build."""
         snapshot = self._snapshot(self._bare(self.worktree.git.tree_of(commit)))
         if snapshot.errors:
             errors = [
                 Finding(gate="compile", message=e.text, file=e.file, line=e.line)
                 for e in snapshot.errors
             ]
-            raise SetupError(
-                f"The project does not build at {name}. Fix it and commit; leanloop works from "
-                "commits.\n" + "\n".join(map(str, errors[:10]))
-            )
+            listed = "\n".join(map(str, errors[:10]))
+            raise SetupError(f"The project does not build at {name}. {remedy}:\n{listed}")
         if not snapshot.modules:
             raise SetupError(
                 "`lake build` builds no module of this project. Give the lakefile a default "
