@@ -188,10 +188,12 @@ def choose_branch(project: Project) -> Branch:
     local = branch_names.local_branches(git)
     name = config.branch or (current if branch_names.base_in(current) else None)
     remote = config.remote or branch_names.push_remote(git, base) or "origin"
-    name = name or branch_names.default_name(
-        base, local, branch_names.fetched_branches(git, remote)
-    )
-    branch_names.require_possible(name, local, "in this repository")
+    if not name:
+        known = branch_names.fetched_branches(git, remote)
+        if config.push and not config.dry_run and base not in map(branch_names.base_in, local):
+            known += branch_names.current_branches(git, remote)
+        name = branch_names.default_name(base, local, known)
+    branch_names.require_possible(name, local)
     if name.startswith("-") or git.optional("check-ref-format", f"refs/heads/{name}") is None:
         raise SetupError(f"`{name}` is not a valid branch name. Name another with --branch.")
     default = git.optional("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")

@@ -1,10 +1,13 @@
 """Names the wip branch. Git cannot have a branch `a` and a branch `a/b` in one repository."""
 
+import os
 from collections.abc import Collection
 
 from loops.repository.git import Git
 from plumbing.errors import SetupError, warn_once
+from plumbing.processes import run
 
+PATIENCE = 20
 PREFIXES = ("wip/", "leanloop-wip/")
 """The default, and the one for a repository in which that cannot be used."""
 
@@ -34,15 +37,23 @@ def fetched_branches(git: Git, remote: str) -> list[str]:
     return [ref.removeprefix(folder) for ref in refs]
 
 
+def current_branches(git: Git, remote: str) -> list[str]:
+    """Asks the remote. If it does not answer there are none, and the first push reports that."""
+    url = git.optional("remote", "get-url", "--push", "--", remote) or remote
+    command = git.command_line("ls-remote", "--heads", "--", url)
+    listed = run(command, git.folder, os.environ | {"GIT_TERMINAL_PROMPT": "0"}, timeout=PATIENCE)
+    return [line.partition("\trefs/heads/")[2] for line in listed.stdout.splitlines()]
+
+
 def _obstacle(name: str, branches: Collection[str]) -> str | None:
     related = (b for b in branches if name.startswith(f"{b}/") or b.startswith(f"{name}/"))
     return next(related, None)
 
 
-def require_possible(name: str, branches: Collection[str], place: str) -> None:
+def require_possible(name: str, branches: Collection[str]) -> None:
     if obstacle := _obstacle(name, branches):
         raise SetupError(
-            f"There is a branch `{obstacle}` {place}, and git cannot have `{name}` beside it. "
+            f"There is a branch `{obstacle}`, and git cannot have `{name}` beside it. "
             "Rename one of the two, or name another with --branch."
         )
 

@@ -29,7 +29,7 @@ def started(repository, **flags):
 def test_another_name_is_used_and_kept_where_the_default_cannot_be_made(project, obstacle):
     project.git("branch", obstacle)
     assert started(project).name == "leanloop-wip/main"
-    with pytest.raises(SetupError, match=f"a branch `{obstacle}` .* --branch"):
+    with pytest.raises(SetupError, match=f"a branch `{obstacle}`, .* --branch"):
         started(project, branch="wip/main")
     project.git("branch", "--delete", obstacle)
     assert started(project).name == "leanloop-wip/main"
@@ -44,6 +44,12 @@ def test_a_base_may_be_named_wip(project):
 
 def test_a_branch_on_the_remote_is_in_the_way_too(project):
     project.git("push", "--quiet", "origin", "main:wip")
+    assert started(project).name == "leanloop-wip/main"
+
+
+def test_with_push_the_remote_is_asked_for_its_branches(project, tmp_path):
+    project.git("-C", str(tmp_path / "origin.git"), "branch", "wip/main/x", "main")
+    assert started(project, push=True).name == "leanloop-wip/main"
     assert started(project).name == "leanloop-wip/main"
 
 
