@@ -5,9 +5,11 @@ import re
 import uuid
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 
 import tenacity
 
+from loops.repository import lfs
 from loops.repository.branch import Branch
 from loops.repository.branch_names import push_remote
 from plumbing.errors import SetupError
@@ -17,6 +19,7 @@ from plumbing.secrets import redacted
 NETWORK_TIMEOUT = 300
 CHECK_TIMEOUT = 20
 TRIES = 3
+MOST_LFS_IDS = 1000
 PUSH_OPTIONS = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
 REFUSALS = re.compile(
     r"permission to \S+ denied|permission denied \(|authentication failed|marked as read only"
@@ -155,6 +158,10 @@ class Remote:
         return self.branch.git.commit_of(self.branch.ref("remote-base"))
 
     def push(self, commit: str) -> None:
+        # git-lfs has a hook for this, but another tool's hooks may have taken its place.
+        contents = lfs.contents_added(self.branch.git, commit, [self.wip, self.base])
+        for some in batched(contents, MOST_LFS_IDS, strict=False):
+            self._git("lfs", "push", "--object-id", self.name, *some)
         self._git("push", *PUSH_OPTIONS, self.name, f"{commit}:refs/heads/{self.branch.name}")
         self.branch.git("update-ref", self.branch.ref("remote-wip"), commit)
 

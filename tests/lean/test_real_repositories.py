@@ -96,6 +96,7 @@ def test_an_agent_works_on_through_new_and_rewritten_commits_and_lfs_content_is_
     assert seen.read_text() == " M Lib.lean\nPassed every gate.\n"
 
     commit_only(project, {"table.dat": "row 2\n"}, "--amend")
+    (project.folder / ".git/hooks/pre-push").unlink()
     project.write({".compress-state/compress_tasks.md": "- [ ] Go further\n"})
     project.with_worker("sed -i '/have second/d' Lib.lean", "--cycles", "1", "--push")
     assert differences(project, "wip/main") == ["Lib.lean"]

@@ -8,7 +8,9 @@ import pytest
 
 from loops.engine.freezing import freeze
 from loops.repository import conversions
+from loops.repository.branch import choose_branch
 from loops.repository.project import find_project
+from loops.repository.remote import Remote
 from loops.repository.uncommitted import checkout_as_tree, uncommitted_files
 from loops.repository.worktree import Worktree
 from tests.git_setups import (
@@ -209,6 +211,21 @@ def test_a_workers_lfs_file_is_stored_as_a_pointer_or_not_at_all(repository):
     work = Work(repository, allow_paths=["*.dat"])
     assert work.edit({"new.dat": "changed\n", "Lib.lean": EDITED}) == ["Lib.lean"]
     assert [(finding.gate, finding.file) for finding in work.findings] == [("scope", "new.dat")]
+
+
+@needs_lfs
+@pytest.mark.parametrize("has_hook", [True, False])
+def test_a_push_uploads_the_lfs_content_of_a_persons_commits(repository, tmp_path, has_hook):
+    origin = tmp_path / "origin.git"
+    repository.git("clone", "--quiet", "--bare", ".", str(origin))
+    repository.git("remote", "add", "origin", origin.as_uri())
+    install_lfs(repository)
+    repository.commit({"a.dat": "one\n"})
+    commit = repository.commit({"a.dat": "two\n"})
+    if not has_hook:
+        (repository.folder / ".git/hooks/pre-push").unlink()
+    Remote(choose_branch(opened(repository)), None).push(commit)
+    assert {path.read_text() for path in origin.glob("lfs/objects/*/*/*")} == {"one\n", "two\n"}
 
 
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="git-crypt is not installed")
