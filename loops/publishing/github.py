@@ -12,8 +12,7 @@ from loops.repository.remote import Refused
 
 TITLE = "Changes from leanloop"
 FIELDS = (
-    "number,url,body,state,headRefOid,autoMergeRequest,isCrossRepository,isDraft,"
-    "mergeStateStatus,reviewDecision"
+    "number,url,body,state,headRefOid,isCrossRepository,isDraft,mergeStateStatus,reviewDecision"
 )
 
 
@@ -27,8 +26,6 @@ class PullRequest:
     head: str
     state: str
     """`OPEN`, `CLOSED` or `MERGED`."""
-    is_queued: bool
-    """Auto-merge is on."""
     is_draft: bool
     merge_state: str
     """`DIRTY` after a conflict, `UNKNOWN` until GitHub has looked, and so on."""
@@ -60,7 +57,6 @@ class GitHub:
                 found["body"],
                 found["headRefOid"],
                 found["state"],
-                bool(found["autoMergeRequest"]),
                 found["isDraft"],
                 found["mergeStateStatus"],
                 found["reviewDecision"] in ("REVIEW_REQUIRED", "CHANGES_REQUESTED"),

@@ -27,6 +27,8 @@ class Keeper:
         self._remote, self._branch, self._method = remote, remote.branch, method
         self._history, self._state, self._notifier = history, state, notifier
         self._began = datetime.now(UTC)
+        self._queued: tuple[str, str] | None = None
+        """Older `gh` cannot say if auto-merge is on. Turning it on again does no harm."""
 
     @cached_property
     def _github(self) -> GitHub:
@@ -86,8 +88,10 @@ class Keeper:
             self._report(request, cause, text)
         if not is_guarded or request.is_draft or found.get("conflict"):
             return False
-        if (are_green(checks) or not request.is_queued) and self._open_request():
+        is_queued = self._queued == (request.number, request.head)
+        if (are_green(checks) or not is_queued) and self._open_request():
             github.merge_when_green(request, self._method)
+            self._queued = request.number, request.head
         if are_green(checks):
             return self._open_request() is None
         if not checks:
