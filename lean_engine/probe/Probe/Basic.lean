@@ -1,4 +1,4 @@
-import Lean
+import Probe.Versions
 
 /-! Helpers for all requests: reading JSON fields, looking at names and terms, and saving constants. -/
 
@@ -14,7 +14,7 @@ def label (name : Name) : Name :=
 
 /-- Whether the constant comes from one of these modules, or from the one that is being elaborated. -/
 def isDeclaredIn (modules : Array Name) (env : Environment) (name : Name) : Bool :=
-  (env.getModuleIdxFor? name).all (modules.contains env.header.modules[·.toNat]!.module)
+  (env.getModuleIdxFor? name).all fun index => modules.contains (moduleAt env index)
 
 def valueOf : ConstantInfo → Option Expr
   | .defnInfo info => info.value
@@ -44,7 +44,7 @@ partial def nameLiteral? (e : Expr) : Option Name :=
 def withoutLayout (message : Expr) : Expr :=
   match message with
   | .app start@(.app _ (.lit (.strVal "assertion violation: "))) (.lit (.strVal condition)) =>
-    .app start (mkStrLit (.ofList (condition.toList.filter (!·.isWhitespace))))
+    .app start (mkStrLit ((condition.toList.filter (!·.isWhitespace)).foldl String.push ""))
   | _ => message
 
 /-- A `panic!` or `sorry` without the source position that Lean writes into it. Any edit further up

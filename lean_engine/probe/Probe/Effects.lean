@@ -1,3 +1,4 @@
+import Probe.Extensions
 import Probe.Triggers
 
 /-! Finds a command's effects: all that it leaves to importers besides constants, such as attributes
@@ -17,40 +18,6 @@ def transparentKinds : List Name :=
   `Lean.Elab.Command.aux_def :: scopeKinds ++
     [`declaration, `mutual, `deriving, `attribute, `initialize, `syntax, `syntaxAbbrev, `macro,
       `macro_rules, `elab, `elab_rules, `notation, `mixfix, `binderPredicate, `export, `addDocString].map (`Lean.Parser.Command ++ ·)
-
-/-- The environment extensions that are Lean's own bookkeeping. Their content follows from the
-declarations, or `traitsOf` reads it. -/
-def byProducts : List String :=
-  ["Lean.Compiler.LCNF.", "Lean.IR.declMapExt", "Lean.Compiler.inlineAttrs",
-    "Lean.Compiler.implementedByAttr", "Lean.noncomputableExt", "Lean.metaExt", "Lean.declMetaExt",
-    "Lean.protectedExt", "Lean.namespacesExt", "reducibilityCore", "recExt", "Lean.declRangeExt",
-    "Lean.docStringExt", "Lean.versoDocStringExt", "Lean.moduleDocExt", "Lean.versoModuleDocExt",
-    "Lean.inheritDocStringExt", "Lean.Doc.deferredCheckExt", "Lean.extraModUses",
-    "Lean.indirectModUseExt", "Lean.isExtraRevModUseExt", "Lean.privateConstKindsExt",
-    "Lean.exportedAxiomsExt", "Lean.defeqAttr", "Lean.backwardDefeqAttr", "Lean.auxRecExt",
-    "Lean.noConfusionExt", "Lean.sparseCasesOnExt", "Lean.Meta.sparseCasesOnInfoExt",
-    "Lean.Meta.Match.Extension", "Lean.Meta.matcherLikeExt", "Lean.Meta.eqnOptionsExt",
-    "Lean.Meta.congrKindsExt", "Lean.Meta.funIndInfoExt", "Lean.Meta.completionBlackListExt",
-    "Lean.Elab.Structural.eqnInfoExt", "Lean.Elab.WF.eqnInfoExt", "Lean.Elab.PartialFixpoint.eqnInfoExt",
-    "Lean.aliasExtension", "Lean.Linter.lintLogExt", "envLinterSnapshotExt", "symbolFrequency", "sineQueNon"]
-
-/-- What Lean also registers for a new inductive type, such as the injectivity of its constructors. -/
-def byProductsOfTypes : List String :=
-  ["Lean.structureExt", "Lean.projectionFnInfoExt", "Lean.auxParentProjInfoExt", "Lean.classExtension",
-    "Lean.Meta.simpExtension", "Lean.Meta.Grind.grindExt", "Lean.Elab.Term.elabAsElim",
-    "Lean.Linter.deprecatedAttr"]
-
-/-- The environment extensions to which a command added entries that importers see, unless an
-attribute added them. -/
-unsafe def extensionsChanged (before after : Environment) (harmless : List String) : IO (Array Name) := do
-  (← persistentEnvExtensionsRef.get).filterMapM fun extension => do
-    let stateIn := fun env => (extension.toEnvExtension.getState env (asyncMode := .local)).state
-    let differs := fun old new => !ptrEq (stateIn old) (stateIn new)
-    let entries := fun env => (extension.exportEntriesFn env (stateIn env)).private.size
-    if !differs before after then return none
-    if harmless.any (String.isPrefixOf · (toString (label extension.name))) then return none
-    let explained := (attributesUsed after).any (·.span.any differs.uncurry)
-    return if explained || entries before == entries after then none else some extension.name
 
 /-- A command that an elaborator ran, once macros such as `lemma` and `… in` are expanded. -/
 structure Primitive where
@@ -131,7 +98,7 @@ unsafe def effectsOf (before : Environment) (command : Elaborated) (added : Arra
     IO (Array Effect) := do
   let after := command.state.env
   let instances := unloggedInstances after added
-  let harmless := byProducts ++ (if added.any (· matches .inductInfo _) then byProductsOfTypes else [])
+  let harmless := (if added.any (· matches .inductInfo _) then byProductsOfTypes else [])
     ++ (if instances.isEmpty then [] else ["Lean.Meta.instanceExtension"])
   let changed ← extensionsChanged before after harmless
   let primitives := primitivesOf command

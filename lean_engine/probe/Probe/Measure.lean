@@ -33,7 +33,7 @@ def traitsOf (env : Environment) (name : Name) : List String :=
   let reducibility := getReducibilityStatusCore env name
   let flags := [("defeq", defeqAttr.hasTag env name), ("protected", isProtected env name),
     ("computable", isDefinition && !isNoncomputable env name), ("exposed", exposed),
-    ("class", isClass env name), ("meta", isMarkedMeta env name),
+    ("class", isClass env name), ("meta", isMetaConstant env name),
     (reducibility.toAttrString, reducibility != .semireducible)]
   let fields := if isStructure env name then [s!"fields {(getStructureFields env name).toList}"] else []
   let defaults := (fieldDefaults env name).toList.map fun (field, default) =>
@@ -53,13 +53,12 @@ def companionsOf (env : Environment) (name : Name) : Array Name :=
 
 /-- Whether the declaration's name is written in the source. Lean invents that of an anonymous instance. -/
 def isSpelledAt (source : FileMap) (range : DeclarationRange) (name : Name) : Bool :=
-  let text := String.Pos.Raw.extract source.source (source.ofPosition range.pos) (source.ofPosition range.endPos)
-  let typed := (text.splitOn ".{").head!.toName
+  let typed := ((textIn source range).splitOn ".{").head!.toName
   name.isStr && typed.isStr && typed.getString! == name.getString!
 
 def describe (source : FileMap) (env : Environment) (info : ConstantInfo) : IO Json := do
   let name := info.name
-  let range := declRangeExt.find? (level := .server) env name
+  let range := rangesOf? env name
   let derived := info matches .ctorInfo _ | .recInfo _ || env.isProjectionFn name
     || isAuxRecursor env name || isNoConfusion env name
   let spelled := range.any (isSpelledAt source ·.selectionRange name)
@@ -93,7 +92,7 @@ def optionsSetBy (command : Elaborated) : Array (String × String) :=
 
 /-- The keyword of each tactic in the command, those inside a macro's definition included. -/
 def tacticsIn (command : Elaborated) : Array String :=
-  let kinds := ((Parser.getParserCategory? command.state.env `tactic).map (·.kinds)).getD {}
+  let kinds := (((Parser.parserExtension.getState command.state.env).categories.find? `tactic).map (·.kinds)).getD {}
   (subnodes command.stx).filterMap fun stx => do
     guard (kinds.contains stx.getKind)
     (← stx.getArgs.find? (·.isAtom)).getAtomVal
@@ -110,7 +109,7 @@ def unfoldedIn (command : Elaborated) : Array String :=
     let .const name _ := term.expr.getAppFn | found
     unless arguments.contains (byteRange term.stx) do return found
     -- `rw [f]` goes through an equation lemma, `f.eq_1`.
-    let isEquation := name.isStr && (Meta.isEqnLikeSuffix name.getString!)
+    let isEquation := name.isStr && (Meta.isEqnReservedNameSuffix name.getString! || ["eq_def", "eq_unfold"].contains name.getString!)
     return found.push (toString (label (if isEquation then name.getPrefix else name)))
 
 def optionsOf (state : Command.State) : Array (String × String) := Id.run do

@@ -11,7 +11,7 @@ def scopeHash (scope : Command.Scope) : UInt64 :=
   hash [toString scope.currNamespace, toString scope.openDecls, toString scope.levelNames,
     toString (scope.varDecls.map (wordsOf ·.raw)), toString scope.opts,
     toString [positions scope.includedVars, positions scope.omittedVars],
-    toString [scope.isNoncomputable, scope.isPublic, scope.isMeta],
+    toString [scope.isNoncomputable, scope.isPublic, isMetaSection scope],
     toString (scope.attrs.map (wordsOf ·.raw))]
 
 /-- `depth` counts the open namespaces and sections, and `namespace A.B` counts as two. -/

@@ -80,6 +80,9 @@ def requestedStep (server : IO.Ref Server) (request : Json) : IO (Array Visit) :
     | throw (IO.userError "unknown step")
   return visits
 
+def isAtEnd (input : Parser.InputContext) (byte : Nat) : Bool :=
+  byte ≥ input.fileMap.source.utf8ByteSize
+
 /-- Elaborates one command at a saved state, and saves the state after it. -/
 def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let before ← requestedState server request
@@ -87,7 +90,7 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let cap ← field (Option Nat) request "cap"
   let command ← elaborateNext input ((cap.map (capped before)).getD before) {}
   let mut errors ← textsAt command.messages .error
-  unless input.atEnd command.position.pos do errors := "more than one command" :: errors
+  unless isAtEnd input command.position.pos.byteIdx do errors := "more than one command" :: errors
   let id ← server.modifyGet fun s =>
     (s.states.size, { s with states := s.states.push (withoutPlaces command.state) })
   let unused := command.messages.filter (·.data.hasTag (· == `linter.unusedSimpArgs)) |>.map fun message =>
@@ -100,7 +103,7 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   server.modify fun s => { s with outlined := s.outlined.insert id { command, goals } }
   let added := addedConstants before.env command.state.env
   let env := command.state.env.setExporting false
-  let named := added.filter fun info => (declRangeExt.find? (level := .server) env info.name).isSome
+  let named := added.filter fun info => (rangesOf? env info.name).isSome
   let axioms ← named.mapM fun info =>
     return (toString info.name, (← axiomsUnder server env #[info.name]).map toString)
   return answer.mergeObj <| json% {
@@ -121,7 +124,7 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
     { env := context.env, options := context.options, currNamespace := context.currNamespace,
       openDecls := context.openDecls }
     (Parser.getTokenTable context.env) (Parser.mkParserState text)
-  if result.allErrors.isEmpty && input.atEnd result.pos then some result.stxStack.back else none
+  if result.allErrors.isEmpty && isAtEnd input result.pos.byteIdx then some result.stxStack.back else none
 
 /-- The tree of an elaborated command, its local names, and the binders in scope before each step. -/
 def resolveCommand (server : IO.Ref Server) (request : Json) : IO Json := do
@@ -138,7 +141,7 @@ def parseCommandText (server : IO.Ref Server) (request : Json) : IO Json := do
   let (stx, next, errors) := Parser.parseCommand input
     { env := state.env, options := scope.opts, currNamespace := scope.currNamespace,
       openDecls := scope.openDecls } {} {}
-  return if errors.hasErrors || !input.atEnd next.pos then .null else treeJson stx
+  return if errors.hasErrors || !isAtEnd input next.pos.byteIdx then .null else treeJson stx
 
 /-- The tree of a tactic block, read with the notation that is in force at a step, or null. -/
 def parseTacticText (server : IO.Ref Server) (request : Json) : IO Json := do

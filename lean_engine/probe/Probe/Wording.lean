@@ -71,7 +71,7 @@ partial def Readings.wording (readings : Readings) (verbatim : Bool) (stx : Synt
   unless verbatim || stx.isOfKind ``Parser.Term.typeAscription do
     if let some terms ← readings.term? stx then return terms
   match stx with
-  | .atom _ text => return #[mkStrLit (usualSpelling text.toRawSubstring.trim.toString)]
+  | .atom _ text => return #[mkStrLit (usualSpelling (trimmed text))]
   | .ident _ _ name _ => return if name.isAnonymous then #[] else #[mkStrLit (toString (label name))]
   | _ =>
     let parts ← stx.getArgs.flatMapM (readings.wording verbatim)
