@@ -15,9 +15,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import psutil
 import structlog
 
+from lean_engine.probe.memory import private_memory
 from lean_engine.toolchain import Toolchain, cache_folder
 from plumbing.errors import SetupError
 from plumbing.files import digest
@@ -83,7 +83,9 @@ class Probe:
                 answer += chunk
             elif time.monotonic() > deadline:
                 raise ProbeFailed(f"Lean gave no answer in {timeout:.0f} s")
-            elif self._memory_limit and self._private_memory() > self._memory_limit:
+            elif (
+                self._memory_limit and private_memory(self._child.process.pid) > self._memory_limit
+            ):
                 raise ProbeFailed(f"Lean needed more than {self._memory_limit >> 20} MiB")
         try:
             return json.loads(answer)
@@ -91,11 +93,6 @@ class Probe:
             raise ProbeFailed(
                 "Lean's answer was unreadable, as the project's code printed into it"
             ) from None
-
-    def _private_memory(self) -> int:
-        """Leaves out mapped `.olean` files, which all Lean processes share."""
-        memory = psutil.Process(self._child.process.pid).memory_info()
-        return int(memory.rss - getattr(memory, "shared", 0))
 
     def close(self) -> None:
         self._child.kill()
