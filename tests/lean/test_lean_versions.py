@@ -1,9 +1,13 @@
 """What other versions of Lean do differently, as far as the installed one can be made to do it."""
 
 import json
+import re
 import subprocess
+from graphlib import TopologicalSorter
 
 import pytest
+
+from lean_engine.probe.process import SOURCES
 
 TYPES = """\
 inductive Rose (α : Type u) | node (label : α) (children : List (Rose α))
@@ -156,3 +160,23 @@ def test_the_replay_runs_none_of_the_projects_code(make_project, old_native_deci
     findings = findings_of(project, {"Lib/Use.lean": use}, expect=1)
 
     assert [f["declaration"] for f in findings if "kernel rejects" in f["message"]] == ["ran"]
+
+
+def test_the_probe_compiles_with_the_do_notation_of_older_versions():
+    """As one file, so that Lean starts once and generates no C."""
+    imports = re.compile(r"^import (\S+)\n", re.M)
+    texts = {
+        ".".join(path.relative_to(SOURCES).with_suffix("").parts): path.read_text()
+        for path in SOURCES.rglob("*.lean")
+    }
+    order = TopologicalSorter({name: imports.findall(text) for name, text in texts.items()})
+    whole = "".join(imports.sub("", texts.get(name, "")) for name in order.static_order())
+
+    done = subprocess.run(
+        ["lean", "--stdin", "-Dweak.backward.do.legacy=true"],
+        input=f"import Lean\n{whole}",
+        text=True,
+        capture_output=True,
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
