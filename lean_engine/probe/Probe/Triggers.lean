@@ -40,8 +40,8 @@ def triggersOf (use : AttributeUse) : MetaM Triggers := do
     let isMoot := (← isProp goal) && !hasOutParams (← getEnv) goal.getAppFn.constName
     let premises ← forallTelescope type fun bound _ => bound.filterMapM fun x => do isClass? (← inferType x)
     let (pattern, sources) ← withOpenOutputs goal
-    return { pattern := ← patternOf pattern
-             rivalry := ← if isMoot then pure #[] else keysOf goal
+    let rivalry ← if isMoot then pure #[] else keysOf goal
+    return { pattern := ← patternOf pattern, rivalry
              premises := premises.map toString ++ (← sources.flatMapM patternOf) }
   let (bound, _, claim) ← forallMetaTelescope type
   let claim := claim.consumeMData
