@@ -1,6 +1,7 @@
 """The arguments that a lakefile gives to `lean` itself, in the form that the probe takes."""
 
 import argparse
+import contextlib
 import resource
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from lean_engine.snapshot.targets import Targets
 
 USUAL_STACK_KILOBYTES = 2**20
+# The probe is compiled without optimization, so it needs more stack for a term than Lean does.
+LEAST_STACK_KILOBYTES = 60 * 1024
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -42,9 +45,11 @@ def _plugin(argument: str) -> object:
 def stack_variables(targets: Targets) -> dict[str, str]:
     """Makes room for the largest stack that a target asks for. Pass the result to the probe."""
     kilobytes = max((_parse(target.arguments).stack for target in targets.all), default=0)
-    # Older versions of Lean run a program on the system's stack, whose limit children inherit.
+    # Before 4.30, Lean runs a program on the system's stack, whose limit children inherit.
     limit, ceiling = resource.getrlimit(resource.RLIMIT_STACK)
-    if 0 <= limit < kilobytes * 1024:
-        wanted = kilobytes * 1024 if ceiling < 0 else min(kilobytes * 1024, ceiling)
-        resource.setrlimit(resource.RLIMIT_STACK, (wanted, ceiling))
+    needed = max(kilobytes, LEAST_STACK_KILOBYTES) * 1024
+    if 0 <= limit < needed:
+        wanted = needed if ceiling < 0 else min(needed, ceiling)
+        with contextlib.suppress(ValueError):  # macOS refuses this to some builds of Python.
+            resource.setrlimit(resource.RLIMIT_STACK, (wanted, ceiling))
     return {"LEAN_STACK_SIZE_KB": str(kilobytes)} if kilobytes > USUAL_STACK_KILOBYTES else {}
