@@ -47,7 +47,7 @@ def test_a_task_about_prose_unlocks_the_text_that_it_names(make_project):
 
     def attempt(task, script):
         project.write({".refactor-state/review_tasks.md": f"- [ ] {task}\n"})
-        project.with_worker(f"sed -i '{script}' Lib.lean", "--once", loop="refactor")
+        project.with_worker(f"sed -i.bak '{script}' Lib.lean", "--once", loop="refactor")
         return project.outcomes("refactor")[-1]
 
     assert attempt("Golf `one`.", "s/Oen/One/") == "rejected"

@@ -210,7 +210,7 @@ def test_the_cascade_tries_again_after_a_failure_and_after_a_new_lemma(make_proj
 def test_a_search_that_keeps_failing_does_not_pay_the_auditor_again(make_project, models):
     project = make_project({"Lib.lean": VERBOSE})
     models.script(planner=[{"task": 1, "strategy": ""}], auditor=[{"tasks": []}])
-    worker = "sed -i '/first\\|second/d' Lib.lean"
+    worker = "sed -i.bak -e /first/d -e /second/d Lib.lean"
     options = ("--planner", "openai", "--worker", "command", "--worker-command", worker)
 
     for _ in range(2):

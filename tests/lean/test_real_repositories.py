@@ -91,14 +91,16 @@ def test_an_agent_works_on_through_new_and_rewritten_commits_and_lfs_content_is_
     project.git("remote", "add", "origin", remote.as_uri())
     project.git("push", "--quiet", "--no-verify", "origin", "main~2:refs/heads/main")
     project.write({".compress-state/compress_tasks.md": "- [ ] Go on\n"})
-    agent = f"sed -i '/have first/d' Lib.lean; (git status --porcelain; sh .lake/gates.sh) > {seen}"
+    agent = f"sed -i.bak '/have first/d' Lib.lean; rm Lib.lean.bak; (git status --porcelain; sh .lake/gates.sh) > {seen}"
     project.with_worker(agent, "--cycles", "1")
     assert seen.read_text() == " M Lib.lean\nPassed every gate.\n"
 
     commit_only(project, {"table.dat": "row 2\n"}, "--amend")
     (project.folder / ".git/hooks/pre-push").unlink()
     project.write({".compress-state/compress_tasks.md": "- [ ] Go further\n"})
-    project.with_worker("sed -i '/have second/d' Lib.lean", "--cycles", "1", "--push")
+    project.with_worker(
+        "sed -i.bak '/have second/d' Lib.lean; rm Lib.lean.bak", "--cycles", "1", "--push"
+    )
     assert differences(project, "wip/main") == ["Lib.lean"]
     assert "have" not in stored(project, "wip/main", "Lib.lean")
     assert project.git("rev-parse", "wip/main") in project.git("ls-remote", "origin")

@@ -227,7 +227,7 @@ def test_a_reset_of_the_wip_branch_drops_those_edits_and_reopens_their_tasks(pro
 
 
 def test_what_the_remotes_wip_branch_lost_is_dropped_here_too(project):
-    project.with_worker("sed -i.bak '0,/have/{/have/d}' Lib.lean", "--cycles", "2", "--push")
+    project.with_worker("sed -i.bak '1,/have/{/have/d;}' Lib.lean", "--cycles", "2", "--push")
     project.land("c")
     project.origin.git("update-ref", "refs/heads/wip/main", "wip/main~1")
 
@@ -280,8 +280,8 @@ def test_carried_edits_are_gated_as_they_were_and_dropped_if_they_fail(project):
     project.write({".refactor-state/.gitignore": "*\n", ".refactor-state/review_tasks.md": "- [ ] Restate\n  MAY_CHANGE: d\n"})  # fmt: skip
     project.with_worker("sed -i.bak 's/^theorem d : True/theorem d\\n    (_ : 1 = 1) : True/' Lib.lean", "--once", loop="refactor")  # fmt: skip
     project.write({".refactor-state/review_tasks.md": ""})
-    uses_helper = "sed -i.bak -e '/_a/d' -e '0,/^  trivial/s//  exact helper/' Lib.lean"
-    moves_secret = f"sed -i.bak -e '/_b/d' -e '$d' -e '/^theorem c/i {SECRET.strip()}' Lib.lean"
+    uses_helper = "sed -i.bak -e '/_a/d' -e '1,/^  trivial/s//  exact helper/' Lib.lean"
+    moves_secret = f"sed -i.bak -e '/_b/d' -e '$d' -e 's/^theorem c/{SECRET.strip()}\\n&/' Lib.lean"
     project.with_worker(uses_helper, "--once")
     project.with_worker(moves_secret, "--once")
     assert project.done() == "ab"
@@ -341,7 +341,7 @@ def test_a_branch_with_no_record_of_its_base_is_protected_by_reflogs_or_stopped(
 
 def test_a_reset_returns_the_heartbeats_of_the_dropped_edits_only(project):
     def slow(name):
-        return f"sed -i.bak -e /_{name}/d -e '0,/^  trivial/s//  decide/' Lib.lean"
+        return f"sed -i.bak -e /_{name}/d -e '1,/^  trivial/s//  decide/' Lib.lean"
 
     def baseline():
         entries = json.loads((project.folder / ".git/leanloop/wip%2Fmain/baseline.json").read_text())["entries"]  # fmt: skip

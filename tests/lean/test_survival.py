@@ -35,7 +35,7 @@ def wait_for(path):
 
 def start_stuck(project, tmp_path):
     """A driver whose worker ignores polite signals, and has a child in another session."""
-    script = f"trap '' INT TERM; setsid sleep 600 & touch {tmp_path}/working; sleep 600"
+    script = f"trap '' INT TERM; perl -MPOSIX -e 'setsid; exec qw(sleep 600)' & touch {tmp_path}/working; sleep 600"
     driver = subprocess.Popen(
         project.command("compress", *COMMAND_WORKER, script), stderr=subprocess.DEVNULL
     )
