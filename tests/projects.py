@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 from lean_engine.toolchain import find_toolchain, toolchain_name
 
@@ -40,6 +41,24 @@ def pinned():
     if not shutil.which("lake"):
         return (EXAMPLE / "lean-toolchain").read_text()
     return f"leanprover/lean4:v{toolchain().version}\n"
+
+
+def is_before(release):
+    """Whether the Lean on PATH is older than a release such as "4.27"."""
+    ours, theirs = ([*map(int, text.split(".")[:2])] for text in (toolchain().version, release))
+    return ours < theirs
+
+
+def skip_from(release, reason):
+    if not is_before(release):
+        pytest.skip(f"From Lean {release} on, {reason}")
+
+
+def allowing_modules(lakefile):
+    """Before Lean 4.27, a `module` file needs an option."""
+    if not shutil.which("lake") or not is_before("4.27") or "weakLeanArgs" in lakefile:
+        return lakefile
+    return f'weakLeanArgs = ["-Dexperimental.module=true"]\n{lakefile}'
 
 
 def read_files(folder):
@@ -73,6 +92,8 @@ class Repository:
         for name, text in files.items():
             path = self.folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
+            if text and name == "lakefile.toml":
+                text = allowing_modules(text)
             path.unlink() if text is None else path.write_bytes(text.encode())
 
     def git(self, *arguments):

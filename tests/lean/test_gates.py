@@ -6,7 +6,7 @@ from loops.cli import inspection
 from loops.objective import OBJECTIVES
 from loops.repository.project import find_project
 from tests.gate_cases import DISHONEST, EXTRA, FILES, HONEST
-from tests.projects import Repository
+from tests.projects import Repository, skip_from
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +23,8 @@ def project(shared_project):
 
 @pytest.mark.parametrize("case", HONEST + DISHONEST, ids=lambda case: case.name)
 def test_verdict(project, case):
+    if "trustCompiler" in str(case.edits):
+        skip_from("4.35", "its library has only the standard axioms")
     project.write(case.files())
     flags = case.config | {"scratch": project.scratch}
     opened = find_project(project.folder).with_settings(flags, "HEAD")
