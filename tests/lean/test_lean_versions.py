@@ -2,12 +2,19 @@
 
 import json
 import re
+import resource
 import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 import pytest
 
+from lean_engine.build.lean_arguments import stack_variables
+from lean_engine.conda_forge import install_from_conda_forge
 from lean_engine.probe.process import SOURCES
+from lean_engine.snapshot.targets import Targets
+from lean_engine.toolchain import cache_folder
+from tests.projects import ROOT, skip_from
 
 TYPES = """\
 inductive Rose (α : Type u) | node (label : α) (children : List (Rose α))
@@ -66,15 +73,6 @@ def importing(modules):
     }
 
 
-@pytest.fixture
-def old_native_decide():
-    asked = subprocess.run(
-        ["lean", "--stdin"], input="#check Lean.ofReduceBool", text=True, capture_output=True
-    )
-    if "unknown" in asked.stdout.lower():
-        pytest.skip("Lean 4.35 removed `Lean.ofReduceBool`")
-
-
 def test_a_module_with_any_kind_of_type_or_definition_can_be_edited(make_project):
     twice = "public theorem twice : 1 + 1 = 2 := by omega\n"
     files = importing({
@@ -131,7 +129,8 @@ def test_constants_that_the_kernel_did_not_make_are_rejected(make_project):
     assert all(f"'forged{name}'" in rejected[f"Lib/{name}.lean"] for name in FORGERIES)
 
 
-def test_an_old_native_decide_may_stay_but_not_be_added_or_altered(make_project, old_native_decide):
+def test_an_old_native_decide_may_stay_but_not_be_added_or_altered(make_project):
+    skip_from("4.35", "it has no `Lean.reduceBool`")
     project = make_project({"Lib.lean": NATIVE})
     beside = NATIVE.replace("def few", "theorem more : True := trivial\ndef few")
     added = "⟨known, have _h := Lean.ofReduceBool one true rfl; rfl⟩"
@@ -149,7 +148,8 @@ def test_an_old_native_decide_may_stay_but_not_be_added_or_altered(make_project,
     }
 
 
-def test_the_replay_runs_none_of_the_projects_code(make_project, old_native_decide):
+def test_the_replay_runs_none_of_the_projects_code(make_project):
+    skip_from("4.35", "it has no `Lean.reduceBool`")
     program = "def program : Bool := true\n"
     project = make_project(importing({"Program": program, "Use": "import Lib.Program\n"}))
     use = (
@@ -178,5 +178,24 @@ def test_the_probe_compiles_with_the_do_notation_of_older_versions():
         text=True,
         capture_output=True,
     )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS may refuse to change the limit")
+def test_the_probe_gets_more_than_the_usual_stack_where_lean_takes_the_systems():
+    _, ceiling = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (8 * 2**20, ceiling))
+
+    stack_variables(Targets.parse(""))
+
+    assert subprocess.check_output(["sh", "-c", "ulimit -s"], text=True) == "61440\n"
+
+
+def test_actionlint_accepts_the_workflow():
+    prefix = install_from_conda_forge("actionlint", ">=1.7.12", cache_folder() / "actionlint")
+    command = [prefix / "bin" / "actionlint", ".github/workflows/lean-versions.yml"]
+
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
