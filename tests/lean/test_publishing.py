@@ -176,6 +176,8 @@ def test_a_pull_request_lists_no_commit_that_an_earlier_one_merged(project, gith
 
     project.with_worker(DROP_ONE, "--once", env=github.environment)
     allowed = allowed_heartbeats()
+    if method == "rebase":
+        project.git("checkout", "--quiet", "wip/main")
     done = project.with_worker(DROP_ONE, "--cycles", "2", "--push", "--auto-merge", env=github.environment)  # fmt: skip
 
     assert [pull["state"] for pull in github.pulls] == ["MERGED", "MERGED", "OPEN"]

@@ -37,7 +37,8 @@ def plan_restart(
     kept = sources.for_restart(tip)
     if not kept:
         raise SetupError(f"There is no branch `{merger.branch.base}`. Name another with --base.")
-    old = [tip, losses.head]
+    # A branch that stayed checked out may still have commits that an earlier restart dealt with.
+    old = [tip] if losses.head == merger.branch.followed else [tip, losses.head]
     lost = losses.within(tip) | losses.within(losses.head)
     commits = log(git, old, [*kept.values(), *losses.bases])
     known = Edits(project, merger.branch, fates)
