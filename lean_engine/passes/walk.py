@@ -72,6 +72,7 @@ def walk(
     visit: Callable[[Session, int, Elaborated], None],
     deadline: float,
     on_start: Callable[[Session], None] | None = None,
+    activity: str = "Searching",
 ) -> Gaps:
     """Calls `visit` for these commands, each with Lean in the state just before it.
 
@@ -79,6 +80,7 @@ def walk(
     """
     pending, gaps = set(indexes), Gaps()
     while pending and time.time() <= deadline:
+        structlog.get_logger().info(activity, file=module.path)
         index = None
         try:
             with lean.session() as session:

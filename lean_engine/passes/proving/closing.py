@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-import structlog
-
 from lean_engine.passes.change_sets import ChangeSet, replacing
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.interface import Context, Pass, Proposal, Resources
@@ -61,7 +59,6 @@ class CloseSorries(Pass):
         self._strategy = strategy or self._run_cascade
 
     def propose(self, module: Module, resources: Resources) -> Proposal:
-        structlog.get_logger().info("Proving", file=module.path)
         theorems = {
             theorem.command: theorem
             for theorem in reversed(self.snapshot.sorried)
@@ -96,7 +93,7 @@ class CloseSorries(Pass):
                 )
 
         lean = resources.lean(module)
-        gaps = walk(lean, module, theorems, visit, resources.deadline, require_working)
+        gaps = walk(lean, module, theorems, visit, resources.deadline, require_working, "Proving")
         return Proposal(change_sets, gaps)
 
     def _attempt(

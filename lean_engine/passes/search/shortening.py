@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import structlog
-
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import proposal_within_allowance
 from lean_engine.passes.search.module_search import ModuleSearch
@@ -30,7 +28,6 @@ class ShortenProofs(FilePass):
         return [proof.key(proof.text) for proof in proofs.values()]
 
     def propose(self, module: Module, resources: Resources) -> Proposal:
-        structlog.get_logger().info("Searching", file=module.path)
         return proposal_within_allowance("search", self._search(module, resources), resources)
 
     def remote_job(self, module: Module, resources: Resources) -> Callable[[], object]:
