@@ -95,6 +95,14 @@ def _gains(gained: dict[str, list[str]], most: int | None = None) -> str:
     return "\n".join(["Axioms:", *lines]) if lines else ""
 
 
+def _tasks_with_an_edit(row: Row, change: Comparison) -> list[str]:
+    """In some files of a batch the search finds nothing, or has no time to look."""
+    if len(row.tasks) == 1:
+        return row.tasks
+    unchanged = {path for path, _ in change.before.files.items() & change.after.files.items()}
+    return [task for task in row.tasks if unchanged.isdisjoint(task.split("`"))]
+
+
 def commit_message(row: Row, change: Comparison, verb: str) -> str:
     changed = change.before.files.items() - change.after.files.items()
     files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
@@ -104,7 +112,7 @@ def commit_message(row: Row, change: Comparison, verb: str) -> str:
     changes = [f"- {text}" for text in row.statement_changes]
     paragraphs = [
         subject,
-        "\n".join(f"- {task}" for task in row.tasks[:MOST_LISTED]),
+        "\n".join(f"- {task}" for task in _tasks_with_an_edit(row, change)[:MOST_LISTED]),
         "\n".join(["Statements:", *changes]) if changes else "",
         _gains(axioms_gained(change), MOST_GAINS_LISTED),
         str(facts_of(change)),
