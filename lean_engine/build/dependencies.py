@@ -169,10 +169,13 @@ class Dependencies:
         Mathlib's `cache` unpacks to those paths, and a lakefile may name a library by one.
         """
         folder = worktree / PACKAGES
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
+        for link in filter(Path.is_symlink, folder.iterdir()):
+            link.unlink()
         for package in packages:
             if package.folder:
+                # Lake cloned it there if an earlier commit had no manifest.
+                shutil.rmtree(folder / package.name, ignore_errors=True)
                 (folder / package.name).symlink_to(package.folder)
 
     def require_built(self, lake: Lake) -> None:
