@@ -22,6 +22,7 @@ from plumbing.processes import run
 
 MANIFEST = "lake-manifest.json"
 OVERRIDES = ".lake/package-overrides.json"
+BUILD = ".lake/build"
 PACKAGES = ".lake/packages"
 MATHLIB = "mathlib"
 MATHLIB_SETUP = "lake exe cache get"
@@ -191,8 +192,13 @@ class Dependencies:
         """The packages that a build would write to, and whether for more than native code."""
         if not self._packages:
             return {}
+        absent = [f / BUILD for f in self.folders if not (f / BUILD).exists()]
         with self._watch.own_build():
             jobs = lake.unbuilt()
+            # Lake 4.28 leaves notes there, and fetches no release for a package with that folder.
+            for folder in absent:
+                if not marks_below([folder], self._project):
+                    shutil.rmtree(folder, ignore_errors=True)
         found: dict[Package, bool] = {}
         for job in jobs:
             if package := self._owner_of(job, lake):

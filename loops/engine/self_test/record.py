@@ -9,6 +9,7 @@ from pathlib import Path
 lazy from importlib import metadata
 
 import structlog
+from structlog.testing import capture_logs
 
 import gates
 import lean_engine
@@ -39,7 +40,8 @@ def require_self_test(toolchain: Toolchain) -> int:
 
 def _run(toolchain: Toolchain) -> list[Result]:
     results: list[Result] = []
-    with tempfile.TemporaryDirectory(prefix="leanloop-self-test-") as folder:
+    # Its log would read as if it were about the user's project.
+    with tempfile.TemporaryDirectory(prefix="leanloop-self-test-") as folder, capture_logs():
         try:
             results.extend(Trial(toolchain, Path(folder).resolve()).results())
         except Exception as error:  # An unknown Lean may answer in any form.
