@@ -33,7 +33,7 @@ def _lean(project: Project) -> Iterator[str]:
     """A line for each check. Each needs the one before."""
     name = "Lean"
     try:
-        toolchain = toolchain_of(project, "HEAD")
+        toolchain = toolchain_of(project, project.config.base or "HEAD")
         yield f"ok   {name} {toolchain.version}, in {toolchain.root}"
         name = "probe"
         compiled_probe(toolchain)
