@@ -154,6 +154,7 @@ class Dependencies:
             self._link_into(lake.folder, self._private)
             self._set_up(lake, setup_command or MATHLIB_SETUP)
             self._link_into(lake.folder, self._packages)
+        self._watch.keep_only(self.folders)
         self._watch.accept([package.folder for package in self._private if package.folder])
 
     def _needs_copy(self, package: Package, unbuilt: list[Package]) -> bool:
@@ -217,8 +218,6 @@ class Dependencies:
 
     def _copy(self, package: Package) -> None:
         entry, original = package.entry, package.original
-        if original:
-            self._watch.forget(original)
         if original and not original.is_dir():
             raise SetupError(f"The dependency `{package.name}` is not at {original}. Put it there.")
         version = entry.get("rev") or sorted(

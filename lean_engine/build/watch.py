@@ -70,8 +70,9 @@ class Watch:
         """Takes the files below these folders as they are now."""
         self.known |= marks_below(folders, self._skip)
 
-    def forget(self, folder: Path) -> None:
-        self.known = {p: mark for p, mark in self.known.items() if not p.startswith(f"{folder}/")}
+    def keep_only(self, folders: list[Path]) -> None:
+        prefixes = tuple(f"{folder}/" for folder in folders)
+        self.known = {path: mark for path, mark in self.known.items() if path.startswith(prefixes)}
 
     @contextlib.contextmanager
     def own_build(self) -> Iterator[None]:

@@ -89,7 +89,8 @@ class Workspace:
         }
         self.lake.remove_orphans(files)
         remove_outdated_traces(self.lake, files)
-        if not headers <= self._headers_seen:
+        # After an agent, nothing has looked yet whether the dependencies are as they were.
+        if self._config.has_agent or not headers <= self._headers_seen:
             try:
                 self.dependencies.require_built(self.lake)
             except NotBuilt as error:

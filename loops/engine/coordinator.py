@@ -40,7 +40,7 @@ class Coordinator:
             await self._run_cycles()
         except Stop as stop:
             if self._config.has_agent and self._scheduler.started:
-                # No later run of the gates would see what the last edit's code did as it was built.
+                # An agent that was cut off has had no run of the gates after it.
                 self._shared.checkouts.gates.look_for_tampering()
                 self._shared.checkouts.gates.require_untampered()
             return stop

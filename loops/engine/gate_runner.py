@@ -60,7 +60,7 @@ class GateRunner:
 
     def _bare(self, tree: str) -> Snapshot:
         files = self.worktree.git.files(tree, self._project.prefix)
-        return Snapshot(tree, files, self.worktree.conversions.fingerprint(tree))
+        return Snapshot(tree, files, self.worktree.fingerprint(tree))
 
     def _snapshot(self, bare: Snapshot) -> Snapshot:
         def check_out() -> None:
@@ -73,11 +73,14 @@ class GateRunner:
             raise SetupError(f"The disk of {self.worktree.root} is full. Free some, and run again.")
         # Lean runs the project's code, which can rewrite the sources that are being judged.
         if self._built == bare.tree and (rewritten := self.worktree.modified()):
-            self.workspace.forget()
-            shutil.rmtree(self.worktree.folder / ".lake" / "build", ignore_errors=True)
-            self._built = None
+            self._discard_output()
             return replace(snapshot, tampered=rewritten)
         return snapshot
+
+    def _discard_output(self) -> None:
+        self.workspace.forget()
+        shutil.rmtree(self.worktree.folder / ".lake" / "build", ignore_errors=True)
+        self._built = None
 
     def snapshot(self, commit: str, name: str, remedy: str = "Fix these errors") -> Snapshot:
         """Of a commit or tree that has to build."""
@@ -119,7 +122,7 @@ class GateRunner:
         return findings, [failed] if findings else []
 
     def look_for_tampering(self) -> list[str]:
-        """One pass over the files of the dependencies. Each run of the gates starts with one."""
+        """One pass over the files of the dependencies. Each run of the gates makes one."""
         self._tampered = self._tampered or self.workspace.dependencies.changed_files()
         return self._tampered
 
@@ -175,9 +178,15 @@ class GateRunner:
         finished: Iterable[FinishedTask] = (),
     ) -> GateReport:
         """`leaks` are the credentials that were blotted out when the tree was made."""
-        after = replace(self._bare(tree), tampered=self.look_for_tampering())
+        # There is one look at the dependencies. An agent's code could change them as it is built.
+        looks_last, after = policy.config.has_agent, self._bare(tree)
+        if not looks_last:
+            after = replace(after, tampered=self.look_for_tampering())
         if is_safe_to_build(before, after, policy.config):
             after = self._examine(before, after, policy)
+        if looks_last and (tampered := self.look_for_tampering()):
+            self._discard_output()
+            after = replace(after, tampered=tampered)
         change = Comparison(before, after)
         results = run_gates(change, policy, leaks, finished)
         return GateReport(

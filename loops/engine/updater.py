@@ -11,6 +11,7 @@ from loops.engine.checkouts import Checkouts
 from loops.engine.head import BranchHead
 from loops.engine.rewrites.carrier import Carrier
 from loops.engine.rewrites.restart import plan_restart
+from loops.engine.toolchains import pinned_at
 from loops.objective import Objective
 from loops.planning.analysis import Analysis
 from loops.repository.commits import abbreviated
@@ -78,6 +79,9 @@ class BranchUpdater:
             structlog.get_logger().info("Taking in new commits", commit=commit[:8])
         elif known:
             return commit, known
+        if pinned_at(self._project, start) != pinned_at(self._project, commit):
+            # The earlier Lean may be gone, and its heartbeats say nothing of this one's.
+            return commit, self._first_analysis(commit)
         if known:
             before, baseline = known.snapshot, known.policy.baseline
         elif self._branch.owned_tip and (saved := self._baselines.latest()):

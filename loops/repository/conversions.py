@@ -18,7 +18,7 @@ from pathlib import Path
 from loops.repository import lfs
 from loops.repository.git import LOCATION_VARIABLES, PLAIN_FILE, PROGRAM, Entry, Git, nul_terminated
 from loops.repository.project import Project
-from loops.repository.user_index import untouched_files
+from loops.repository.user_index import untouched_files, unwatched_files
 from plumbing.errors import SetupError, warn_once
 from plumbing.files import digest
 from plumbing.processes import run_until_stopped
@@ -98,11 +98,15 @@ class Conversions:
 
     def _in_checkout(self, entries: Mapping[str, Entry]) -> dict[str, Path]:
         git = self._project.git
-        untouched = untouched_files(git) if entries else {}
+        if not entries:
+            return {}
+        untouched, unwatched = untouched_files(git), unwatched_files(git)
         return {
             path: git.folder / path
             for path, entry in entries.items()
-            if untouched.get(path) == entry and (git.folder / path).is_file()
+            if untouched.get(path) == entry
+            and path not in unwatched
+            and (git.folder / path).is_file()
         }
 
     def _smudged(self, git: Git, keys: Mapping[str, str]) -> dict[str, Path]:

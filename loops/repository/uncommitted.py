@@ -11,7 +11,7 @@ from pathlib import Path
 
 from loops.repository import lfs
 from loops.repository.conversions import Conversions
-from loops.repository.git import PLAIN_FILE, Entry, Git, is_regular_file, is_state
+from loops.repository.git import PLAIN_FILE, Entry, Git, is_regular_file, is_state, nul_terminated
 from loops.repository.project import Project
 from loops.repository.user_index import untouched_files
 from state_schemas.config import CONFIG_FILE, PRINCIPLES_FILE
@@ -64,9 +64,16 @@ def _as_tree(project: Project, objects: Path, new: list[str]) -> str:
         # The tree is only examined, so the file itself will do where its filter fails.
         for path, blob in git.hashes(failures, "-w").items():
             entries[path] = Entry(PLAIN_FILE, blob)
-        git.stage(sorted(paths - files))
+        # Git refuses to look for a file in a folder that has become a link.
+        gone = {path for path in paths - files if not _is_in_place(git.folder, path)}
+        git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_terminated(gone))
+        git.stage(sorted(paths - files - gone))
         git.put_in_index(entries)
         return git("write-tree", "--missing-ok")
+
+
+def _is_in_place(top: Path, path: str) -> bool:
+    return not any((top / parent).is_symlink() for parent in Path(path).parents[:-1])
 
 
 def _touched(git: Git, committed: Mapping[str, Entry]) -> list[str]:

@@ -34,5 +34,10 @@ def untouched_files(git: Git) -> dict[str, Entry]:
         }
 
 
+def unwatched_files(git: Git) -> set[str]:
+    """Those marked `--skip-worktree` or `--assume-unchanged`, often to hide a private version."""
+    return {entry[2:] for entry in git.paths("ls-files", "-v") if entry[0] != "H"}
+
+
 def _is_newer(file: Path, nanoseconds: int) -> bool:
     return file.is_file() and file.stat().st_mtime_ns > nanoseconds

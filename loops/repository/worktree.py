@@ -108,14 +108,28 @@ class Worktree:
         """One stays empty unless the user's own copy of it has the commit."""
         earlier, self._submodules = self._submodules, {}
         for path, commit in commits.items():
-            git = Git(self._project.git.folder / path)
-            if (git.folder / ".git").exists() and git.commit_of(commit):
+            if git := self._copy_with(path, commit):
                 inner = replace(self._project, git=git, prefix="")
                 git_folder = self._git_folder / "submodules" / digest(path)
                 self._submodules[path] = earlier.get(path) or Worktree(
                     inner, self.root / path, inner.objects, git_folder
                 )
                 self._submodules[path].check_out(commit)
+            else:
+                shutil.rmtree(self.root / path, ignore_errors=True)
+                (self.root / path).mkdir(parents=True, exist_ok=True)
+
+    def fingerprint(self, tree: str) -> str:
+        """Changes when content for the tree's files or submodules arrives here, or goes."""
+        entries = (line.split("\t", 1) for line in self.git.paths("ls-tree", "-r", "-d", tree))
+        commits = {path: entry.split()[-1] for entry, path in entries if " commit " in entry}
+        at_hand = sorted(path for path in commits if self._copy_with(path, commits[path]))
+        return digest(self.conversions.fingerprint(tree), at_hand)
+
+    def _copy_with(self, path: str, commit: str) -> Git | None:
+        """The user's copy of a submodule, if it has the commit."""
+        git = Git(self._project.git.folder / path)
+        return git if (git.folder / ".git").exists() and git.commit_of(commit) else None
 
     def add_own_repository(self, commit: str) -> None:
         """Adds a `.git` in which a worker can run `git diff`. leanloop never reads it."""

@@ -168,13 +168,18 @@ def test_the_artifact_cache_changes_nothing(make_project, tmp_path):
     assert log.count("a pass over the dependencies") == 2
 
 
-def test_code_that_changes_a_dependency_as_the_last_edit_is_built_stops_the_run(make_project):
+def test_code_that_changes_a_dependency_as_it_is_built_does_not_land(make_project):
     beside = make_project(dependency_files("Beside"), name="beside")
     project = make_project({"lakefile.toml": LAKEFILE + requiring(beside), "Lib.lean": f"import Beside\n{VERBOSE}"})  # fmt: skip
     project.lake("build")
     project.commit()
     write = '#eval IO.FS.writeFile ".lake/packages/beside/Beside.lean" ""'
 
-    done = project.with_worker(f"echo '{write}' >> Lib.lean", "--once", expect=2)
+    edit = f"{DROP_FIRST}; rm Lib.lean.bak; echo '{write}' >> Lib.lean"
+    project.write({".refactor-state/review_tasks.md": "- [ ] Tidy `swap`.\n"})
+
+    done = project.with_worker(edit, loop="refactor", expect=2)
 
     assert "A dependency was modified" in done.stderr
+    assert project.outcomes("refactor") == ["rejected"]
+    assert "Beside.lean" in project.rows("refactor")[0]["gate_failure"]

@@ -36,6 +36,17 @@ def test_a_lake_of_another_version_is_refused(make_project):
     assert project.git("branch", "--list", "wip/*") == ""
 
 
+def test_a_run_goes_on_after_the_project_has_moved_to_another_lean(make_project):
+    project = make_project({"Lib.lean": VERBOSE, "lean-toolchain": "leanprover/lean4:v4.1.0"})
+    project.after("from lean_engine import toolchain; toolchain.is_named_by = lambda *_: True")
+    project.commit({"lean-toolchain": pinned()})
+
+    project.leanloop("compress")
+
+    assert project.on_wip("lean-toolchain") == pinned()
+    assert project.outcomes()[0] == "landed"
+
+
 def test_a_toolchain_given_by_its_path_is_used(tmp_path, monkeypatch):
     expected = toolchain()
     (tmp_path / "own-lean").symlink_to(expected.root)

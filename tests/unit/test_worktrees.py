@@ -308,9 +308,38 @@ def test_a_submodule_is_there_for_builds_and_cannot_be_edited(repository, make_p
     assert [finding.file for finding in work.findings] == ["sub/data.txt"]
     work.worktree.check_out(work.start)
     assert work.read("sub/data.txt") == "inside\n"
+    newer = inner.commit({"data.txt": "newer\n"})
+    repository.git("update-index", "--cacheinfo", f"160000,{newer},sub")
+    bumped = repository.git("write-tree")
+    repository.git("reset", "--quiet")
+    work.worktree.check_out(bumped)
+    assert list((work.worktree.root / "sub").iterdir()) == []
+    without = work.worktree.fingerprint(bumped)
+    repository.git("-C", "sub", "fetch", "--quiet")
+    assert work.worktree.fingerprint(bumped) != without
     repository.git("submodule", "deinit", "sub")
     assert changes_in_checkout(repository) == []
     assert Work(repository, "other").edit({"Lib.lean": EDITED}) == ["Lib.lean"]
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_a_private_version_of_a_file_stays_in_the_checkout(repository, flag):
+    repository.commit({".gitattributes": "*.env eol=crlf\n", "a.env": "token=none\n"})
+    repository.git("update-index", flag, "a.env")
+    repository.write({"a.env": "token=mine\r\n"})
+    os.utime(repository.folder / "a.env", (0, 0))
+
+    assert Work(repository).read("a.env") == "token=none\r\n"
+
+
+def test_a_folder_may_be_replaced_by_a_link(repository, tmp_path):
+    repository.commit({"data/kept.csv": "1", "data/gone.csv": "2"})
+    (repository.folder / "data").rename(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "gone.csv").unlink()
+    (repository.folder / "data").symlink_to(tmp_path / "elsewhere")
+
+    assert sorted(uncommitted_files(opened(repository))) == ["data", "data/gone.csv"]
+    assert checkout_as_tree(opened(repository), repository.scratch / "objects")
 
 
 def two_sides(repository, ours, theirs):

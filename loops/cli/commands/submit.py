@@ -9,7 +9,7 @@ from loops.cli.commands import Output
 from loops.cluster import slurm
 from loops.cluster.allocation import choose_allocation
 from loops.engine.endings import Endings
-from loops.engine.toolchains import toolchain_of
+from loops.engine.toolchains import pinned_at, toolchain_of
 from loops.objective import objective_named
 from loops.repository.branch import choose_branch
 from loops.repository.project import find_project
@@ -31,7 +31,10 @@ def run(project: Path, objective: str, review: Path | None = None, **flags: obje
     slurm.require_slurm()
     preflight.require_workable(opened, objective_named(objective), reads_review=review is not None)
     branch = choose_branch(opened)
-    toolchain_of(opened, opened.require_commit(branch.starting_point()))
+    start = opened.require_commit(branch.starting_point())
+    # If the two name different versions, only their merge will show which one counts.
+    if pinned_at(opened, start) == pinned_at(opened, branch.base_commit or start):
+        toolchain_of(opened, start)
     # The user may check out another branch while the job waits.
     fixed = {"review": review, "branch": branch.name, "base": branch.base_commit and branch.base}
     limit = opened.config.time_limit
