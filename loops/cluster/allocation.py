@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -87,22 +88,21 @@ def _jobs_that_fit(memory: str | None) -> int:
     return min(USUAL_CPUS, max(1, int(size[1]) * unit // MEMORY_PER_JOB))
 
 
-def _wishes(settings: Slurm, jobs: int | None) -> Iterator[Allocation]:
-    """The best comes first."""
-    most = settings.cpus or jobs or _jobs_that_fit(settings.memory)
-    counts = [most, *range(min(most - 1, USUAL_CPUS), 0, -1)]
+def _wishes(settings: Slurm, jobs: int | None) -> Iterator[list[Allocation]]:
+    """Rows of requests, each from the largest to the smallest. The best row comes first."""
+    counts = range(settings.cpus or jobs or _jobs_that_fit(settings.memory), 0, -1)
     if not settings.memory:
-        for count in counts:
-            size = count * MEMORY_PER_JOB + MEMORY_FOR_LEANLOOP
-            yield Allocation(settings, settings.cpus or count, f"{size >> 30}G")
+        sizes = {count: (count * MEMORY_PER_JOB + MEMORY_FOR_LEANLOOP) >> 30 for count in counts}
+        yield [Allocation(settings, settings.cpus or count, f"{sizes[count]}G") for count in counts]
     # Some clusters keep no account of memory, and refuse any job that asks for some.
-    for cpus in [settings.cpus] if settings.cpus else counts:
-        yield Allocation(settings, cpus, settings.memory)
+    cpus = [settings.cpus] if settings.cpus else counts
+    yield [Allocation(settings, count, settings.memory) for count in cpus]
 
 
 def choose_allocation(settings: Slurm, jobs: int | None) -> Allocation:
     """What the settings name, and for the rest enough for `jobs`, or as much as can be had."""
-    for wish in _wishes(settings, jobs):
-        if not (obstacle := _obstacle(wish)):
-            break
-    return replace(wish, obstacle=obstacle)
+    for row in _wishes(settings, jobs):
+        first_granted = bisect_left(row, True, key=lambda wish: not _obstacle(wish))
+        if first_granted < len(row):
+            return row[first_granted]
+    return replace(row[-1], obstacle=_obstacle(row[-1]))

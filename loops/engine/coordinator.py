@@ -12,6 +12,7 @@ from typing import NoReturn
 import structlog
 
 from loops.engine.cycle import Cycle
+from loops.engine.endings import Endings
 from loops.engine.scheduler import Scheduler
 from loops.engine.shared import Shared
 from loops.engine.stopping import Finished, Stop
@@ -119,6 +120,8 @@ class Coordinator:
         finally:
             self._ended_at[slot] = time.time()
         _log_outcome(cycle.row)
+        if cycle.row.outcome == Outcome.LANDED:
+            Endings(self._shared.project, self._shared.objective.name).forget()
         self._shared.checkouts.gates.require_untampered()
 
     def _collect_ended(self) -> None:

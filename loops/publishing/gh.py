@@ -28,11 +28,14 @@ SCP_STYLE = re.compile(rf"(?P<scheme>){HOST}:{NAME}")
 GH_REPO = re.compile(rf"(?:{HOST}/)?{NAME}")
 # These would choose the repository, or change the output that is read here.
 IGNORED_VARIABLES = ("GH_REPO", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
+ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 REFUSALS = re.compile(r"HTTP 40[14]|Resource not accessible|SAML|Upgrade to GitHub")
 
 
-def _run(folder: Path, arguments: list[str], timeout: float) -> Finished:
-    environment = {k: v for k, v in os.environ.items() if k not in IGNORED_VARIABLES}
+def _run(
+    folder: Path, arguments: list[str], timeout: float, hidden: tuple[str, ...] = ()
+) -> Finished:
+    environment = {k: v for k, v in os.environ.items() if k not in IGNORED_VARIABLES + hidden}
     environment |= {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
     return run(["gh", *arguments], folder, environment, timeout=timeout)
 
@@ -92,13 +95,15 @@ class Gh:
         require_gh(folder)
         for written, name in _addresses(remote):
             host = re.sub(r"^(?:ssh|www)\.(?=github\.com$)", "", written.lower())
-            if not _run(folder, ["auth", "token", "--hostname", host], timeout).exit_code:
+            # `gh` would offer these tokens to any host, be it a mirror or another forge.
+            hidden = () if host == os.environ.get("GH_HOST", "").lower() else ENTERPRISE_TOKENS
+            if not _run(folder, ["auth", "token", "--hostname", host], timeout, hidden).exit_code:
                 return cls(folder, host, name, timeout)
             hosts.append(host)
         if hosts:
             raise Refused(
                 f"`gh` is not logged in to {hosts[0]}, where the remote `{remote.name}` is. "
-                f"Run `gh auth login --hostname {hosts[0]}`."
+                f"Run `gh auth login --hostname {hosts[0]}`, or name it in GH_HOST beside a token."
             )
         raise Refused(
             f"The remote `{remote.name}` is not a repository on GitHub. Set `remote` in "

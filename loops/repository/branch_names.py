@@ -27,7 +27,9 @@ def push_remote(git: Git, *branches: str) -> str | None:
     The one that a branch pulls from does not count: in a fork it is often the original.
     """
     keys = [*(f"branch.{name}.pushRemote" for name in branches), "remote.pushDefault"]
-    return next(filter(None, (git.optional("config", key) for key in keys)), None)
+    named = [name for key in keys if (name := git.optional("config", key))]
+    # A name such as `no_push`, which is no remote, guards a branch against pushes.
+    return next((name for name in named if name in git("remote").split()), None)
 
 
 def fetched_branches(git: Git, remote: str) -> list[str]:

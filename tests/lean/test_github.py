@@ -91,6 +91,7 @@ LAYOUTS = {
     "main follows the original": ["remote add github {original}", "config branch.main.remote github"],
     "pushDefault": [*ORIGINAL_AS_ORIGIN, "config remote.pushDefault mine"],
     "pushRemote": [*ORIGINAL_AS_ORIGIN, "config remote.pushDefault origin", "config branch.main.pushRemote mine"],
+    "main is guarded": ["config branch.main.pushRemote no_push"],
     "push URL": ["remote set-url origin {original}", "remote set-url --push origin {fork}"],
 }  # fmt: skip
 
@@ -134,9 +135,10 @@ def test_the_repository_is_read_from_any_form_of_address(project, fork, tmp_path
         repository(str(fork.bare))
     os.environ["GH_REPO"] = "them/lib"
     assert repository(str(fork.bare)) == f"{HOST}/them/lib"
+    os.environ["GH_ENTERPRISE_TOKEN"] = "dummy-token"
     with pytest.raises(Refused, match=r"gh auth login --hostname firm\.invalid"):
         repository("https://firm.invalid/me/lib")
-    os.environ["GH_ENTERPRISE_TOKEN"] = "dummy-token"
+    os.environ["GH_HOST"] = "firm.invalid"
     assert repository("https://firm.invalid/me/lib") == "firm.invalid/me/lib"
 
 

@@ -96,3 +96,19 @@ def test_the_report_puts_what_needs_a_human_first_and_escapes_everything(
     assert "<title>project: leanloop refactor</title>" in page
     assert "<script" not in page
     assert '<img src="x"' not in page
+
+
+def test_a_failure_is_told_again_once_an_edit_has_landed_since(make_project, inbox):
+    project = make_project({"Lib.lean": "broken", "leanloop.toml": inbox.setting})
+    project.leanloop("compress", expect=2)
+    project.commit({"Lib.lean": VERBOSE})
+
+    project.with_worker(
+        f"sed -i.bak '/have first/d' Lib.lean; rm Lib.lean.bak; cd {project.folder}; "
+        "echo 'import Missing' > New.lean; (echo 'import New'; cat Lib.lean) > both; "
+        "mv both Lib.lean; git add --all; git commit --quiet --message Break",
+        expect=2,
+    )
+
+    assert project.outcomes() == ["landed"]
+    assert ["does not build" in text for text in inbox.take()] == [True, True]
