@@ -7,7 +7,7 @@ from lean_engine.snapshot.references import references_to
 from lean_engine.snapshot.scopes import sections_of
 from loops.engine.gate_runner import GateRunner
 from loops.repository.project import find_project
-from tests.projects import Repository
+from tests.projects import Repository, toolchain
 
 SCOPES = """\
 namespace Outer.«end»
@@ -96,7 +96,7 @@ def snapshot(tmp_path_factory):
     repository = Repository.create(tmp_path_factory.mktemp("scopes"), files)
     project = find_project(repository.folder).with_settings({"scratch": repository.scratch}, "HEAD")
     commit = project.require_commit("HEAD")
-    runner = GateRunner(project, commit, project.scratch, repository.folder / ".git" / "objects")
+    runner = GateRunner(project, toolchain(), commit, project.scratch, project.objects)
     return runner.snapshot(commit, "HEAD")
 
 
