@@ -22,7 +22,7 @@ INHERITED = re.compile(
 # Lake's shared artifact cache could serve output that a worker wrote. A lakefile can overrule the
 # first variable, so the second moves the cache into the `.lake` of the folder that is built.
 NO_SHARED_CACHE = {"LAKE_ARTIFACT_CACHE": "false", "LAKE_CACHE_DIR": ""}
-RELEASE = re.compile(r"(?:[^:]+:)?v?(\d+\.\d+\.\d+(?:-[\w.-]+)?)")
+RELEASE = re.compile(r"(?:[^:]+:\s*)?[vV]?(\d+\.\d+[\w.-]*)(?:\s.*)?")
 OTHER_BUILD = re.compile(r"(?:[^:]+:)?((?:nightly|pr-release)-\d[\w-]*)")
 ELAN_ADVICE = "Install elan (https://github.com/leanprover/elan), so that `lake` is on PATH."
 

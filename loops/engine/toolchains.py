@@ -5,6 +5,7 @@ import posixpath
 from lean_engine.toolchain import TOOLCHAIN_FILE, Toolchain, find_toolchain, toolchain_name
 from loops.engine.self_test.record import require_self_test
 from loops.repository.project import Project
+from plumbing.files import decode_typed
 
 
 def pinned_at(project: Project, commit: str) -> str:
@@ -12,7 +13,7 @@ def pinned_at(project: Project, commit: str) -> str:
     folders = project.prefix.split("/")[:-1]
     for depth in range(len(folders), -1, -1):
         if text := project.git.read(commit, posixpath.join(*folders[:depth], TOOLCHAIN_FILE)):
-            return toolchain_name(text.decode(errors="replace"))
+            return toolchain_name(decode_typed(text, TOOLCHAIN_FILE))
     return toolchain_name(project.read_typed(TOOLCHAIN_FILE))
 
 

@@ -11,6 +11,8 @@ from loops.engine.self_test.cases import EDITED_FILE, FILES, GROUPS
         ("\ufeff leanprover/lean4:4.28.0\r\n\r\n", "4.28.0", True),
         ("\ufeffleanprover/lean4:v4.28.0\r\n", "4.33.0", False),
         ("v4.28.0", "4.28.1", False),
+        ("leanprover/lean4: V4.28.0 # for Mathlib", "4.33.0", False),
+        ("leanprover/lean4:v4.28", "4.33.0", False),
         ("4.28.0", "4.28.0-rc1", False),
         ("leanprover/lean4:v4.28.0-rc1", "4.28.0", False),
         ("leanprover/lean4:v4.28.0-rc1", "4.28.0-rc1", True),
