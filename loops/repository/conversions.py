@@ -25,6 +25,8 @@ from plumbing.processes import run_until_stopped
 
 ENCODING = "working-tree-encoding"
 FILTER_COMMAND = re.compile(r"filter\..+\.(clean|smudge|process)")
+# No such filter exists. In a worker's worktree it marks the files that are converted already.
+AS_IT_IS = "leanloop"
 SMUDGE_TIMEOUT = 60
 
 Attributes = Mapping[str, str]
@@ -81,7 +83,10 @@ class Conversions:
             sources = [p for p in wanted if p.endswith(".lean") and self._can_smudge(attributes[p])]
             found = lfs.stored_contents(self._project, git, in_lfs)
             found |= self._smudged(git, {p: keys[p] for p in sources if p not in in_lfs})
-            found |= self._in_checkout({p: wanted[p] for p in wanted.keys() - found})
+            left = wanted.keys() - found
+            private = unwatched_files(self._project.git) if left else set()
+            private -= {path for path in left if attributes[path].get("filter") == AS_IT_IS}
+            found |= self._in_checkout({path: wanted[path] for path in left - private})
             rest = wanted.keys() - found - in_lfs.keys()
             return found | self._smudged(git, {path: keys[path] for path in rest})
 
@@ -98,15 +103,11 @@ class Conversions:
 
     def _in_checkout(self, entries: Mapping[str, Entry]) -> dict[str, Path]:
         git = self._project.git
-        if not entries:
-            return {}
-        untouched, unwatched = untouched_files(git), unwatched_files(git)
+        untouched = untouched_files(git) if entries else {}
         return {
             path: git.folder / path
             for path, entry in entries.items()
-            if untouched.get(path) == entry
-            and path not in unwatched
-            and (git.folder / path).is_file()
+            if untouched.get(path) == entry and (git.folder / path).is_file()
         }
 
     def _smudged(self, git: Git, keys: Mapping[str, str]) -> dict[str, Path]:

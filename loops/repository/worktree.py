@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loops.repository import partial_clones
-from loops.repository.conversions import Conversions
+from loops.repository.conversions import AS_IT_IS, Conversions
 from loops.repository.converted_files import ConvertedFiles
 from loops.repository.git import STATE_FOLDERS, Git, is_regular_file, nul_terminated
 from loops.repository.line_ends import merged_across_line_ends, with_line_ends_of
@@ -150,9 +150,9 @@ class Worktree:
                 "--stdin",
                 stdin=nul_terminated(converted),
             )
-            # No such filter exists. It makes `leanloop check` take these files as they are here.
+            # This makes `leanloop check` take these files as they are here.
             patterns = (re.sub(r"[\s\\*\[]", "?", path, flags=re.ASCII) for path in converted)
-            lines = "".join(f"/{pattern} filter=leanloop\n" for pattern in patterns)
+            lines = "".join(f"/{pattern} filter={AS_IT_IS}\n" for pattern in patterns)
             (own / "info" / "attributes").write_bytes(os.fsencode(ATTRIBUTES + lines))
 
     def modified(self) -> list[str]:
