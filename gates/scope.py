@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from gates.policy import Policy
 from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.targets import LAKEFILES
 from lean_engine.snapshot.trust import matches
 from state_schemas.config import CONFIG_FILE, PRINCIPLES_FILE, Config
 from state_schemas.history import Finding
 
-BUILD_FILES = ("lakefile.toml", "lakefile.lean", "lean-toolchain", "lake-manifest.json")
+BUILD_FILES = (*LAKEFILES, "lean-toolchain", "lake-manifest.json")
 # How git's mode starts for a file that is neither a symbolic link nor a submodule.
 REGULAR_FILE = "100"
 

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+from lean_engine.build.dependencies import MANIFEST
 from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.targets import LAKEFILES
 from loops.engine.gate_runner import GateRunner
 from loops.engine.toolchains import pinned_at, tested_toolchain
 from loops.repository.project import Project
 from loops.repository.worktree import Worktree
 from plumbing.folders import mirror, remove_links
 
-SET_UP_FILES = ("lake-manifest.json", "lakefile.toml", "lakefile.lean")
+SET_UP_FILES = (MANIFEST, *LAKEFILES)
 
 
 class Checkouts:
@@ -20,13 +22,14 @@ class Checkouts:
 
     def __init__(self, project: Project, folder: Path) -> None:
         self._project, self.folder = project, folder
-        self._objects = project.git_folder / "objects"
         self._worktrees: dict[str, Worktree] = {}
         self._set_up: list[str | bytes | None] = []
 
     def worktree(self, name: str) -> Worktree:
         if name not in self._worktrees:
-            self._worktrees[name] = Worktree(self._project, self.folder / name, self._objects)
+            self._worktrees[name] = Worktree(
+                self._project, self.folder / name, self._project.objects
+            )
         return self._worktrees[name]
 
     def snapshot(self, commit: str) -> Snapshot:
@@ -35,7 +38,7 @@ class Checkouts:
         set_up = [pinned_at(project, commit), *files]
         if set_up != self._set_up:
             toolchain = tested_toolchain(project, commit)
-            self.gates = GateRunner(project, toolchain, commit, self.folder, self._objects)
+            self.gates = GateRunner(project, toolchain, commit, self.folder, project.objects)
             self._set_up = set_up
         remedy = "leanloop works from commits, so commit a fix for these errors"
         return self.gates.snapshot(commit, f"commit {commit[:8]}", remedy)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gates.principles import Principles, parse_principles
 from lean_engine.build.resources import default_jobs
+from lean_engine.snapshot.targets import LAKEFILES
 from lean_engine.toolchain import cache_folder
 from loops.repository.git import Git
 from loops.state.folder import require_lake_project
@@ -60,7 +61,7 @@ class Project:
             raise SetupError(
                 f"There is no commit `{revision}`. Commit the project, or name another."
             )
-        if not any(self.git.read(commit, f"{self.prefix}lakefile.{k}") for k in ("toml", "lean")):
+        if not any(self.git.read(commit, self.prefix + name) for name in LAKEFILES):
             raise SetupError(f"`{revision}` has no lakefile in {self.folder}. Commit the project.")
         return commit
 

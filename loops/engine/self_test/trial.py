@@ -46,8 +46,7 @@ class Trial:
         self._git("init", "--quiet")
         tree = self._tree()
         project = replace(find_project(self._folder), config=Config(scratch=folder / "scratch"))
-        objects = project.git_folder / "objects"
-        self._gates = GateRunner(project, toolchain, tree, project.scratch, objects)
+        self._gates = GateRunner(project, toolchain, tree, project.scratch, project.objects)
         snapshot = self._gates.snapshot(tree, "the self-test's start")
         self._analysis = Analysis(project, snapshot, REFACTOR.policy(project, snapshot))
 
