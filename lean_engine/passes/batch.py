@@ -30,20 +30,23 @@ class Batch:
         taken = by_path(edit for change in self.change_sets for edit in change.edits)
         for change in (change for change in proposed if not self._is_banned(change)):
             try:
-                others = (edit for path in change.paths for edit in taken[path])
+                contained = [edit for earlier in change.supersedes for edit in earlier.edits]
+                others = (e for path in change.paths for e in taken[path] if e not in contained)
                 self._folder.require_fit(change.edits, others)
             except Misfit as misfit:
                 misfits[change] = misfit
                 continue
             accepted.add(change)
+            accepted -= set(change.supersedes)
             for edit in change.edits:
                 taken[edit.path].append(edit)
         needed_by = defaultdict(list)
-        for change in proposed:
+        for change in accepted:
             for needed in change.needs:
                 needed_by[needed].append(change)
-        accepted -= set(reach(needed_by.keys() - accepted, needed_by))
-        self.change_sets = sorted(accepted, key=self._place)
+        lost = set(reach(needed_by.keys() - accepted, needed_by))
+        accepted |= {earlier for change in accepted & lost for earlier in change.supersedes}
+        self.change_sets = sorted(accepted - lost, key=self._place)
         return misfits
 
     def _place(self, change: ChangeSet) -> tuple[int, str, int, int]:

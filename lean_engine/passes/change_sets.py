@@ -73,6 +73,8 @@ class ChangeSet:
     """How much slower Lean gets, if the pass has measured that."""
     smaller_moves: Mapping[str, int] = field(default_factory=dict)
     """If a series of smaller moves led to it, the lines that each of them saved."""
+    supersedes: tuple[ChangeSet, ...] = field(default=(), repr=False)
+    """Earlier change sets that it was built upon, and whose edits it contains."""
 
     @property
     def paths(self) -> list[str]:

@@ -12,7 +12,7 @@ from lean_engine.passes.unused import Unused, find_unused
 from lean_engine.passes.walk import Gaps, Lean
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.snapshot.trust import untrusted_names
+from lean_engine.snapshot.trust import axioms_under, untrusted_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,15 @@ class Context:
     def untrusted(self) -> set[str]:
         """The constants that rest on a `sorry` or a forbidden axiom. No proof may gain one."""
         return untrusted_names(self.snapshot, self.allowed_axioms)
+
+    @cached_property
+    def axioms(self) -> Mapping[str, set[str]]:
+        """By the id of a declaration, all that it rests on."""
+        return axioms_under(self.snapshot)
+
+    def axioms_in(self, module: Module) -> dict[str, set[str]]:
+        """For `Session.assume_axioms`."""
+        return {d.name: self.axioms.get(d.id, set()) for d in module.constants if d.written}
 
     @cached_property
     def unused(self) -> list[Unused]:

@@ -3,9 +3,10 @@
 from lean_engine.passes.interface import Context, FilePass
 from lean_engine.passes.search.shortening import ShortenProofs
 from lean_engine.passes.search.twins import CiteTwins
+from lean_engine.passes.structure.restructure import Restructure
 from lean_engine.snapshot.module import Module
 
-FILE_PASSES: list[type[FilePass]] = [CiteTwins, ShortenProofs]
+FILE_PASSES: list[type[FilePass]] = [CiteTwins, ShortenProofs, Restructure]
 
 
 def inputs_of_file(context: Context, module: Module) -> list[str]:

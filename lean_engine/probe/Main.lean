@@ -1,7 +1,7 @@
+import Probe.Claim
 import Probe.Compare
 import Probe.Inspect
 import Probe.Measure
-import Probe.Serve
 
 open Lean Probe
 
@@ -26,6 +26,8 @@ unsafe def main : IO Unit := do
       | "parse_command" => parseCommandText server request
       | "parse_tactics" => parseTacticText server request
       | "try" => tryTactics server request
+      | "claim" => describeClaim server request
+      | "assume" => assumeAxioms server request
       | "release" => release server request
       | op => throw (IO.userError s!"unknown request {op}")
     answers.putStrLn answer.compress

@@ -1,10 +1,11 @@
 """One warm Lean process on one module."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lean_engine.probe.claim import Claim
 from lean_engine.probe.process import Probe
 from lean_engine.syntax.outline import Outline, Step, read_outline
 from lean_engine.syntax.source import character_offsets
@@ -13,6 +14,8 @@ from lean_engine.syntax.tree import Local, Node, bind_names, read_tree
 # Heartbeat caps end nearly every trial. This is for loops that count none.
 PATIENCE_SECONDS = 120
 ORIGINAL_PATIENCE_SECONDS = 1800
+AFTER_IMPORTS = 0
+"""The state in which a session starts."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,8 @@ class Session:
 
     def __init__(self, probe: Probe, source: object, setup: object) -> None:
         self._probe = probe
-        self.state: int = probe.ask(
-            ORIGINAL_PATIENCE_SECONDS, op="import", source=source, setup=setup
-        )["state"]
+        probe.ask(ORIGINAL_PATIENCE_SECONDS, op="import", source=source, setup=setup)
+        self.state = AFTER_IMPORTS
         """Lean's state before the command in hand."""
         self._trials: dict[tuple[str, str], Trial] = {}
         self._resolved: dict[int, Resolved] = {}
@@ -90,11 +92,22 @@ class Session:
         self.heartbeats_spent = 0
 
     def elaborate(
-        self, text: str, *, cap: int | None = None, outline: bool = True, state: int | None = None
+        self,
+        text: str,
+        *,
+        cap: int | None = None,
+        outline: bool = True,
+        state: int | None = None,
+        skip_proofs: bool = False,
     ) -> Elaborated:
-        patience = ORIGINAL_PATIENCE_SECONDS if cap is None else PATIENCE_SECONDS
         answer: dict[str, Any] = self._probe.ask(
-            patience, op="elaborate", state=state or self.state, text=text, cap=cap, outline=outline
+            ORIGINAL_PATIENCE_SECONDS if cap is None else PATIENCE_SECONDS,
+            op="elaborate",
+            state=self.state if state is None else state,
+            text=text,
+            cap=cap,
+            outline=outline,
+            skip_proofs=skip_proofs,
         )
         self.heartbeats_spent += answer["heartbeats"]
         offsets = character_offsets(text)
@@ -112,13 +125,46 @@ class Session:
             outline=read_outline(offsets, answer) if "blocks" in answer else None,
         )
 
+    def skip(self, text: str, state: int | None = None) -> Elaborated:
+        """Elaborates a command to get past it. A theorem's tactics are not run."""
+        return self.elaborate(text, outline=False, state=state, skip_proofs=True)
+
+    def assume_axioms(self, axioms: Mapping[str, Collection[str]]) -> None:
+        """By full name. Without this, a theorem that was skipped seems to rest on `sorry`."""
+        pairs = [(name, sorted(below)) for name, below in axioms.items()]
+        self._probe.ask(PATIENCE_SECONDS, op="assume", axioms=pairs)
+
     def move_past(self, original: Elaborated) -> None:
         """`original` had no cap, which would stay in force."""
-        self.state = original.state
-        self._probe.ask(PATIENCE_SECONDS, op="release", state=self.state)
-        self._trials.clear()
-        self._resolved.clear()
-        self._parsed.clear()
+        self.go_to(original.state)
+        self.keep_only([self.state])
+
+    def go_to(self, state: int) -> None:
+        if state != self.state:
+            self.state = state
+            self._trials.clear()
+            self._parsed.clear()
+
+    def keep_only(self, states: Collection[int], commands: Collection[Elaborated] = ()) -> None:
+        """Frees all other states, and the saved goals of all other commands."""
+        kept = [command.state for command in commands]
+        self._probe.ask(PATIENCE_SECONDS, op="release", states=list(states), commands=kept)
+        self._resolved = {state: self._resolved[state] for state in self._resolved.keys() & kept}
+
+    def claim(
+        self, command: Elaborated, step: Step, tactics: str, names: Collection[str], cap: int
+    ) -> Claim | None:
+        """What tactics prove of a step's first goal. `names` are the locals that they mention."""
+        answer = self._probe.ask(
+            PATIENCE_SECONDS,
+            op="claim",
+            state=command.state,
+            step=step.id,
+            text=tactics,
+            names=sorted(names),
+            cap=cap,
+        )
+        return Claim.model_validate(answer) if answer else None
 
     def resolve(self, command: Elaborated) -> Resolved:
         """The command must have an outline."""

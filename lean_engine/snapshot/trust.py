@@ -73,6 +73,22 @@ def axiom_sources(snapshot: Snapshot, allowed: Iterable[str] = ()) -> dict[str, 
     }
 
 
+def axioms_under(snapshot: Snapshot) -> dict[str, set[str]]:
+    """For each declaration, the full names of its axioms, as Lean would list them."""
+    return resting_on(snapshot, named_axiom_sources(snapshot))
+
+
+def named_axiom_sources(snapshot: Snapshot) -> dict[str, list[str]]:
+    """By the full name of each axiom, the constants through which it enters the project."""
+    sources = defaultdict(list)
+    for constant in snapshot.constants.values():
+        for axiom in constant.axioms:
+            sources[axiom].append(constant.id)
+        if constant.kind == "axiom":
+            sources[constant.name].append(constant.id)
+    return dict(sources)
+
+
 def axioms_gained(change: Comparison) -> dict[str, list[str]]:
     """For each public theorem that was there before, the axioms that it newly rests on."""
     was, now = (resting_on(side, axiom_sources(side)) for side in (change.before, change.after))

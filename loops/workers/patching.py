@@ -149,6 +149,8 @@ class PassWorker(BatchWorker):
         """Bans the culprits, and logs why each change set that does not land is left out."""
         culprits, undecided = search.culprits, search.undecided
         for change in self.batch.change_sets:
+            if change not in search.passed:
+                self._put_off(change.supersedes)
             fault = culprits.get(change)
             if fault is None:
                 if change not in search.passed and change not in undecided:

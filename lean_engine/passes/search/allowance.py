@@ -8,6 +8,7 @@ from lean_engine.passes.search.module_search import ModuleSearch, Versions
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.walk import whole_text
 from lean_engine.probe.process import ProbeFailed
+from lean_engine.snapshot.module import Module
 
 # A proof measures slightly differently alone than in its file.
 USABLE_SHARE = 0.95
@@ -53,13 +54,18 @@ def _remeasured(
     }
 
 
-def _choose(search: ModuleSearch, versions: Versions, allowance: int) -> dict[int, Version]:
+def _choose(search: ModuleSearch, versions: Versions, usable: int) -> dict[int, Version]:
     """A close call is measured again, which is far cheaper than a rejection by the gates."""
-    usable = allowance * USABLE_SHARE
     chosen = _greedy(versions, usable)
     if sum(version.extra_heartbeats for version in chosen.values()) > usable / 2:
         return _greedy(_remeasured(search, versions, chosen), usable)
     return chosen
+
+
+def allowance_left(module: Module, resources: Resources) -> int:
+    """How many heartbeats the module may gain on top of what the earlier passes cost."""
+    spent = sum(each.extra_heartbeats for each in resources.earlier if module.path in each.paths)
+    return max(0, int(resources.allowances[module.name] * USABLE_SHARE) - spent)
 
 
 def proposal_within_allowance(move: str, search: ModuleSearch, resources: Resources) -> Proposal:
@@ -79,9 +85,8 @@ def proposal_within_allowance(move: str, search: ModuleSearch, resources: Resour
         index: [v for v in versions if not resources.is_banned(change_set(index, v))]
         for index, versions in found.items()
     }
-    spent = sum(each.extra_heartbeats for each in resources.earlier if module.path in each.paths)
     try:
-        chosen = _choose(search, allowed, max(0, resources.allowances[module.name] - spent))
+        chosen = _choose(search, allowed, allowance_left(module, resources))
     except ProbeFailed as failure:
         gaps.add_failure(failure, module)
         chosen = {}

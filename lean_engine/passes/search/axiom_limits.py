@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.snapshot.pins import Pin
 from lean_engine.snapshot.snapshot import Snapshot, reach
-from lean_engine.snapshot.trust import matches
+from lean_engine.snapshot.trust import matches, named_axiom_sources
 
 Place = tuple[str, int | None]
 """A module, and a command in it."""
@@ -66,12 +66,7 @@ class AxiomLimits:
 
     def _by_limit(self, pins: Iterable[Pin]) -> dict[AxiomLimit, list[str]]:
         """The ids of the pinned theorems. Each may gain only the axioms that it has already."""
-        sources = defaultdict(list)
-        for constant in self._snapshot.constants.values():
-            for axiom in constant.axioms:
-                sources[axiom].append(constant.id)
-            if constant.kind == "axiom":
-                sources[constant.name].append(constant.id)
+        sources = named_axiom_sources(self._snapshot)
         resting = {a: set(reach(sources[a], self._snapshot.users)) for a in sorted(sources)}
         found = defaultdict(list)
         for pin in pins:

@@ -48,6 +48,12 @@ class Memory(BaseModel):
             ]
 
 
+def notes_for(module: Module, forbidden_tactics: Collection[str]) -> Notes:
+    # This scales the budgets. It is in no key, since each edit to the module changes it.
+    unit = rounded_up(module.heartbeats / max(1, module.size.normalized_loc))
+    return Notes(unit=unit, forbidden=forbidden_tactics)
+
+
 @dataclass
 class ModuleSearch:
     """Calling it fills the memory. It can be pickled, and sent to another node."""
@@ -70,9 +76,7 @@ class ModuleSearch:
             if (versions := known.recall(proof)) is not None:
                 found[index] = versions
                 memory.remember(proof, versions)
-        # This scales the budgets. It is in no key, since each edit to the module changes it.
-        unit = rounded_up(module.heartbeats / max(1, module.size.normalized_loc))
-        notes = Notes(unit=unit, forbidden=self.forbidden_tactics)
+        notes = notes_for(module, self.forbidden_tactics)
         saved_at = time.time()
 
         def save() -> None:

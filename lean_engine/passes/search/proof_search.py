@@ -63,6 +63,12 @@ class ProofSearch:
             found.append(self._version())
         return [v for v in found if measure(v.text).is_below(size)]
 
+    def followed_up(self) -> Elaborated:
+        """The command after only those cheap moves that another edit may have made possible."""
+        if self._original.outline:
+            self._sweep_to_a_fixed_point("again")
+        return self._current
+
     def _version(self) -> Version:
         return Version(
             text=self._current.text,

@@ -81,18 +81,21 @@ class Survey:
         module = self._context.snapshot.modules[name]
         return {index: self._proof(module, index) for index in self._searchable.get(name, ())}
 
+    def bounds_of(self, module: Module, index: int) -> Bounds:
+        limit = self._limits.of(module, index)
+        assertions = frozenset(self._context.assertions[module.name].get(index, ()))
+        return Bounds(limit, self._limits.constants_to_avoid(limit), assertions)
+
     def _proof(self, module: Module, index: int) -> Proof:
         context, command = self._context, module.commands[index]
-        limit = self._limits.of(module, index)
-        assertions = frozenset(context.assertions[module.name].get(index, ()))
-        bounds = Bounds(limit, self._limits.constants_to_avoid(limit), assertions)
+        bounds = self.bounds_of(module, index)
         within_reach = context.inputs.used_unnamed(module.name)
         inputs = digest(
             SEARCH_VERSION,
             context.inputs.surroundings(module, index),
             sorted(context.forbidden_tactics),
-            limit,
-            sorted(assertions),
+            bounds.axioms,
+            sorted(bounds.assertions),
             sorted(within_reach & self._untrusted),
             sorted(within_reach & bounds.constants_to_avoid),
         )

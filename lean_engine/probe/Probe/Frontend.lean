@@ -29,15 +29,32 @@ structure Elaborated where
   /-- In thousands, the unit of `maxHeartbeats`. -/
   heartbeats : Nat
 
+partial def subnodes (stx : Syntax) (found : Array Syntax := #[]) : Array Syntax :=
+  stx.getArgs.foldl (fun found child => subnodes child found) (found.push stx)
+
+/-- Whether it only states theorems, so that what follows cannot depend on its tactics. -/
+def isOnlyTheorems (stx : Syntax) : Bool :=
+  let has := fun (words : List String) => (stx.find? (words.contains ·.getAtomVal)).isSome
+  has ["theorem", "lemma"] && !has ["def", "abbrev", "instance", "where", "macro", "elab", "`("]
+
+/-- Puts `sorry` in the place of each body that has tactics. `rfl` stays, since `dsimp` may use it. -/
+def withoutProofs (stx : Syntax) : Syntax := Id.run <| stx.replaceM fun part =>
+  let isBody := [``Parser.Command.declValSimple, ``Parser.Command.declValEqns].contains part.getKind
+  if isBody && (part.find? (·.isOfKind ``Parser.Term.byTactic)).isSome then
+    some (Unhygienic.run (withRef part `(Parser.Command.declValSimple| := sorry))).raw
+  else none
+
+/-- With `skipProofs`, the state after a theorem is reached for the price of its statement. -/
 def elaborateNext (input : Parser.InputContext) (state : Command.State)
-    (position : Parser.ModuleParserState) : IO Elaborated := do
+    (position : Parser.ModuleParserState) (skipProofs := false) : IO Elaborated := do
   let scope := state.scopes.head!
   let context : Parser.ParserModuleContext :=
     { env := state.env, options := scope.opts, currNamespace := scope.currNamespace,
       openDecls := scope.openDecls }
   let start ← IO.getNumHeartbeats
   let (stx, next, parseErrors) := Parser.parseCommand input context position {}
-  let (_, { commandState := after, .. }) ← (Frontend.elabCommandAtFrontend stx).run { inputCtx := input }
+  let elaborated := if skipProofs && isOnlyTheorems stx then withoutProofs stx else stx
+  let (_, { commandState := after, .. }) ← (Frontend.elabCommandAtFrontend elaborated).run { inputCtx := input }
     |>.run { commandState := state, parserState := next, cmdPos := position.pos }
   return {
     stx, position := next, heartbeats := ((← IO.getNumHeartbeats) - start) / 1000
@@ -55,9 +72,6 @@ def addedConstants (before after : Environment) : Array ConstantInfo :=
 
 def byteRange (stx : Syntax) : Nat × Nat :=
   ((stx.getPos?.getD 0).byteIdx, (stx.getTailPos?.getD 0).byteIdx)
-
-partial def subnodes (stx : Syntax) (found : Array Syntax := #[]) : Array Syntax :=
-  stx.getArgs.foldl (fun found child => subnodes child found) (found.push stx)
 
 /-- Where the statement ends and the proof or body begins. -/
 def bodyStart (stx : Syntax) : Option Nat :=

@@ -9,24 +9,24 @@ open Lean Elab
 
 /-- A command that was elaborated with its outline. -/
 structure Outlined where
+  before : Command.State
   command : Elaborated
   /-- For each step, the goals before it. -/
   goals : Array (Array Visit)
 
-/-- What a session remembers. A state is known by its index, and so is the command that led to it. -/
+/-- What a session remembers. A state is known by a number, and so is the command that led to it. -/
 structure Server where
-  states : Array Command.State := #[]
+  states : Std.HashMap Nat Command.State := {}
+  lastState : Nat := 0
   outlined : Std.HashMap Nat Outlined := {}
   path : String := ""
-  /-- The state before the command in hand. Its constants stay as they are. -/
-  settled : Nat := 0
   axioms : NameMap (Array Name) := {}
 
 /-- Starts the session, in the state after the module's imports. -/
 unsafe def importHeader (server : IO.Ref Server) (request : Json) : IO Json := do
   let path ← field String request "source"
   let (state, _) ← importFor request (Parser.mkInputContext (← IO.FS.readFile path) path)
-  server.set { states := #[state], path }
+  server.set { states := .ofList [(0, state)], path }
   return json% {state: 0}
 
 /-- Lowers `maxHeartbeats` for one elaboration; it is never raised above the project's own. -/
@@ -35,23 +35,28 @@ def capped (state : Command.State) (cap : Nat) : Command.State :=
       let own := maxHeartbeats.get scope.opts
       { scope with opts := maxHeartbeats.set scope.opts (if own == 0 then cap else min own cap) } }
 
-/-- The axioms that `#print axioms` would list. Results are kept, since that command would walk
-the module's proofs again on every call. -/
-partial def axiomsUnder (server : IO.Ref Server) (env : Environment) (names : Array Name) :
+/-- The axioms that `#print axioms` would list. That command would walk the module's proofs again
+on every call, so results are kept for what is `settled`: declared before the command in hand. -/
+partial def axiomsUnder (server : IO.Ref Server) (settled env : Environment) (names : Array Name) :
     IO (Array Name) :=
   names.foldlM (init := #[]) fun found name => do
-    let below ← match (← server.get).axioms.find? name with
+    let isSettled := (settled.setExporting false).contains name
+    let below ← match (← server.get).axioms.find? name |>.filter fun _ => isSettled with
       | some known => pure known
       | none => do
         let below ← match env.getModuleIdxFor? name, env.find? name with
-          | none, some info@(.thmInfo _) => axiomsUnder server env (directUses info)
+          | none, some info@(.thmInfo _) | none, some info@(.defnInfo { safety := .safe, .. }) =>
+            axiomsUnder server settled env (directUses info)
           | _, _ => runMeta env (collectAxioms name)
-        server.modify fun s =>
-          if s.states[s.settled]?.any (·.env.setExporting false |>.contains name) then
-            { s with axioms := s.axioms.insert name below }
-          else s
+        if isSettled then server.modify fun s => { s with axioms := s.axioms.insert name below }
         pure below
     return found ++ below.filter (!found.contains ·)
+
+/-- Learns the axioms of declarations whose proofs this session may skip. -/
+def assumeAxioms (server : IO.Ref Server) (request : Json) : IO Json := do
+  for (name, axioms) in ← field (Array (String × Array String)) request "axioms" do
+    server.modify fun s => { s with axioms := s.axioms.insert name.toName (axioms.map (·.toName)) }
+  return json% {}
 
 /-- The statements and bodies that a command declares, as text that ignores their proofs. -/
 def meaningOf (env : Environment) (named : Array ConstantInfo) : IO (Array String) := runMeta env do
@@ -89,10 +94,12 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
   let input := Parser.mkInputContext (← field String request "text") (← server.get).path
   let cap ← field (Option Nat) request "cap"
   let command ← elaborateNext input ((cap.map (capped before)).getD before) {}
+    (skipProofs := ← field Bool request "skip_proofs")
   let mut errors ← textsAt command.messages .error
   unless isAtEnd input command.position.pos.byteIdx do errors := "more than one command" :: errors
   let id ← server.modifyGet fun s =>
-    (s.states.size, { s with states := s.states.push (withoutPlaces command.state) })
+    let id := s.lastState + 1
+    (id, { s with lastState := id, states := s.states.insert id (withoutPlaces command.state) })
   let unused := command.messages.filter (·.data.hasTag (· == `linter.unusedSimpArgs)) |>.map fun message =>
     [message.pos, message.endPos.getD message.pos].map (input.fileMap.ofPosition · |>.byteIdx)
   let answer := json% {
@@ -100,21 +107,24 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
     infos: $(← textsAt command.messages .information), heartbeats: $command.heartbeats}
   unless errors.isEmpty && (← field Bool request "outline") do return answer
   let (blocks, goals) ← outline command
-  server.modify fun s => { s with outlined := s.outlined.insert id { command, goals } }
+  server.modify fun s => { s with outlined := s.outlined.insert id { before, command, goals } }
   let added := addedConstants before.env command.state.env
   let env := command.state.env.setExporting false
   let named := added.filter fun info => (rangesOf? env info.name).isSome
   let axioms ← named.mapM fun info =>
-    return (toString info.name, (← axiomsUnder server env #[info.name]).map toString)
+    return (toString info.name, (← axiomsUnder server before.env env #[info.name]).map toString)
   return answer.mergeObj <| json% {
     blocks: $blocks, mentions: $(← mentionsIn command), body_start: $(bodyStart command.stx),
     meaning: $(← meaningOf env named), axioms: $axioms,
     uses: $((added.flatMap directUses).map toString)}
 
-/-- Drops saved goals, which hold most of a session's memory, and all states after `state`. -/
+/-- Drops all but some states, and all but some commands' goals, which hold most of the memory. -/
 def release (server : IO.Ref Server) (request : Json) : IO Json := do
-  let last ← field Nat request "state"
-  server.modify fun s => { s with outlined := {}, settled := last, states := s.states.shrink (last + 1) }
+  let states := Std.HashSet.ofArray (← field (Array Nat) request "states")
+  let commands ← field (Array Nat) request "commands"
+  server.modify fun s => { s with
+    states := s.states.filter fun id _ => states.contains id
+    outlined := s.outlined.filter fun id _ => commands.contains id }
   return json% {}
 
 def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
@@ -128,7 +138,7 @@ def parseTactics (context : ContextInfo) (text : String) : Option Syntax :=
 
 /-- The tree of an elaborated command, its local names, and the binders in scope before each step. -/
 def resolveCommand (server : IO.Ref Server) (request : Json) : IO Json := do
-  let { command, goals } ← requestedCommand server request
+  let { command, goals, .. } ← requestedCommand server request
   let scopes := goals.mapM fun visits => (visits[0]?.map (bindersBefore ·.2)).getD (pure #[])
   let (scopes, bindings) := scopes.run (bindingsIn command.trees)
   return json% {tree: $(treeJson command.stx), bindings: $bindings, scopes: $scopes}
@@ -196,6 +206,7 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO 
 /-- Runs tactics in place of a step, on each list of goals that the step was run on. -/
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
   let visits ← requestedStep server request
+  let settled := (← requestedCommand server request).before.env
   let start ← IO.getNumHeartbeats
   let mut results := #[]
   for visit in visits do
@@ -207,7 +218,7 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
   let ran := results.size == visits.size
   let closes := ran && results.all (·.closes)
   let axioms ← (if closes then results else #[]).flatMapM fun result =>
-    axiomsUnder server result.env (result.proofs.toArray.flatMap (·.getUsedConstants))
+    axiomsUnder server settled result.env (result.proofs.toArray.flatMap (·.getUsedConstants))
   let bindings := bindingsIn (if closes then results.flatMap (·.trees) else #[])
   return json% {
     bindings: $bindings, ran: $ran, closes: $closes, axioms: $(axioms.map toString),

@@ -1,0 +1,149 @@
+"""A module with the revisions that were made to it so far."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
+from lean_engine.passes.drafts.states import States
+from lean_engine.passes.inputs import words_of
+from lean_engine.passes.search.trials import rounded_up
+from lean_engine.passes.walk import whole_text
+from lean_engine.probe.session import Elaborated, Session, headlines
+from lean_engine.snapshot.module import Module
+from lean_engine.syntax.layout import wrapped
+from lean_engine.syntax.source import Size, measure
+from lean_engine.syntax.tree import Node
+
+
+@dataclass(frozen=True)
+class Step:
+    """A revision that was made."""
+
+    move: str
+    pieces: tuple[Piece, ...]
+    lines_saved: int
+    extra_heartbeats: int
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """It never changes: `revised` makes another. All drafts of a module share one Lean process."""
+
+    module: Module
+    texts: Mapping[Piece, str]
+    """The commands that it has, in order, each with the indentation of its first line."""
+    originals: tuple[Piece, ...]
+    """The module's commands, deleted ones included."""
+    states: States
+    statements: Mapping[Piece, Hashable] = field(default_factory=dict)
+    """For each piece that was added or restated, the text that last did so."""
+    steps: tuple[Step, ...] = ()
+
+    @classmethod
+    def of(cls, module: Module, start_session: Callable[[], Session]) -> Draft:
+        texts = {
+            Piece(tuple(d.label for d in module.declared_by[index]), index): whole_text(module, c)
+            for index, c in enumerate(module.commands)
+        }
+        return cls(module, texts, tuple(texts), States(start_session))
+
+    @property
+    def session(self) -> Session:
+        return self.states.session
+
+    def size_of(self, *pieces: Piece) -> Size:
+        return sum((measure(self.texts.get(piece, "")) for piece in pieces), Size())
+
+    def naming(self, piece: Piece) -> list[Piece]:
+        """The other pieces whose text may name it."""
+        words = piece.words
+        return [
+            other
+            for other, text in self.texts.items()
+            if other is not piece and any(word in text for word in words) and words & words_of(text)
+        ]
+
+    def go_before(self, piece: Piece) -> None:
+        """Puts the session into the state just before a piece."""
+        earlier = takewhile(lambda other: other is not piece, self.texts)
+        self.states.go_past(((p, self.statements.get(p)), self.texts[p]) for p in earlier)
+
+    def parsed(self, piece: Piece, text: str | None = None) -> Node | None:
+        """The tree of its text, or of another in its place. No name is bound, and it is cheap."""
+        self.go_before(piece)
+        return self.session.parse_command(self.texts[piece] if text is None else text)
+
+    def elaborated(self, piece: Piece, cap: int | None = None) -> Elaborated:
+        """With its outline and goals. It leaves the session before the piece."""
+        self.go_before(piece)
+        key = (piece, self.texts[piece], self.session.state)
+        if not (command := self.states.recall(key)):
+            command = self.session.elaborate(self.texts[piece], cap=cap)
+            if not command.errors:
+                self.states.remember(key, command)
+        return command
+
+    def resolved(self, piece: Piece) -> Node:
+        """The tree of its text, in which each local name knows its binder."""
+        command = self.elaborated(piece)
+        if command.errors:
+            raise Refused(f"Lean rejects {_name(piece)}: {command.errors[0]}")
+        return self.session.resolve(command).tree
+
+    def with_texts(self, texts: Mapping[Piece, str]) -> Draft:
+        """For new proofs and deletions that were checked elsewhere."""
+        return replace(self, texts={p: t for p, t in {**self.texts, **texts}.items() if t})
+
+    def revised(self, revision: Revision) -> Draft:
+        """Lays out the new texts, and has Lean check them. Raises `Refused` if one fails.
+
+        Commands that the revision leaves as they are do not get checked.
+        """
+        changed = [piece for piece in self.texts if piece in revision.texts]
+        before = {piece: self.elaborated(piece) for piece in changed}
+        cap = rounded_up(4 * sum(command.heartbeats for command in before.values()) + 4000)
+        extra = -sum(command.heartbeats for command in before.values())
+        draft = replace(self, texts=dict(self._texts_after(revision)))
+        for piece in [piece for piece in draft.texts if piece in revision.texts]:
+            draft = draft._with_layout(piece, self.texts.get(piece, ""))
+            is_restated = piece in revision.restated or piece not in before
+            if is_restated:
+                draft = replace(draft, statements={**draft.statements, piece: draft.texts[piece]})
+            command = draft.elaborated(piece, cap)
+            _require_sound(piece, command, before.get(piece), is_restated=is_restated)
+            if is_restated:
+                self.session.assume_axioms(command.axioms)
+            extra += command.heartbeats
+        pieces = tuple(revision.texts)
+        saved = self.size_of(*pieces).normalized_loc - draft.size_of(*pieces).normalized_loc
+        return replace(draft, steps=(*self.steps, Step(revision.move, pieces, saved, extra)))
+
+    def _texts_after(self, revision: Revision) -> Iterator[tuple[Piece, str]]:
+        def ending_with(last: Piece | None) -> Iterator[Piece]:
+            for new in (new for new, anchor in revision.added_before.items() if anchor is last):
+                yield from ending_with(new)
+            yield from [last] if last else []
+
+        for piece in (each for last in [*self.texts, None] for each in ending_with(last)):
+            if text := revision.texts.get(piece, self.texts.get(piece)):
+                yield piece, text
+
+    def _with_layout(self, piece: Piece, old: str) -> Draft:
+        tree = self.parsed(piece)
+        return self.with_texts({piece: wrapped(tree, old.split("\n"))}) if tree else self
+
+
+def _name(piece: Piece) -> str:
+    return f"`{piece.labels[0]}`" if piece.labels else "a command"
+
+
+def _require_sound(
+    piece: Piece, new: Elaborated, old: Elaborated | None, *, is_restated: bool
+) -> None:
+    if new.errors:
+        raise Refused(f"Lean would reject {_name(piece)}: {new.errors[0]}")
+    if warnings := headlines(new.warnings) - headlines(old.warnings if old else []):
+        raise Refused(f"Lean would warn about {_name(piece)}: {next(iter(warnings))}")
+    if old and not is_restated and new.meaning != old.meaning:
+        raise Refused(f"It would change what {_name(piece)} means.")

@@ -1,0 +1,50 @@
+"""Lean's states on the way through the drafts of one module, each reached only once."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+
+from lean_engine.passes.drafts.pieces import Refused
+from lean_engine.probe.session import AFTER_IMPORTS, Elaborated, Session
+
+MOST_COMMANDS_WITH_GOALS = 48
+
+
+class States:
+    """A new proof leaves the states after it valid. Only a new statement makes others."""
+
+    def __init__(self, start_session: Callable[[], Session]) -> None:
+        self._start_session = start_session
+        self._following: dict[tuple[int, Hashable], int] = {}
+        self._elaborated: dict[Hashable, Elaborated] = {}
+
+    @cached_property
+    def session(self) -> Session:
+        """Lean starts only when it is first needed."""
+        return self._start_session()
+
+    def go_past(self, commands: Iterable[tuple[Hashable, str]]) -> None:
+        """Each command is a text, with a key that is equal for equal statements."""
+        state = AFTER_IMPORTS
+        for statement, text in commands:
+            if (state, statement) not in self._following:
+                skipped = self.session.skip(text, state)
+                if skipped.errors:
+                    raise Refused(skipped.errors[0])
+                self._following[state, statement] = skipped.state
+            state = self._following[state, statement]
+        self.session.go_to(state)
+
+    def recall(self, key: Hashable) -> Elaborated | None:
+        if key in self._elaborated:
+            self._elaborated[key] = self._elaborated.pop(key)
+        return self._elaborated.get(key)
+
+    def remember(self, key: Hashable, command: Elaborated) -> None:
+        self._elaborated[key] = command
+
+    def free_memory(self) -> None:
+        """The goals of all but the latest commands go, so their `Elaborated` must not be used."""
+        self._elaborated = dict([*self._elaborated.items()][-MOST_COMMANDS_WITH_GOALS:])
+        self.session.keep_only(
+            [AFTER_IMPORTS, *self._following.values()], self._elaborated.values()
+        )

@@ -1,0 +1,1 @@
+"""The refactorings that `leanloop edit` offers, and that passes reuse."""

@@ -1,0 +1,1 @@
+"""Refactoring across the declarations of a module, on top of what the search found."""

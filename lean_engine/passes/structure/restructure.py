@@ -1,0 +1,77 @@
+"""The pass that repeats the refactorings on a module until none finds more."""
+
+import contextlib
+from pathlib import Path
+
+from lean_engine.passes.change_sets import ChangeSet
+from lean_engine.passes.drafts.draft import Draft
+from lean_engine.passes.drafts.edits import change_sets_of
+from lean_engine.passes.drafts.pieces import Piece, Refused
+from lean_engine.passes.interface import FilePass, Proposal, Resources
+from lean_engine.passes.search.allowance import allowance_left
+from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
+from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps
+from lean_engine.probe.session import Session
+from lean_engine.snapshot.module import Module
+from plumbing.files import digest
+
+REFACTORINGS: list[Refactoring] = []
+LAST_REFACTORINGS: list[Refactoring] = []
+"""These change the scope of commands, which the others take from the snapshot."""
+MOST_ROUNDS = 4
+VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
+
+
+class Restructure(FilePass):
+    """One change set for each group of commands whose revisions depend on one another."""
+
+    def inputs(self, module: Module) -> list[str]:
+        context = self.context
+        if not any(r.has_prospects(context, module) for r in [*REFACTORINGS, *LAST_REFACTORINGS]):
+            return []
+        unlocked = [d.label for d in module.constants if d.written and d.id not in context.needed]
+        return [digest(VERSION, sorted(unlocked))]
+
+    def propose(self, module: Module, resources: Resources) -> Proposal:
+        gaps = Gaps()
+        with contextlib.ExitStack() as stack:
+
+            def start_session() -> Session:
+                session = stack.enter_context(resources.lean(module).session())
+                session.assume_axioms(self.context.axioms_in(module))
+                return session
+
+            draft, earlier = _after_earlier_passes(Draft.of(module, start_session), resources)
+            work = Restructuring(draft, self.context, resources, allowance_left(module, resources))
+            try:
+                _refactor(work)
+            except OutOfTime:
+                gaps.ran_out_of_time = True
+            except (Refused, *RECOVERABLE_ERRORS) as failure:
+                gaps.add_failure(failure, module)
+        return Proposal(list(change_sets_of(work.draft, earlier)), gaps)
+
+
+def _after_earlier_passes(
+    draft: Draft, resources: Resources
+) -> tuple[Draft, dict[Piece, ChangeSet]]:
+    module = draft.module
+    pieces = {(c.start, c.end): p for c, p in zip(module.commands, draft.originals, strict=True)}
+    texts, earlier = {}, {}
+    for change in resources.earlier:
+        for edit in (edit for edit in change.edits if edit.path == module.path):
+            if piece := pieces.get((edit.start, edit.end)):
+                indentation = draft.texts[piece].removesuffix(edit.replaced)
+                texts[piece], earlier[piece] = edit.text and indentation + edit.text, change
+    return draft.with_texts(texts), earlier
+
+
+def _refactor(work: Restructuring) -> None:
+    for _ in range(MOST_ROUNDS):
+        before = work.draft
+        for refactoring in REFACTORINGS:
+            refactoring.run(work)
+        if work.draft is before:
+            break
+    for refactoring in LAST_REFACTORINGS:
+        refactoring.run(work)
