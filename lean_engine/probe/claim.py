@@ -26,9 +26,10 @@ class Assumption(BaseModel, frozen=True):
 
 
 class Claim(BaseModel, frozen=True):
-    """A goal, with the part of its context that a block uses to close it."""
+    """A goal or a new hypothesis, with the part of the context that its proof uses."""
 
     locals: list[Assumption]
     spellings: list[str]
     skeleton: Skeleton
+    mentions: list[str]
     is_proposition: bool

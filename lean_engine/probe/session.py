@@ -154,7 +154,7 @@ class Session:
     def claim(
         self, command: Elaborated, step: Step, tactics: str, names: Collection[str], cap: int
     ) -> Claim | None:
-        """What tactics prove of a step's first goal. `names` are the locals that they mention."""
+        """What tactics close or add at a step. `names` are the locals that they mention."""
         answer = self._probe.ask(
             PATIENCE_SECONDS,
             op="claim",

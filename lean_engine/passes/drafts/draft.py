@@ -77,12 +77,11 @@ class Draft:
     def elaborated(self, piece: Piece, cap: int | None = None) -> Elaborated:
         """With its outline and goals. It leaves the session before the piece."""
         self.go_before(piece)
-        key = (piece, self.texts[piece], self.session.state)
-        if not (command := self.states.recall(key)):
-            command = self.session.elaborate(self.texts[piece], cap=cap)
-            if not command.errors:
-                self.states.remember(key, command)
-        return command
+        return self.states.elaborate(piece, self.texts[piece], cap)
+
+    def known(self, piece: Piece) -> Elaborated:
+        """What Lean last said of this text, perhaps in another draft. Its goals may be gone."""
+        return self.states.results.get((piece, self.texts[piece])) or self.elaborated(piece)
 
     def resolved(self, piece: Piece) -> Node:
         """The tree of its text, in which each local name knows its binder."""
@@ -101,7 +100,7 @@ class Draft:
         Commands that the revision leaves as they are do not get checked.
         """
         changed = [piece for piece in self.texts if piece in revision.texts]
-        before = {piece: self.elaborated(piece) for piece in changed}
+        before = {piece: self.known(piece) for piece in changed}
         cap = rounded_up(4 * sum(command.heartbeats for command in before.values()) + 4000)
         extra = -sum(command.heartbeats for command in before.values())
         draft = replace(self, texts=dict(self._texts_after(revision)))

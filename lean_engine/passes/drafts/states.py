@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 
-from lean_engine.passes.drafts.pieces import Refused
+from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.probe.session import AFTER_IMPORTS, Elaborated, Session
 
 MOST_COMMANDS_WITH_GOALS = 48
@@ -16,6 +16,7 @@ class States:
         self._start_session = start_session
         self._following: dict[tuple[int, Hashable], int] = {}
         self._elaborated: dict[Hashable, Elaborated] = {}
+        self.results: dict[tuple[Piece, str], Elaborated] = {}
 
     @cached_property
     def session(self) -> Session:
@@ -34,13 +35,13 @@ class States:
             state = self._following[state, statement]
         self.session.go_to(state)
 
-    def recall(self, key: Hashable) -> Elaborated | None:
-        if key in self._elaborated:
-            self._elaborated[key] = self._elaborated.pop(key)
-        return self._elaborated.get(key)
-
-    def remember(self, key: Hashable, command: Elaborated) -> None:
-        self._elaborated[key] = command
+    def elaborate(self, piece: Piece, text: str, cap: int | None) -> Elaborated:
+        """In the state that the session is in."""
+        key = (piece, text, self.session.state)
+        command = self._elaborated.pop(key, None) or self.session.elaborate(text, cap=cap)
+        if not command.errors:
+            self._elaborated[key] = self.results[piece, text] = command
+        return command
 
     def free_memory(self) -> None:
         """The goals of all but the latest commands go, so their `Elaborated` must not be used."""

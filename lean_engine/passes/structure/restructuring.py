@@ -84,7 +84,7 @@ class Restructuring:
             if has_new_long_line(self.draft.texts.get(piece, ""), draft.texts[piece]):
                 raise Refused("It has a line that is too long.")
             if piece.index is not None:
-                old, new = self.draft.elaborated(piece), draft.elaborated(piece)
+                old, new = self.draft.known(piece), draft.known(piece)
                 if piece in revision.restated:
                     old = replace(old, meaning=new.meaning)
                 if not self._bounds_of(piece).hold(new, old, self.context.untrusted):

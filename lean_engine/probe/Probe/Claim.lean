@@ -38,6 +38,9 @@ def localsUnder (terms : Array Expr) : MetaM (Array LocalDecl) := do
     if found.fvarSet.contains decl.fvarId then found := collectFVars found (← instantiateMVars decl.type)
   return context.filter (found.fvarSet.contains ·.fvarId)
 
+def namesIn (e : Expr) : MetaM (Array String) :=
+  (collectFVars {} e).fvarIds.mapM fun id => return toString (← id.getUserName)
+
 def describeLocal (sectionVariables : Nat) (original : LocalDecl) : MetaM Json := do
   let type ← instantiateMVars original.type
   let role ← if (← isClass? type).isSome then pure "instance"
@@ -46,11 +49,10 @@ def describeLocal (sectionVariables : Nat) (original : LocalDecl) : MetaM Json :
     name: $(toString (← original.fvarId.getUserName)), role: $role, spellings: $(← spellings type),
     is_named: $((← original.fvarId.getUserName) == original.userName),
     is_explicit: $original.binderInfo.isExplicit, is_in_section: $(decide (original.index < sectionVariables)),
-    mentions: $((← (collectFVars {} type).fvarIds.mapM (·.getUserName)).map toString),
-    skeleton: $(← skeleton type)}
+    mentions: $(← namesIn type), skeleton: $(← skeleton type)}
 
-/-- Null unless the tactics close the first goal of the step, and can do so outside this command.
-`names` are the locals that their text mentions. -/
+/-- Of the step's first goal if the tactics close it, or else of the last hypothesis that they add.
+Null if that cannot be stated outside this command. `names` are the locals that the text mentions. -/
 def describeClaim (server : IO.Ref Server) (request : Json) : IO Json := do
   let some (context, step) := (← requestedStep server request)[0]? | return .null
   let goal :: _ := step.goalsBefore | return .null
@@ -60,11 +62,12 @@ def describeClaim (server : IO.Ref Server) (request : Json) : IO Json := do
   let names ← field (Array String) request "names"
   let sectionVariables := (← requestedCommand server request).before.scopes.head!.varUIds.size
   atGoals visit 0 <| goal.withContext do
-    let (type, locals) := (← instantiateMVars (← goal.getType), ← getLCtx)
+    let (type, locals) := (outcome.newest.getD (← instantiateMVars (← goal.getType)), ← getLCtx)
+    if type.hasExprMVar || type.hasAnyFVar (!locals.contains ·) then return .null
     let named := names.filterMap fun name => (locals.findFromUserName? name.toName).map (·.toExpr)
     let used ← localsUnder (#[type] ++ named ++ outcome.proofs)
     -- An auxiliary local stands for a recursive call.
-    if !outcome.closes || type.hasExprMVar || used.any (·.isAuxDecl) then return .null
+    if used.any (·.isAuxDecl) then return .null
     let readable := used.foldl (init := locals) fun renamed decl =>
       let isVisible := (locals.findFromUserName? decl.userName).any (·.fvarId == decl.fvarId)
       if isVisible && !decl.userName.hasMacroScopes then renamed
@@ -72,6 +75,6 @@ def describeClaim (server : IO.Ref Server) (request : Json) : IO Json := do
     withLCtx readable (← getLocalInstances) do
       return json% {
         locals: $(← used.mapM (describeLocal sectionVariables)), spellings: $(← spellings type),
-        is_proposition: $(← isProp type), skeleton: $(← skeleton type)}
+        is_proposition: $(← isProp type), mentions: $(← namesIn type), skeleton: $(← skeleton type)}
 
 end Probe

@@ -166,6 +166,8 @@ structure Outcome where
   warnings : List String
   env : Environment
   proofs : List Expr
+  /-- The type of the last hypothesis of the first goal that is left. -/
+  newest : Option Expr
   trees : Array InfoTree
 
 /-- Nothing if the tactics fail. -/
@@ -196,9 +198,10 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO 
       if proofs.any (·.hasSyntheticSorry) then return none
       -- A `by` inside a term runs later, and leaves a hole in the tree that is filled here.
       let info := (← getInfoState).substituteLazy.get
+      let newest ← left.head?.bindM fun goal => do (← goal.getDecl).lctx.lastDecl.mapM (instantiateMVars ·.type)
       return some {
         trees := info.trees.toArray.map (·.substitute info.assignment)
-        proofs, env := (← getEnv).setExporting false
+        proofs, newest, env := (← getEnv).setExporting false
         closes := left.isEmpty, traces := ← (← getTraces).toList.mapM (·.msg.toString)
         warnings := ← textsAt (← Core.getMessageLog).toList .warning }
   catch _ => return none
