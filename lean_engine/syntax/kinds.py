@@ -26,9 +26,12 @@ EXPLICIT = _TERM + "explicit"
 EXPLICIT_BINDER = _TERM + "explicitBinder"
 FIELDS = _TERM + "structInstFields"
 FORALL = _TERM + "forall"
+FROM = _TERM + "fromTerm"
 FUN = _TERM + "fun"
+FUN_BODY = _TERM + "basicFun"
 HOLE = _TERM + "hole"
 NEW_GOAL = _TERM + "syntheticHole"
+PARENTHESES = _TERM + "paren"
 PROJECTION = _TERM + "proj"
 SHOW = _TERM + "show"
 SUBSTITUTION = _TERM + "subst"
@@ -39,12 +42,16 @@ DECLARATION = _TERM + "letDecl"
 NAMED_DECLARATION = _TERM + "letIdDecl"
 PATTERN_DECLARATION = _TERM + "letPatDecl"
 SIGNATURE = "Lean.Parser.Command.declSig"
+SIGNATURES = (SIGNATURE, "Lean.Parser.Command.optDeclSig")
+VALUE = "Lean.Parser.Command.declValSimple"
+VALUES = (VALUE, "Lean.Parser.Command.declValEqns", "Lean.Parser.Command.whereStructInst")
 
 LAID_OUT_IN_LINES = (
     ALTERNATIVES,
     BLOCK_IN_BRACES,
     BULLET,
     CALC_STEPS,
-    *(_TERM + name for name in ("matchAlts", "let", "have", "letrec", "do")),
+    *(_TERM + name for name in ("matchAlts", "let", "have", "letrec", "suffices", "do")),
+    "interpolatedStrKind",
 )
 """In these, a line break may stand for a separator."""

@@ -1,15 +1,17 @@
 """Lays out the text of syntax: on one line, at another column, or within the line limit."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import groupby, pairwise
+from collections.abc import Collection, Mapping
 
 from lean_engine.syntax import kinds
-from lean_engine.syntax.source import comments, line_end, line_start
+from lean_engine.syntax.printer import Printer
+from lean_engine.syntax.shapes import CLOSING, OPENING, can_be_one_line
+from lean_engine.syntax.shapes import is_bracketed as is_bracketed
+from lean_engine.syntax.source import comments
 from lean_engine.syntax.tree import TOKEN, Node, replaced
 
 MAX_COLUMNS = 100
-NATURAL_BREAKS = (",", ":=", "using", "=>")
+_LINE_BREAK = re.compile(r"\s*\n\s*")
 
 
 def reindented(text: str, old_column: int, new_column: int) -> str:
@@ -18,33 +20,18 @@ def reindented(text: str, old_column: int, new_column: int) -> str:
 
 
 def joined(text: str) -> str:
-    return re.sub(r"\s*\n\s*", " ", text)
+    def closed(gap: re.Match[str]) -> str:
+        before, after = text[: gap.start()][-1:], text[gap.end() :][:1]
+        return "" if before and after and (before in OPENING or after in CLOSING) else " "
+
+    return _LINE_BREAK.sub(closed, text)
 
 
 def one_line(node: Node, changes: Mapping[Node, str] | None = None) -> str | None:
     """Its text on one line, with any changes. None if its line breaks may carry meaning."""
-    if "\n" in node.text and (comments(node.text) or any(map(_needs_its_lines, node.walk()))):
+    if not can_be_one_line(node):
         return None
     return joined(replaced(node.source, node.start, node.end, changes or {}))
-
-
-def _needs_its_lines(node: Node) -> bool:
-    is_sensitive = (
-        node.kind in kinds.LAID_OUT_IN_LINES
-        or node.kind == TOKEN
-        or (node.kind == kinds.BLOCK and len(node.children) > 1)
-        or (node.kind == kinds.FIELDS and any(map(_lack_a_comma, pairwise(node.children))))
-    )
-    return is_sensitive and "\n" in node.text
-
-
-def _lack_a_comma(neighbours: tuple[Node, Node]) -> bool:
-    return all(node.kind != TOKEN for node in neighbours)
-
-
-def is_bracketed(node: Node) -> bool:
-    """It starts and ends with a token of its own, as `(a)`, `⟪a, b⟫` and `|a|` do."""
-    return len(node.children) > 1 and node.children[0].kind == node.children[-1].kind == TOKEN
 
 
 def is_atomic(node: Node) -> bool:
@@ -63,40 +50,19 @@ def is_in_list_of(holder: Node, inner: Node) -> bool:
     return bool(opening and closing and opening.start <= inner.start < closing.start)
 
 
-def wrapped(tree: Node, kept: Collection[str] = ()) -> str:
-    """Its whole source, in which each long line that is not among `kept` is broken once."""
-    source = tree.source
-    if all(len(line) <= MAX_COLUMNS for line in source.split("\n")):
-        return source
-    lines = groupby(tree.leaves(), key=lambda leaf: line_start(source, leaf.start))
-    for start, leaves in reversed([(start, list(leaves)) for start, leaves in lines]):
-        line = source[start : line_end(source, start)]
-        only_its_comment_is_long = leaves[-1].end - start <= MAX_COLUMNS
-        if len(line) <= MAX_COLUMNS or line in kept or only_its_comment_is_long:
-            continue
-        _, last = max(_breaks(leaves, start), key=lambda found: found[0], default=((), None))
-        # The step after a `;` would be indented as if it were part of the one before.
-        if last and last.text != ";":
-            first = next(leaf for leaf in leaves if not _is_bullet_sign(leaf))
-            source = f"{source[: last.end]}\n{' ' * (first.column + 2)}{source[last.end + 1 :]}"
-    return source
+def wrapped(tree: Node, kept: Collection[str] = (), columns: int = MAX_COLUMNS) -> str:
+    """Its whole source, with each step or statement laid out anew that has too long a line.
+
+    The lines in `kept` were there before, and may be of any length.
+    """
+    if all(len(line) <= columns or line in kept for line in tree.source.split("\n")):
+        return tree.source
+    return Printer(tree, kept, columns, is_thorough=False).text()
 
 
-def _is_bullet_sign(leaf: Node) -> bool:
-    return any(node.kind == kinds.BULLET and node.start == leaf.start for node in leaf.ancestors())
-
-
-def _breaks(leaves: Iterable[Node], start: int) -> Iterator[tuple[tuple[int, ...], Node]]:
-    """The leaves after which a line may end, each with its rank. None is deep in a term."""
-    for leaf in leaves:
-        width = leaf.end - start
-        if width > MAX_COLUMNS or not leaf.text or not leaf.source.startswith(" ", leaf.end):
-            continue
-        around = [node for node in leaf.ancestors() if node.start >= start and node.end > leaf.end]
-        depth = sum(1 for node in around if is_bracketed(node) and not node.token("["))
-        depth += sum(1 for node in around if is_in_list_of(node, leaf))
-        if depth <= 1 and not any(node.kind in (kinds.BY, kinds.BY_AFTER_SHOW) for node in around):
-            yield (width > MAX_COLUMNS // 2, -depth, leaf.text in NATURAL_BREAKS, width), leaf
+def laid_out(tree: Node, kept: Collection[str] = (), columns: int = MAX_COLUMNS) -> str:
+    """Like `wrapped`, but also for each step that is new, or that fits in fewer lines."""
+    return Printer(tree, kept, columns, is_thorough=True).text()
 
 
 def without_items(tree: Node, spans: Collection[tuple[int, int]]) -> str:

@@ -449,12 +449,6 @@ def test_a_short_block_moves_up(lean, proof, tight):
     assert tightened(tree.find(BLOCK)[0]) == f"theorem t : p {tight}"
 
 
-@pytest.mark.parametrize("brackets", ["(h {} {})", "⟪{}, {}⟫"])
-def test_a_line_is_not_broken_deep_in_a_term(parse, brackets):
-    deep = f"exact f ⟪g, {brackets.format('a' * 50, 'b' * 50)}⟫"
-    assert wrapped(parse(deep)) == deep.replace("f ", "f\n  ")
-
-
 @pytest.mark.parametrize("text", ["· -- {}\n  rfl", "exact up (up p) -- {}"])
 def test_a_line_is_not_broken_for_its_comment(parse, text):
     text = text.format("x" * 100)
