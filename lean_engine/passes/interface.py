@@ -13,6 +13,7 @@ from lean_engine.passes.walk import Gaps, Lean
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.snapshot.trust import axioms_under, untrusted_names
+from lean_engine.syntax.layout import MAX_COLUMNS, columns_kept_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,12 @@ class Context:
     forbidden_tactics: Sequence[str]
     settings: str
     """A digest of the rules and limits by which the gates will judge the change sets."""
+    max_columns: Mapping[str, int] = field(default_factory=dict)
+    """By module, the limit on the length of a line that a rule sets."""
+
+    def columns_in(self, module: Module) -> int:
+        """How long a new line may be."""
+        return min(columns_kept_by(module.source), self.max_columns.get(module.name, MAX_COLUMNS))
 
     @cached_property
     def untrusted(self) -> set[str]:

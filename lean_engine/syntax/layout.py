@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from lean_engine.syntax import kinds
 from lean_engine.syntax.printer import Printer
@@ -11,7 +12,20 @@ from lean_engine.syntax.source import comments
 from lean_engine.syntax.tree import TOKEN, Node, replaced
 
 MAX_COLUMNS = 100
+NARROWER_LIMITS = (80, 90)
+CLOSE_TO_A_LIMIT, LINES_THAT_SHOW_A_LIMIT = 10, 8
 _LINE_BREAK = re.compile(r"\s*\n\s*")
+
+
+@lru_cache(maxsize=16)
+def columns_kept_by(source: str) -> int:
+    """The limit of a file: a narrower one if many lines come close to it, and none passes."""
+    widths = [len(line) for line in source.split("\n") if "://" not in line]
+    for limit in NARROWER_LIMITS:
+        close = sum(width > limit - CLOSE_TO_A_LIMIT for width in widths)
+        if max(widths, default=0) <= limit and close >= LINES_THAT_SHOW_A_LIMIT:
+            return limit
+    return MAX_COLUMNS
 
 
 def reindented(text: str, old_column: int, new_column: int) -> str:

@@ -109,6 +109,15 @@ def uses(local: Local | None, *nodes: Node) -> list[Node]:
     return [name for name in found if name.local is local and not name.is_binder]
 
 
+def is_same_syntax(first: Node | None, second: Node | None) -> bool:
+    """Whether two texts differ only in their layout."""
+
+    def shape(tree: Node) -> list[tuple[str, int | str]]:
+        return [(node.kind, len(node.children) or node.text) for node in tree.walk()]
+
+    return bool(first and second and shape(first) == shape(second))
+
+
 def replaced(source: str, start: int, end: int, changes: Mapping[Node, str]) -> str:
     """A stretch of the source, with new text for some nodes that do not overlap."""
     pieces = []

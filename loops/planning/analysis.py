@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gates.policy import Policy
 from gates.selection import selected
-from gates.violations import Violation, violations
+from gates.violations import Violation, covered_modules, violations
 from lean_engine.passes.interface import Context
 from lean_engine.passes.unused import Unused
 from lean_engine.snapshot.assertions import find_assertions
@@ -87,6 +87,12 @@ class Analysis:
                 sorted(config.roots),
                 [rule.model_dump(exclude={"reason"}, exclude_defaults=True) for rule in rules],
             ),
+            max_columns={
+                module.name: rule.max_columns
+                for rule in sorted(rules, key=lambda rule: rule.max_columns or 0, reverse=True)
+                for module in covered_modules(rule, self.snapshot)
+                if rule.max_columns
+            },
         )
 
     @property

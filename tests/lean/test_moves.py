@@ -140,7 +140,7 @@ CASES = {
     "a list within a list": (inline_have, ": P 0 ∨ f 0 ≠ 0", "have h : 0 < f 0 := by simp [f0]\nsimp [Nat.ne_of_gt h]", []),
     "tactics after using": (inline_have, "(x : Nat) (k : 1 < x) : ¬ x = 0", "have h : x ≠ 0 := by omega\nsimpa using h", []),
     "a fact for a list of lemmas": (
-        inline_have, "(x : Nat) (k : 1 < x) : x ≠ 0 ∨ P 0", "have h : x ≠ 0 := by omega\nsimp [h]", ["simp [show x ≠ 0 by omega]"],
+        inline_have, "(x : Nat) (k : 1 < x) : x ≠ 0 ∨ P 0", "have h : x ≠ 0 := by omega\nsimp [h]", [],
     ),
     "a hypothesis that is rewritten": (inline_have, "(p : P 0) : P 1", "have h := up p\nrw [Nat.zero_add] at h\nassumption", []),
     "the name of an argument": (inline_have, "(p : P 0) : P 1", "have h := f_pos 0\nexact up (h := p)", []),

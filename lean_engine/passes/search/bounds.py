@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lean_engine.passes.search.axiom_limits import AxiomLimit
 from lean_engine.probe.session import Elaborated
+from lean_engine.syntax.layout import MAX_COLUMNS
 from lean_engine.syntax.source import code_tokens
 
 
@@ -17,6 +18,8 @@ class Bounds:
     """Constants that it must not start to use, as their own axioms may change."""
     assertions: frozenset[str] = frozenset()
     """The words in it that start an assertion."""
+    columns: int = MAX_COLUMNS
+    """How long a new line may be."""
 
     def first_free(self, command: Elaborated) -> int:
         """Where edits may start. An assertion tests the state that all steps before it made."""

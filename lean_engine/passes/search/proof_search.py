@@ -6,7 +6,9 @@ from collections.abc import Collection
 
 from pydantic import BaseModel
 
+from lean_engine.passes.search import style
 from lean_engine.passes.search.bounds import Bounds
+from lean_engine.passes.search.finishing import Finisher
 from lean_engine.passes.search.sweep import Edit, Kind, Sweep
 from lean_engine.passes.search.trials import Notes, Trials, rounded_up
 from lean_engine.probe.session import Elaborated, Session
@@ -70,12 +72,23 @@ class ProofSearch:
         return self._current
 
     def _version(self) -> Version:
+        text, lines_by_move = self._finished(), dict(self._lines_by_move)
+        if saved := measure(self._current.text).normalized_loc - measure(text).normalized_loc:
+            lines_by_move["finish"] = saved
         return Version(
-            text=self._current.text,
-            lines_saved=self._lines_by_move.total(),
+            text=text,
+            lines_saved=sum(lines_by_move.values()),
             extra_heartbeats=self._current.heartbeats - self._original.heartbeats,
-            lines_by_move=dict(self._lines_by_move),
+            lines_by_move=lines_by_move,
         )
+
+    def _finished(self) -> str:
+        """A proof is not touched for its layout alone, nor before an assertion."""
+        old, text = self._original.text, self._current.text
+        if self._bounds.assertions or not style.differs_beyond_layout(old, text):
+            return text
+        finisher = Finisher(self._session, old, self._bounds.columns)
+        return finisher.finished(text, lambda new: self._holds(Edit("finish", ("", ""), new, 0)))
 
     def _sweep_to_a_fixed_point(self, kind: Kind) -> bool:
         if not self._sweep(kind):
@@ -90,7 +103,8 @@ class ProofSearch:
         start = self._current
         for _ in range(MOST_SWEEPS):
             trials = Trials(self._session, self._current, self._notes, self._admits)
-            edits = Sweep(trials, kind, self._bounds.first_free(self._current)).run()
+            first_free = self._bounds.first_free(self._current)
+            edits = Sweep(trials, kind, first_free, self._bounds.columns).run()
             edits += self._tidied(edits[-1]) if edits else []
             good = len(edits)
             if edits and not self._holds(edits[-1]):

@@ -84,7 +84,8 @@ class Survey:
     def bounds_of(self, module: Module, index: int) -> Bounds:
         limit = self._limits.of(module, index)
         assertions = frozenset(self._context.assertions[module.name].get(index, ()))
-        return Bounds(limit, self._limits.constants_to_avoid(limit), assertions)
+        columns = self._context.columns_in(module)
+        return Bounds(limit, self._limits.constants_to_avoid(limit), assertions, columns)
 
     def _proof(self, module: Module, index: int) -> Proof:
         context, command = self._context, module.commands[index]
@@ -95,6 +96,7 @@ class Survey:
             context.inputs.surroundings(module, index),
             sorted(context.forbidden_tactics),
             bounds.axioms,
+            bounds.columns,
             sorted(bounds.assertions),
             sorted(within_reach & self._untrusted),
             sorted(within_reach & bounds.constants_to_avoid),

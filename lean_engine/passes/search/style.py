@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from lean_engine.passes.search.clutter import is_more_cluttered
 from lean_engine.passes.search.tail import Tail
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import MAX_COLUMNS
-from lean_engine.syntax.source import comments, line_end, line_start, measure
+from lean_engine.syntax.source import code_tokens, comments, line_end, line_start, measure
 from lean_engine.syntax.tactics import exact_term, first_tactic, is_plain
 from lean_engine.syntax.tree import Node
 
@@ -52,9 +53,17 @@ def is_more_brittle(old: Tail, new: Sequence[Node]) -> bool:
     return count(new) > count(old.steps)
 
 
-def has_new_long_line(old: str, new: str) -> bool:
+def reads_worse(old: Tail, new: Sequence[Node]) -> bool:
+    return is_more_brittle(old, new) or is_more_cluttered(old.steps, new)
+
+
+def differs_beyond_layout(old: str, new: str) -> bool:
+    return [token.text for token in code_tokens(old)] != [token.text for token in code_tokens(new)]
+
+
+def has_new_long_line(old: str, new: str, columns: int = MAX_COLUMNS) -> bool:
     known = set(old.split("\n"))
-    return any(len(line) > MAX_COLUMNS and line not in known for line in new.split("\n"))
+    return any(len(line) > columns and line not in known for line in new.split("\n"))
 
 
 def tightened(block: Node) -> str:

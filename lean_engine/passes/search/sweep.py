@@ -67,12 +67,15 @@ class Proposal:
 class Sweep:
     """Edits one command. Only its trials have checked the result."""
 
-    def __init__(self, trials: Trials, kind: Kind, first_free: int) -> None:
+    def __init__(
+        self, trials: Trials, kind: Kind, first_free: int, columns: int = MAX_COLUMNS
+    ) -> None:
         """The text before `first_free` stays as it is."""
         assert trials.command.outline
         self._trials, self._kind, self._heavy = trials, kind, kind == "heavy"
         self._outline, self._first_free = trials.command.outline, first_free
         self._comments = comments(trials.command.text)
+        self._columns = columns
         self._edits: list[Edit] = []
         self._adopt(trials.session.resolve(trials.command).tree)
 
@@ -172,7 +175,7 @@ class Sweep:
         """Whether it would be acceptable, and fit on one line, with as few arguments as it can."""
         needed = 1 if closer.name == "rw" else 0
         shortest = replace(closer, arguments=closer.arguments[:needed])
-        fits = len(site.indented(shortest.text)) <= MAX_COLUMNS
+        fits = len(site.indented(shortest.text)) <= self._columns
         return fits and self._proposal(closer.move, site, shortest.text) is not None
 
     def _make_move(self, moves: list[Move], block: Block, index: int) -> bool:
@@ -197,17 +200,24 @@ class Sweep:
         if any(matches(word, notes.forbidden) for word in {*new.split()} - {*old.text.split()}):
             return None
         block = self._trials.parse(site, new)
-        if block and (broken := wrapped(block, self._text.split("\n"))) != block.source:
+        if (
+            block
+            and (broken := wrapped(block, self._text.split("\n"), self._columns)) != block.source
+        ):
             new = broken[old.column :]
             block = self._trials.parse(site, new) if style.is_shorter(new, old.text) else None
-        if not block or style.is_more_brittle(old, block.parts):
+        if not block or style.reads_worse(old, block.parts):
             return None
         first = self._start_with_comments(old.start)
         kept = with_comments_placed(self._text[first : old.start], old, block)
         if kept is None:
             return None
         command = style.continued(self._text[:first], old, kept) + self._text[old.end :]
-        return None if style.has_new_long_line(self._text, command) else Proposal(new, command)
+        return (
+            None
+            if style.has_new_long_line(self._text, command, self._columns)
+            else Proposal(new, command)
+        )
 
     def _replace(self, move: str, site: Site, proposal: Proposal, tried: str) -> bool:
         """`tried` is the form in which Lean accepted the proposal."""

@@ -9,6 +9,7 @@ from lean_engine.passes.drafts.edits import change_sets_of
 from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import allowance_left
+from lean_engine.passes.structure.finish import finish
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
 from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps
 from lean_engine.probe.session import Session
@@ -75,3 +76,4 @@ def _refactor(work: Restructuring) -> None:
             break
     for refactoring in LAST_REFACTORINGS:
         refactoring.run(work)
+    finish(work)

@@ -1,8 +1,10 @@
 """Edits that do away with a `have`, or with a part of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from lean_engine.passes.search.clutter import LONG_PROJECTION
+from lean_engine.passes.search.moves.parallel import parallel_to
 from lean_engine.passes.search.moves.terms import Term, as_term, read_term, stands_alone
 from lean_engine.passes.search.tail import Tail
 from lean_engine.syntax import kinds
@@ -22,7 +24,6 @@ from lean_engine.syntax.tree import IDENTIFIER, Node, uses
 
 TAKES_FACTS = ("linarith", "nlinarith", "grind")
 LONGEST_INLINED = 80
-LONGEST_SHOWN = 50
 FURTHEST_DEFERRED = 4
 
 
@@ -31,6 +32,9 @@ def _tactics_of(have: Have) -> list[Node]:
 
 
 def _value_of(have: Have) -> Term | None:
+    """None if only its name and its type tell a reader what it is."""
+    if LONG_PROJECTION.search(have.value.text):
+        return None
     if have.value.kind != kinds.BY:
         return read_term(have.value)
     steps = _tactics_of(have)
@@ -64,6 +68,8 @@ def defer_have(tail: Tail) -> Iterator[str]:
     if not have or have.binders or not term or len(tail.steps) > FURTHEST_DEFERRED:
         return
     found, proof = uses(have.local, *tail.steps[1:]), _proof_below(have, tail.column)
+    if parallel_to(tail.steps[0]):
+        return
     if not proof or len(found) != 1 or found[0].start < term.start or not is_local_name(found[0]):
         return
     is_in_a_block = any(uses(have.local, block) for block in term.find(kinds.BY))
@@ -89,46 +95,48 @@ def _read_specialize(step: Node) -> Have | None:
 
 
 def inline_have(tail: Tail) -> Iterator[str]:
-    """A fact that is named once is proved where it is named."""
-    have = read_have(tail.steps[0]) or _read_specialize(tail.steps[0])
+    """A fact that is named once is proved where it is named. Parallel facts go all or none."""
+    first = tail.steps[0]
+    parallel = parallel_to(first)
+    if any(step.start < first.start for step in parallel):
+        return
+    changes = {}
+    for index in range(1 + len(parallel)):
+        if not (change := _inlined(tail.steps[index], tail.steps[index + 1 :])):
+            return
+        changes[change[0]] = change[1]
+    yield Tail(tail.steps[len(parallel) :], tail.column).without_first(changes)
+
+
+def _inlined(step: Node, later: Sequence[Node]) -> tuple[Node, str] | None:
+    """The place that uses a `have`, and its text with the proof in it."""
+    have = read_have(step) or _read_specialize(step)
     if not have or have.binders or not (value := _value_of(have)):
-        return
-    found = uses(have.local, *tail.steps[1:])
-    if len(found) != 1:
-        return
-    if len(value.text) <= LONGEST_INLINED:
-        yield from _inlined(tail, found[0], value)
-    # In a list of lemmas, nothing says what a tactic is to prove.
-    if have.type and value.kind == kinds.BY:
-        shown = f"show {have.type.text} {value.text}"
-        if len(shown) <= LONGEST_SHOWN and "\n" not in shown:
-            yield from _inlined(tail, found[0], Term(shown, kinds.SHOW))
-
-
-def _inlined(tail: Tail, use: Node, value: Term) -> Iterator[str]:
+        return None
+    found = uses(have.local, *later)
+    if len(found) != 1 or len(value.text) > LONGEST_INLINED:
+        return None
+    use = found[0]
     assert use.parent
     if use.parent.kind == kinds.LOCATED or not _reads_well(use, value):
-        return
+        return None
     _, dot, fields = use.text.partition(".")
     if dot:
-        yield tail.without_first({use: f"{value.as_argument}.{fields}"})
-    elif value.kind == kinds.BY and exact_term(use.parent):
-        yield tail.without_first({use.parent: value.text.removeprefix("by ")})
-    else:
-        yield tail.without_first({use: value.in_place_of(use)})
+        return use, f"{value.as_argument}.{fields}"
+    if value.kind == kinds.BY and exact_term(use.parent):
+        return use.parent, value.text.removeprefix("by ")
+    return use, value.in_place_of(use)
 
 
 def _reads_well(use: Node, value: Term) -> bool:
     """Tactics need a place that says what they are to prove. A list within a list is clutter."""
-    is_listed = any(is_in_list_of(node, use) for node in use.ancestors())
-    has_a_list = "[" in value.text
     before = use.previous.text if use.previous else ""
-    if value.kind == kinds.SHOW:
-        return is_listed and not has_a_list and before not in ("←", "<-")
     if value.kind != kinds.BY:
-        return True
+        is_reversed = before in ("←", "<-") or use.text.partition(".")[2] == "symm"
+        return not (is_reversed and value.text.endswith(".symm"))
+    is_listed = any(is_in_list_of(node, use) for node in use.ancestors())
     has_fields = not is_local_name(use) or use.source.startswith(".", use.end)
-    is_ill_listed = is_listed and (stands_alone(use) or has_a_list)
+    is_ill_listed = is_listed and (stands_alone(use) or "[" in value.text)
     return not (has_fields or before == "using" or is_ill_listed)
 
 
@@ -166,7 +174,7 @@ def _lemmas_that_prove(have: Have) -> list[str] | None:
 def splice_have(tail: Tail) -> Iterator[str]:
     """A fact that one later list names gives way to the lemmas that proved it."""
     have = read_have(tail.steps[0])
-    if not have or (lemmas := _lemmas_that_prove(have)) is None:
+    if not have or (lemmas := _lemmas_that_prove(have)) is None or parallel_to(tail.steps[0]):
         return
     found = uses(have.local, *tail.steps[1:])
     call = next(filter(None, map(read_call, found[0].ancestors())), None) if found else None

@@ -19,7 +19,7 @@ ABSORBED_BY = {
 AUTOMATIC = ("omega", "ring", "simp", "grind", "linarith")
 
 
-def _merged(first: Call | None, second: Call | None) -> str | None:
+def merged_call(first: Call | None, second: Call | None) -> str | None:
     """The second tactic, doing the work of both."""
     if not first or not second or second.name not in ABSORBED_BY.get(first.name, ()):
         return None
@@ -34,7 +34,7 @@ def merge_rewrites(tail: Tail) -> Iterator[str]:
     second = read_call(tail.steps[1]) if len(tail.steps) > 1 else None
     if not first or not second:
         return
-    if merged := _merged(first, second):
+    if merged := merged_call(first, second):
         yield tail.replacing(2, merged)
     if (first.name, second.name, first.rest) == ("simp only", "rw", second.rest):
         for name in (first.name, second.name):
@@ -75,7 +75,7 @@ def shorten_calc(tail: Tail) -> Iterator[str]:
         first, second = _tactic_of(upper), _tactic_of(lower)
         if not first or not second or not upper.children[0].token("="):
             continue
-        merged = _merged(read_call(first), read_call(second))
+        merged = merged_call(read_call(first), read_call(second))
         automatic = [step.text for step in (first, second) if step.text in AUTOMATIC]
         before = source[tail.start : upper.start] + source[lower.start : second.start]
         for proof in dict.fromkeys([merged] if merged else automatic):
