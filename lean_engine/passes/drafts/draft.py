@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
 
 from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
@@ -39,6 +40,8 @@ class Draft:
     statements: Mapping[Piece, Hashable] = field(default_factory=dict)
     """For each piece that was added or restated, the text that last did so."""
     steps: tuple[Step, ...] = ()
+    forgotten: frozenset[Piece] = frozenset()
+    """See `Revision.forgotten`."""
 
     @classmethod
     def of(cls, module: Module, start_session: Callable[[], Session]) -> Draft:
@@ -66,8 +69,18 @@ class Draft:
 
     def go_before(self, piece: Piece) -> None:
         """Puts the session into the state just before a piece."""
-        earlier = takewhile(lambda other: other is not piece, self.texts)
-        self.states.go_past(((p, self.statements.get(p)), self.texts[p]) for p in earlier)
+        earlier = takewhile(lambda other: other is not piece, self._order)
+        self.states.go_past(((p, self.statements.get(p)), self.texts.get(p, "")) for p in earlier)
+
+    @cached_property
+    def _order(self) -> list[Piece]:
+        """The pieces, with the forgotten ones in their old places."""
+        order, pending = [], [p for p in reversed(self.originals) if p in self.forgotten]
+        for piece in self.texts:
+            while pending and (pending[-1].index or 0) < (piece.index or 0):
+                order.append(pending.pop())
+            order.append(piece)
+        return order
 
     def parsed(self, piece: Piece, text: str | None = None) -> Node | None:
         """The tree of its text, or of another in its place. No name is bound, and it is cheap."""
@@ -103,9 +116,10 @@ class Draft:
         before = {piece: self.known(piece) for piece in changed}
         cap = rounded_up(4 * sum(command.heartbeats for command in before.values()) + 4000)
         extra = -sum(command.heartbeats for command in before.values())
-        draft = replace(self, texts=dict(self._texts_after(revision)))
+        forgotten = self.forgotten.union(revision.forgotten)
+        draft = replace(self, texts=dict(self._texts_after(revision)), forgotten=forgotten)
         for piece in [piece for piece in draft.texts if piece in revision.texts]:
-            draft = draft._with_layout(piece, self.texts.get(piece, ""))
+            draft = draft.with_layout(piece, self.texts.get(piece, ""))
             is_restated = piece in revision.restated or piece not in before
             if is_restated:
                 draft = replace(draft, statements={**draft.statements, piece: draft.texts[piece]})
@@ -128,7 +142,7 @@ class Draft:
             if text := revision.texts.get(piece, self.texts.get(piece)):
                 yield piece, text
 
-    def _with_layout(self, piece: Piece, old: str) -> Draft:
+    def with_layout(self, piece: Piece, old: str) -> Draft:
         tree = self.parsed(piece)
         return self.with_texts({piece: wrapped(tree, old.split("\n"))}) if tree else self
 

@@ -34,3 +34,8 @@ class Revision:
     """For each new piece, the one that it goes before. None is the end of the file."""
     restated: Collection[Piece] = ()
     """Those that may declare something else than they did. Lean checks that the rest do not."""
+    forgotten: Collection[Piece] = ()
+    """Deleted pieces that act only where they are named, and that no text names any more.
+
+    Lean may go on knowing them, which spares it the commands after them.
+    """

@@ -24,10 +24,15 @@ class States:
         return self._start_session()
 
     def go_past(self, commands: Iterable[tuple[Hashable, str]]) -> None:
-        """Each command is a text, with a key that is equal for equal statements."""
+        """Each command is a text, with a key that is equal for equal statements.
+
+        One without a text is passed only if that costs nothing.
+        """
         state = AFTER_IMPORTS
         for statement, text in commands:
             if (state, statement) not in self._following:
+                if not text:
+                    continue
                 skipped = self.session.skip(text, state)
                 if skipped.errors:
                     raise Refused(skipped.errors[0])
