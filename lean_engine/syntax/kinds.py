@@ -49,6 +49,24 @@ SIGNATURES = (SIGNATURE, "Lean.Parser.Command.optDeclSig")
 VALUE = "Lean.Parser.Command.declValSimple"
 VALUES = (VALUE, "Lean.Parser.Command.declValEqns", "Lean.Parser.Command.whereStructInst")
 
+ALTERNATIVE_PATTERN = _TACTIC + "inductionAltLHS"
+APPLIED_TO = "term_<|_"
+ATTRIBUTES = _TERM + "attributes"
+MATCH_ALTERNATIVE = _TERM + "matchAlt"
+MATCH_ALTERNATIVES = _TERM + "matchAlts"
+NAMED_ARGUMENT = _TERM + "namedArgument"
+PARENTHESES = _TERM + "paren"
+PIPE = _TERM + "pipeProj"
+PLACEHOLDER = _TERM + "cdot"
+
+ATTRIBUTE_COMMAND = "Lean.Parser.Command.attribute"
+DECLARED_NAME = "Lean.Parser.Command.declId"
+DOCSTRING = "Lean.Parser.Command.docComment"
+EQUATIONS = "Lean.Parser.Command.declValEqns"
+OPTIONAL_SIGNATURE = "Lean.Parser.Command.optDeclSig"
+VALUE = "Lean.Parser.Command.declValSimple"
+WHERE_FIELDS = "Lean.Parser.Command.whereStructInst"
+
 LAID_OUT_IN_LINES = (
     ALTERNATIVES,
     BLOCK_IN_BRACES,
