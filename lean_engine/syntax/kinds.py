@@ -48,6 +48,9 @@ SIGNATURE = "Lean.Parser.Command.declSig"
 SIGNATURES = (SIGNATURE, "Lean.Parser.Command.optDeclSig")
 VALUE = "Lean.Parser.Command.declValSimple"
 VALUES = (VALUE, "Lean.Parser.Command.declValEqns", "Lean.Parser.Command.whereStructInst")
+COMMAND_IN = "Lean.Parser.Command.in"
+DECLARED_NAME = "Lean.Parser.Command.declId"
+BRACKETED_BINDERS = (EXPLICIT_BINDER, _TERM + "implicitBinder", _TERM + "strictImplicitBinder")
 
 ALTERNATIVE_PATTERN = _TACTIC + "inductionAltLHS"
 APPLIED_TO = "term_<|_"

@@ -107,22 +107,26 @@ class Draft:
         """For new proofs and deletions that were checked elsewhere."""
         return replace(self, texts={p: t for p, t in {**self.texts, **texts}.items() if t})
 
-    def revised(self, revision: Revision) -> Draft:
-        """Lays out the new texts, and has Lean check them. Raises `Refused` if one fails.
-
-        Commands that the revision leaves as they are do not get checked.
-        """
-        changed = [piece for piece in self.texts if piece in revision.texts]
-        before = {piece: self.known(piece) for piece in changed}
-        cap = rounded_up(4 * sum(command.heartbeats for command in before.values()) + 4000)
-        extra = -sum(command.heartbeats for command in before.values())
+    def laid_out(self, revision: Revision) -> Draft:
+        """What `revised` would give, but only parsed. That is cheap."""
         forgotten = self.forgotten.union(revision.forgotten)
         draft = replace(self, texts=dict(self._texts_after(revision)), forgotten=forgotten)
         for piece in [piece for piece in draft.texts if piece in revision.texts]:
             draft = draft.with_layout(piece, self.texts.get(piece, ""))
-            is_restated = piece in revision.restated or piece not in before
-            if is_restated:
+            if piece in revision.restated or piece not in self.texts:
                 draft = replace(draft, statements={**draft.statements, piece: draft.texts[piece]})
+        return draft
+
+    def revised(self, revision: Revision, laid_out: Draft | None = None) -> Draft:
+        """Lays out the new texts, and has Lean check them. Raises `Refused` if one fails.
+
+        Commands that the revision leaves as they are do not get checked.
+        """
+        before = {piece: self.known(piece) for piece in self.texts if piece in revision.texts}
+        extra = -sum(command.heartbeats for command in before.values())
+        draft, cap = laid_out or self.laid_out(revision), rounded_up(4000 - 4 * extra)
+        for piece in [piece for piece in draft.texts if piece in revision.texts]:
+            is_restated = piece in revision.restated or piece not in before
             command = draft.elaborated(piece, cap)
             _require_sound(piece, command, before.get(piece), is_restated=is_restated)
             if is_restated:

@@ -45,8 +45,13 @@ class States:
         key = (piece, text, self.session.state)
         command = self._elaborated.pop(key, None) or self.session.elaborate(text, cap=cap)
         if not command.errors:
-            self._elaborated[key] = self.results[piece, text] = command
+            self.remember(piece, command)
         return command
+
+    def remember(self, piece: Piece, command: Elaborated) -> None:
+        """It was elaborated in the state that the session is in."""
+        self._elaborated[piece, command.text, self.session.state] = command
+        self.results[piece, command.text] = command
 
     def free_memory(self) -> None:
         """The goals of all but the latest commands go, so their `Elaborated` must not be used."""

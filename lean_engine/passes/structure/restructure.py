@@ -10,13 +10,15 @@ from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import allowance_left
 from lean_engine.passes.structure.finish import finish
+from lean_engine.passes.structure.lifted_haves import LIFT_HAVES
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
+from lean_engine.passes.structure.share import SHARE
 from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps
 from lean_engine.probe.session import Session
 from lean_engine.snapshot.module import Module
 from plumbing.files import digest
 
-REFACTORINGS: list[Refactoring] = []
+REFACTORINGS: list[Refactoring] = [LIFT_HAVES, SHARE]
 LAST_REFACTORINGS: list[Refactoring] = []
 """These change the scope of commands, which the others take from the snapshot."""
 MOST_ROUNDS = 4

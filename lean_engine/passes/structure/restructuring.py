@@ -1,7 +1,7 @@
 """Keeps those revisions of a draft that `compress` may land, and that make it smaller."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from lean_engine.passes.drafts.draft import Draft
@@ -16,6 +16,9 @@ from lean_engine.probe.session import Elaborated
 from lean_engine.snapshot.module import Module
 from lean_engine.syntax.source import measure
 
+LINES_HOPED_FROM_SEARCH = 2
+"""For each command of a revision. One that would need more is not worth elaborating."""
+
 
 class OutOfTime(Exception):
     """The revisions that were kept so far still land."""
@@ -29,17 +32,27 @@ class Restructuring:
         self.draft, self.context, self.resources = draft, context, resources
         self._allowance = allowance
         self._notes = notes_for(draft.module, context.forbidden_tactics)
-        self._refused: set[frozenset[tuple[Piece, str]]] = set()
+        self._refused: set[Hashable] = set()
+        self._ideas: set[Hashable] = set()
 
     def theorems(self) -> Iterator[Piece]:
         """The pieces that are one theorem, which may be edited."""
+        return (piece for piece in self.proofs() if len(piece.labels) == 1)
+
+    def proofs(self) -> Iterator[Piece]:
+        """The pieces that declare only theorems, and may be edited."""
         module = self.draft.module
         for piece in list(self.draft.texts):
             declared = [] if piece.index is None else module.declared_by[piece.index]
-            is_added = piece.index is None and piece.labels
-            is_theorem = is_added or [each.kind for each in declared] == ["theorem"]
-            if is_theorem and piece in self.draft.texts and self.may_edit(piece):
+            is_proof = piece.labels and all(each.kind == "theorem" for each in declared)
+            if is_proof and piece in self.draft.texts and self.may_edit(piece):
                 yield piece
+
+    def is_new(self, idea: Hashable) -> bool:
+        """False if an earlier round has had the same idea."""
+        was_known = idea in self._ideas
+        self._ideas.add(idea)
+        return not was_known
 
     def may_edit(self, piece: Piece) -> bool:
         """Not if it is a test, or has a `sorry` or an assertion."""
@@ -53,15 +66,21 @@ class Restructuring:
             or self._bounds_of(piece).assertions
         )
 
-    def attempt(self, revision: Revision, *, fewest_lines: int = 1, search: bool = True) -> bool:
-        """Adopts it if that saves so many lines, once the search has been over the new proofs."""
+    def require_time(self) -> None:
         if time.time() > self.resources.deadline:
             raise OutOfTime
-        identity = frozenset(revision.texts.items())
+
+    def attempt(self, revision: Revision, *, fewest_lines: int = 1, search: bool = True) -> bool:
+        """Adopts it if that saves so many lines, once the search has been over the new proofs."""
+        self.require_time()
+        identity = (search, frozenset(revision.texts.items()))
         if identity in self._refused or not all(map(self.may_edit, revision.texts)):
             return False
+        hoped = LINES_HOPED_FROM_SEARCH * len(revision.texts) if search else 0
         try:
-            draft = self.draft.revised(revision)
+            draft = self.draft.laid_out(revision)
+            self._require_promise(draft, revision, fewest_lines - hoped)
+            draft = self.draft.revised(revision, draft)
             self._require_within_bounds(draft, revision)
             draft = self._searched(draft, revision) if search else draft
             self._require_gain(draft, fewest_lines)
@@ -79,10 +98,17 @@ class Restructuring:
         assert piece.index is not None
         return survey(self.context).bounds_of(self.draft.module, piece.index)
 
+    def _require_promise(self, draft: Draft, revision: Revision, fewest_lines: int) -> None:
+        """What the text alone shows. Elaborating it costs far more."""
+        old, new = (each.size_of(*revision.texts).normalized_loc for each in (self.draft, draft))
+        if old - new < fewest_lines:
+            raise Refused("It saves too little.")
+        for piece in revision.texts:
+            if has_new_long_line(self.draft.texts.get(piece, ""), draft.texts.get(piece, "")):
+                raise Refused("It has a line that is too long.")
+
     def _require_within_bounds(self, draft: Draft, revision: Revision) -> None:
         for piece in (piece for piece in revision.texts if piece in draft.texts):
-            if has_new_long_line(self.draft.texts.get(piece, ""), draft.texts[piece]):
-                raise Refused("It has a line that is too long.")
             if piece.index is not None:
                 old, new = self.draft.known(piece), draft.known(piece)
                 if piece in revision.restated:
@@ -98,6 +124,7 @@ class Restructuring:
             start = draft.elaborated(piece)
             shorter = self._shortened(piece, start)
             draft = draft.with_texts({piece: shorter.text})
+            draft.states.remember(piece, shorter)
             saved = measure(start.text).normalized_loc - measure(shorter.text).normalized_loc
             step = replace(
                 step,
