@@ -39,7 +39,7 @@ def of_a_break(owner: Node, before: Node, after: Node) -> int | None:
     if after.kind == TOKEN and after.parent is owner:
         if after.text in STARTS_A_LINE:
             return 0
-        return LAST_RESORT if after.text[-1] in OPENING else None
+        return LAST_RESORT if after.text.endswith(OPENING) else None
     if after.text in (":", ":=", "=>", "with", "where") or before.text in STARTS_A_LINE:
         return None
     if after.text in ("by", "from"):
@@ -63,7 +63,7 @@ def of_splitting(node: Node) -> tuple[int, int]:
         return SPLIT_FREELY
     before = previous.text if previous and previous.kind == TOKEN else ""
     is_item = parent.token(",") and (is_bracketed(parent) or parent.token("["))
-    if (is_item and before and before[-1] in f"{OPENING},") or parent.kind == kinds.APPLICATION:
+    if (is_item and before.endswith((*OPENING, ","))) or parent.kind == kinds.APPLICATION:
         inner = node.parts[0] if node.kind == kinds.PARENTHESES else node
         is_last_function = node is parent.parts[-1] and inner.kind in (kinds.FUN, kinds.BY)
         return SPLIT_LAST_FUNCTION if is_last_function else SPLIT_ARGUMENT

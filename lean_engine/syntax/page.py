@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from dataclasses import replace
 from itertools import pairwise
 
 from lean_engine.syntax.shapes import CLOSING, OPENING
@@ -68,7 +69,12 @@ class Page:
         before, after = self.words[gap - 1].text, self.words[gap].text
         if "\n" not in self.gaps[gap]:
             return self.gaps[gap]
-        return "" if before[-1] in OPENING or after in CLOSING else " "
+        return "" if before.endswith(OPENING) or after in CLOSING else " "
+
+    def end_line_at(self, semicolon: int, column: int) -> None:
+        """A line break takes the place of a `;` between tactics. An empty word is left of it."""
+        self.words[semicolon] = replace(self.words[semicolon], end=self.words[semicolon].start)
+        self.gaps[semicolon : semicolon + 2] = ["", "\n" + " " * column]
 
     def move(self, span: range, old_column: int, column: int) -> None:
         """Starts a line with these words. Their later lines and their comments move along."""

@@ -94,7 +94,10 @@ class Printer:
     def _set(self, node: Node, span: range) -> list[Node]:
         """Returns the nodes within it that are left to do."""
         page, first = self._page, span.start
-        if node.kind == kinds.BLOCK or not self._has_its_lines_to_itself(node, span):
+        if not self._has_its_lines_to_itself(node, span):
+            return list(node.children)
+        if node.kind == kinds.BLOCK:
+            self._separate_steps(node)
             return list(node.children)
         margin = page.column(first)
         if node.keyword == "|" and (arrow := node.token("=>")):
@@ -103,6 +106,15 @@ class Printer:
             first = max(bars, default=first)
         left = self._set_words(node, range(first, span.stop), margin)
         return list(node.children) if left is None else left
+
+    def _separate_steps(self, block: Node) -> None:
+        """Steps that share too long a line each get their own."""
+        page = self._page
+        steps = (step for step in block.children[1:] if "\n" not in step.text)
+        after = [page.span(step).start for step in steps if step.kind != TOKEN]
+        crowded = [i for i in after if page.gaps[i] == " " and self._is_too_long(page.line_of(i))]
+        for word in crowded:
+            page.end_line_at(word - 1, page.column(page.span(block).start))
 
     def _has_its_lines_to_itself(self, node: Node, span: range) -> bool:
         page = self._page

@@ -6,7 +6,7 @@ from lean_engine.syntax import kinds
 from lean_engine.syntax.source import comments
 from lean_engine.syntax.tree import TOKEN, Node
 
-OPENING, CLOSING = "([⟨", ")]⟩,"
+OPENING, CLOSING = ("(", "[", "⟨"), (")", "]", "⟩", ",")
 
 
 def is_bracketed(node: Node) -> bool:

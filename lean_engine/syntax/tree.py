@@ -110,10 +110,11 @@ def uses(local: Local | None, *nodes: Node) -> list[Node]:
 
 
 def is_same_syntax(first: Node | None, second: Node | None) -> bool:
-    """Whether two texts differ only in their layout."""
+    """Whether two texts differ only in their layout. A line break may stand for a `;`."""
 
     def shape(tree: Node) -> list[tuple[str, int | str]]:
-        return [(node.kind, len(node.children) or node.text) for node in tree.walk()]
+        nodes = (node for node in tree.walk() if node.children or node.text != ";")
+        return [(node.kind, len(node.parts) if node.children else node.text) for node in nodes]
 
     return bool(first and second and shape(first) == shape(second))
 

@@ -1,5 +1,6 @@
 """A model without tools edits files, by naming text to replace."""
 
+import contextlib
 import posixpath
 from pathlib import Path
 
@@ -7,6 +8,11 @@ from pydantic import BaseModel
 
 from lean_engine.passes.change_sets import TextEdit
 from lean_engine.passes.editing import edited
+from lean_engine.passes.search.style import has_new_long_line
+from lean_engine.passes.wrapping import wrapping_edits
+from lean_engine.probe.process import ProbeFailed
+from lean_engine.probe.session import Session
+from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
 from loops.workers.worker import Job
 from state_schemas.history import Finding
@@ -93,3 +99,20 @@ def edit(job: Job, snapshot: Snapshot, findings: list[Finding]) -> None:
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
+            if module := snapshot.by_path.get(path.relative_to(job.folder).as_posix()):
+                _wrap_long_lines(job, module, path)
+
+
+def _wrap_long_lines(job: Job, module: Module, path: Path) -> None:
+    """If Lean fails here, the gates will say why."""
+    content, columns = path.read_bytes(), job.analysis.context.columns_in(module)
+    text = content.decode().replace("\r\n", "\n")
+    if not has_new_long_line(module.source, text, columns):
+        return
+    lake = job.workspace.lake.in_folder(job.folder)
+    with (
+        contextlib.suppress(ProbeFailed),
+        contextlib.closing(job.workspace.probe(lake=lake)) as probe,
+    ):
+        session = Session(probe, path, lake.setup_file(module.name))
+        path.write_bytes(edited(content, wrapping_edits(session, module, text, columns)))

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from gates.heartbeats import headroom
 from lean_engine.passes.change_sets import Misfit, replacing
 from lean_engine.passes.editing import Folder
+from lean_engine.passes.search.finishing import Finisher
+from lean_engine.passes.search.style import has_new_long_line
 from lean_engine.passes.walk import whole_text
 from lean_engine.probe.process import ProbeFailed
 from lean_engine.probe.session import Elaborated, Session
@@ -45,6 +47,18 @@ class Checker:
         for command in module.commands[: self._index]:
             session.move_past(session.elaborate(whole_text(module, command), outline=False))
         return session, session.elaborate(whole_text(module, module.commands[self._index]))
+
+    def wrapped(self, text: str) -> str:
+        """Within the file's limit on the length of a line."""
+        old = whole_text(self._module, self._module.commands[self._index])
+        columns = self._job.analysis.context.columns_in(self._module)
+        try:
+            if has_new_long_line(old, text, columns):
+                session, _ = self._warm = self._warm or self._start()
+                return Finisher(session, old, columns).printed(text, is_thorough=False)
+        except ProbeFailed:
+            self.close()
+        return text
 
     def objection(self, text: str) -> str | None:
         try:
@@ -98,7 +112,8 @@ def rewrite(job: Job, theorem: Constant) -> str:
             texts = {text.replace("\r\n", "\n").strip() for text in answer.rewrites[:MOST_REWRITES]}
             failures = []
             for text in sorted(
-                texts, key=lambda t: (measure(t).normalized_loc, measure(t).tokens, t)
+                map(checker.wrapped, texts),
+                key=lambda t: (measure(t).normalized_loc, measure(t).tokens, t),
             ):
                 objection = checker.objection(text)
                 if objection is None:

@@ -143,10 +143,11 @@ def test_an_api_worker_sees_errors_and_the_shortest_passing_rewrite_is_kept(make
         SHORT.replace("a + b = b + a := by omega", "a + b = a + b := rfl"),
         SHORT.replace("omega", "sorry"),
     ]
+    too_wide = SHORT.replace("by omega", f"by{' ' * 60}omega")
     models.script(
         rewriter=[
             {"rewrites": cheats},
-            {"rewrites": [VERBOSE.replace("  have first : a = a := rfl\n", ""), SHORT]},
+            {"rewrites": [VERBOSE.replace("  have first : a = a := rfl\n", ""), too_wide]},
         ]
     )
 
@@ -158,7 +159,7 @@ def test_an_api_worker_sees_errors_and_the_shortest_passing_rewrite_is_kept(make
     assert "theorem user" in first
     assert "Tactic `rfl` failed" in second
     assert "changes the statement" in second
-    assert SHORT in project.on_wip("Lib.lean")
+    assert SHORT.replace("by omega", "by\n  omega") in project.on_wip("Lib.lean")
 
 
 def test_an_api_worker_does_structural_work_by_editing(make_project, models):
@@ -166,7 +167,7 @@ def test_an_api_worker_does_structural_work_by_editing(make_project, models):
     project = make_project({"Lib.lean": f"{VERBOSE}{twin}example := twin 1 2\n"})
     edits = [
         {"file": "Lib.lean", "old": twin, "new": ""},
-        {"file": "Lib.lean", "old": "twin 1", "new": "swap 1"},
+        {"file": "Lib.lean", "old": "twin 1", "new": f"swap {1:090}"},
     ]
     models.script(
         editor=[{"edits": [{"file": "../escape.lean", "old": "", "new": "x"}]}, {"edits": edits}]
@@ -178,7 +179,7 @@ def test_an_api_worker_does_structural_work_by_editing(make_project, models):
         "Keep one proof of the identical statements `swap`, `twin`"
     ]
     assert "not a Lean source" in models.requests["editor"][1]
-    assert project.on_wip("Lib.lean") == f"{VERBOSE}example := swap 1 2\n"
+    assert project.on_wip("Lib.lean") == f"{VERBOSE}example :=\n  swap {1:090} 2\n"
 
 
 def test_a_held_candidate_is_judged_later_without_new_work(project, models):

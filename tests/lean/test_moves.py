@@ -31,7 +31,7 @@ from lean_engine.passes.search.trials import Notes, Trials
 from lean_engine.probe.process import Probe, compiled_probe
 from lean_engine.probe.session import Session
 from lean_engine.syntax.kinds import BLOCK
-from lean_engine.syntax.layout import one_line, without_items, wrapped
+from lean_engine.syntax.layout import one_line, without_items
 from lean_engine.syntax.tree import grafted, identifiers
 from tests.projects import toolchain
 
@@ -138,6 +138,10 @@ CASES = {
         inline_have, "(x : Nat) : 0 < f x", "have h := f_pos x\nsolve_by_elim only [h]", ["solve_by_elim only [f_pos x]"],
     ),
     "a list within a list": (inline_have, ": P 0 ∨ f 0 ≠ 0", "have h : 0 < f 0 := by simp [f0]\nsimp [Nat.ne_of_gt h]", []),
+    "parallel haves": (inline_have, "(p : P 0) (q : P 1) : P 3", "have a := up p\nhave b := up q\nexact both a b", ["exact both (up p) (up q)"]),
+    "a have whose parallel has to stay": (inline_have, "(p : P 0) (q : P 1) : P 5", "have a := up p\nhave b := up q\nexact both (both a b) b", []),
+    "a long projection": (inline_have, "(p : P 0 ∧ P 1 ∧ P 2 ∧ P 3) : P 4", "have h : P 3 := p.2.2.2\nexact up h", []),
+    "an equation that is turned twice": (inline_have, ": f 0 = 1", "have h := f0.symm\nrw [← h]", []),
     "tactics after using": (inline_have, "(x : Nat) (k : 1 < x) : ¬ x = 0", "have h : x ≠ 0 := by omega\nsimpa using h", []),
     "a fact for a list of lemmas": (
         inline_have, "(x : Nat) (k : 1 < x) : x ≠ 0 ∨ P 0", "have h : x ≠ 0 := by omega\nsimp [h]", [],
@@ -447,18 +451,6 @@ def test_lines_are_joined_only_if_the_meaning_stays(parse, text, flat):
 def test_a_short_block_moves_up(lean, proof, tight):
     tree = lean.parse_command(theorem(": p", proof))
     assert tightened(tree.find(BLOCK)[0]) == f"theorem t : p {tight}"
-
-
-@pytest.mark.parametrize("text", ["· -- {}\n  rfl", "exact up (up p) -- {}"])
-def test_a_line_is_not_broken_for_its_comment(parse, text):
-    text = text.format("x" * 100)
-    assert wrapped(parse(text)) == text
-
-
-def test_no_line_ends_in_a_semicolon(parse):
-    line = f"have := f {'a' * 60}; dsimp only [{'b' * 5}] at this; omega"
-    assert len(line) > 100
-    assert wrapped(parse(line)) == line
 
 
 COMMENTED = {

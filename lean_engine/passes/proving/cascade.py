@@ -6,6 +6,7 @@ One that the file does not import fails to parse, at no cost.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from lean_engine.passes.search.closers import BY_ARITHMETIC, BY_CONGRUENCE, BY_EVALUATION, BY_SEARCH
 from lean_engine.syntax.tactics import call_text
 
 MOST_VARIABLES = 4
@@ -33,7 +34,7 @@ def _unfolding(goal: Goal) -> Iterator[str]:
 
 
 def _evaluation(_: Goal) -> Iterator[str]:
-    yield from ("rfl", "decide", "intros <;> rfl")
+    yield from (*BY_EVALUATION, "intros <;> rfl")
 
 
 def _simp(goal: Goal) -> Iterator[str]:
@@ -47,7 +48,7 @@ def _simp(goal: Goal) -> Iterator[str]:
 
 
 def _arithmetic(goal: Goal) -> Iterator[str]:
-    yield from ("omega", "ring", "linarith", "positivity", "norm_num")
+    yield from (*BY_ARITHMETIC, *BY_CONGRUENCE, "norm_num", call_text("norm_num", goal.definitions))
     if goal.definitions:
         yield f"{call_text('simp only', goal.definitions)} at * <;> omega"
 
@@ -81,9 +82,10 @@ def _induction(goal: Goal) -> Iterator[str]:
                 name for name in goal.variables if goal.runs(f"{opening} generalizing {name}")
             ]
             general = f"{opening} generalizing {' '.join(others)}" if others else opening
-            for closer in ["rfl", *list(_unfolding(goal))[:2]]:
+            simp = call_text("simp", [*goal.definitions, "*"])
+            for closer in ["rfl", simp, *list(_unfolding(goal))[:2]]:
                 yield f"{opening} <;> {closer}"
-            yield f"{general} <;> {list(_unfolding(goal))[1]}"
+            yield from (f"{general} <;> {closer}" for closer in list(_unfolding(goal))[:2])
 
 
 LIBRARY_SEARCH = "exact?"
@@ -92,7 +94,7 @@ STAGES: dict[str, Callable[[Goal], Iterator[str]]] = {
     "simp": _simp,
     "arithmetic": _arithmetic,
     "grind": _grind,
-    "aesop": lambda _: iter(["aesop"]),
+    "aesop": lambda _: iter(BY_SEARCH),
     LIBRARY_SEARCH: lambda _: iter([LIBRARY_SEARCH]),
     "induction": _induction,
 }

@@ -7,6 +7,7 @@ from lean_engine.passes.change_sets import ChangeSet, replacing
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.interface import Context, Pass, Proposal, Resources
 from lean_engine.passes.proving.prover import Prover, canary_closes, definitions_in
+from lean_engine.passes.search import closers
 from lean_engine.passes.walk import walk
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
@@ -14,7 +15,8 @@ from plumbing.errors import SetupError
 from plumbing.files import digest
 from state_schemas.history import ProofAttempt
 
-CASCADE_VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
+CASCADE_CODE = [*sorted(Path(__file__).parent.glob("*.py")), Path(closers.__file__)]
+CASCADE_VERSION = digest([path.read_bytes() for path in CASCADE_CODE])
 
 Strategy = Callable[[Prover, Constant, ProofAttempt], None]
 """Works on the sorries of one declaration, and notes in the attempt how that went."""
@@ -101,7 +103,8 @@ class CloseSorries(Pass):
     ) -> tuple[ProofAttempt, Elaborated | None]:
         """With the new declaration, if a sorry was closed."""
         near, deeper = (definitions_in(self.snapshot, theorem, depth) for depth in (1, 2))
-        prover = Prover(session, original, near, deeper, untrusted)
+        columns = self.context.columns_in(self.snapshot.modules[theorem.module])
+        prover = Prover(session, original, near, deeper, untrusted, columns)
         before = prover.current
         attempt = ProofAttempt(declaration=theorem.label, meaning=self.snapshot.meaning(theorem))
         self._strategy(prover, theorem, attempt)

@@ -7,15 +7,17 @@ from functools import cache
 
 from lean_engine.passes.proving.cascade import LIBRARY_SEARCH, STAGES, Goal
 from lean_engine.passes.proving.refutation import refutations
+from lean_engine.passes.search.finishing import Finisher
+from lean_engine.passes.search.touches import drop_by_exact, touched
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.snapshot.trust import SORRY
-from lean_engine.syntax.layout import MAX_COLUMNS, one_line, wrapped
+from lean_engine.syntax.layout import MAX_COLUMNS, one_line
 from lean_engine.syntax.outline import Step
-from lean_engine.syntax.source import code_tokens, line_end, line_start
+from lean_engine.syntax.source import NAME_PART, Token, code_tokens, line_end
 from lean_engine.syntax.tactics import call_text, read_call
-from lean_engine.syntax.tree import Node
+from lean_engine.syntax.tree import Node, identifiers, replaced
 
 CAP = 10_000
 QUICK_CAP = 500
@@ -47,6 +49,18 @@ def _holes(command: Elaborated) -> list[Step]:
     return [step for step in steps if command.text[step.start : step.end] in HOLES]
 
 
+def _as_tactic(text: str, sorry: Token) -> str:
+    """The text with a `sorry` term turned into a tactic."""
+    before, after = text[: sorry.start], text[sorry.end :]
+    is_last = sorry.end == line_end(text, sorry.end)
+    if is_last and before.endswith(" exact "):
+        return f"{before.removesuffix('exact ')}sorry{after}"
+    code = before.rstrip()
+    if is_last and code.endswith((":=", "=>")):
+        return f"{code} by{before.removeprefix(code)}sorry{after}"
+    return f"{before}(by sorry){after}"
+
+
 @dataclass
 class Prover:
     """Replaces the sorries of one command by tactics, and keeps only what Lean accepts."""
@@ -56,6 +70,7 @@ class Prover:
     definitions: list[str]
     deeper_definitions: list[str]
     untrusted: Collection[str]
+    columns: int = MAX_COLUMNS
     current: Elaborated = field(init=False)
     blocked_by: set[str] = field(default_factory=set)
 
@@ -65,14 +80,7 @@ class Prover:
         tactics = {hole.start for hole in _holes(self.original)}
         for token in reversed(code_tokens(text)):
             if token.text == "sorry" and token.start not in tactics:
-                is_last = text[: token.start].rstrip().endswith(
-                    (":=", "=>")
-                ) and token.end == line_end(text, token.end)
-                text = (
-                    text[: token.start]
-                    + ("by sorry" if is_last else "(by sorry)")
-                    + text[token.end :]
-                )
+                text = _as_tactic(text, token)
         if text != self.original.text:
             opened = self.session.elaborate(text, cap=CAP + 2 * self.original.heartbeats)
             self.current = self.original if opened.errors else opened
@@ -108,7 +116,8 @@ class Prover:
         for tactic in tactics:
             tactic = self._suggestion(hole) if tactic == LIBRARY_SEARCH else tactic
             if tactic and self._closes(hole, tactic):
-                for shorter in (self._pruned(hole, tactic), tactic):
+                pruned = self._pruned(hole, tactic)
+                for shorter in dict.fromkeys([self._respelled(hole, pruned), pruned, tactic]):
                     if proved := self._confirmed(self._filled(hole, shorter)):
                         return proved
         return None
@@ -124,21 +133,29 @@ class Prover:
         return self.session.parse_tactics(self.current, hole, tactic)
 
     def _filled(self, hole: Step, tactic: str) -> str:
-        """The declaration with the tactic in the hole, on a line of its own if it does not fit."""
+        """The declaration with the tactic in the hole, within the limit on columns."""
+        old = self.current.text
+        text = old[: hole.start] + tactic + old[hole.end :]
+        if tactic.startswith("exact ") and (tree := self.session.parse_command(text)):
+            own = [touch for touch in drop_by_exact(tree, tree) if touch[0] < hole.start < touch[1]]
+            text = touched(text, own)
+        finisher = Finisher(self.session, self.original.text, self.columns)
+        return finisher.printed(text, is_thorough=False)
 
-        def at_column(column: int) -> str:
-            block = self._parsed(hole, " " * column + tactic)
-            return wrapped(block)[column:] if block else tactic
+    def _respelled(self, hole: Step, tactic: str) -> str:
+        """With each name as short as it can be at the hole."""
+        block = self._parsed(hole, tactic)
+        names = [name for name in identifiers(block) if "." in name.text] if block else []
+        short = {name: self._shortest_spelling(hole, name.text) for name in names}
+        return replaced(tactic, 0, len(tactic), short)
 
-        text = self.current.text
-        start = line_start(text, hole.start)
-        before, after = text[start : hole.start], text[hole.end :]
-        width = len(before) + len(tactic) + line_end(text, hole.end) - hole.end
-        if width > MAX_COLUMNS and before.endswith(" by "):
-            indent = len(before) - len(before.lstrip()) + 2 if ":=" in text[:start] else 2
-            return f"{text[: hole.start - 1]}\n{' ' * indent}{at_column(indent)}{after}"
-        starts_line = not before.strip(" ·")
-        return text[: hole.start] + (at_column(len(before)) if starts_line else tactic) + after
+    def _shortest_spelling(self, hole: Step, name: str) -> str:
+        parts = re.findall(NAME_PART, name)
+        for spelling in (".".join(parts[first:]) for first in reversed(range(1, len(parts)))):
+            is_same = f"guard_expr @{spelling} =ₛ @{name}"
+            if self.session.attempt(self.current, hole, is_same, QUICK_CAP).ran:
+                return spelling
+        return name
 
     def _pruned(self, hole: Step, tactic: str) -> str:
         """An unused `simp` argument is a new warning."""

@@ -26,6 +26,12 @@ from lean_engine.syntax.tactics import (
 )
 from lean_engine.syntax.tree import Node, bound_in, used_in
 
+# These need no arguments. The cascade of `prove` tries them too.
+BY_EVALUATION = ("rfl", "decide")
+BY_ARITHMETIC = ("omega", "ring", "linarith", "positivity")
+BY_CONGRUENCE = ("gcongr",)
+BY_SEARCH = ("tauto", "aesop")
+
 MOST_ARGUMENTS = 10
 # Beyond these many lines, a closer almost never replaces a tail, and its failures cost the most.
 LONGEST_TAIL = {"rfl": 6, "simp": 8, "simp_all": 12}
@@ -134,8 +140,8 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     words = {step.keyword for step in tail.steps}
     leaves = (leaf.text.rpartition(".")[2] for step in tail.steps for leaf in step.leaves())
     may_hold_by_rfl = "have" not in words and any(leaf in HINTS_AT_RFL for leaf in leaves)
-    closers = [Closer("rfl")] if may_hold_by_rfl else []
-    closers += [Closer(name) for name in ("omega", "ring", "linarith", "positivity")]
+    plain = [name for name in BY_EVALUATION if name != "rfl" or may_hold_by_rfl]
+    closers = [Closer(name) for name in (*plain, *BY_ARITHMETIC)]
     if arguments.items and words <= {"rw", "unfold", "calc", "show", "change", "rfl"}:
         closers += [Closer("rw", arguments.items)]
     if term := arguments.final_term:
@@ -147,7 +153,7 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     is_at_one_place = first and first.location and len(first.location.leaves()) == 2
     if first and is_at_one_place and len(tail.steps) <= MOST_STEPS_TO_ABSURDITY:
         closers += [Closer("simp", arguments.items, after=first.rest)]
-    closers += [simp, Closer("norm_num", arguments.for_simp), Closer("gcongr")]
+    closers += [simp, Closer("norm_num", arguments.for_simp), *map(Closer, BY_CONGRUENCE)]
     return _for_tail(tail, closers, [Closer("rfl")])
 
 
@@ -168,7 +174,7 @@ def heavy_closers(
         return iter(())
     lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
     simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)
-    closers = [grind, Closer("tauto"), Closer("aesop")]
+    closers = [grind, *map(Closer, BY_SEARCH)]
     # `grind` splits on cases by itself.
     after_a_split = {"induction": [simp_all, grind], "fun_induction": [grind], "cases": [simp_all]}
     return _for_tail(tail, closers, after_a_split.get(tail.steps[0].keyword, []))
