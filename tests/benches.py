@@ -36,7 +36,8 @@ class Built:
         return cls(repository, analysis, gates.workspace)
 
     def bench(self):
-        return Bench(self.analysis.snapshot, lean_starter(self.workspace))
+        snapshot = self.analysis.snapshot
+        return Bench(snapshot, lean_starter(self.workspace, snapshot))
 
     def run(self, *passes, only=None):
         """Writes what these passes propose to the repository's folder. Returns the change sets."""
@@ -45,7 +46,7 @@ class Built:
         batch = Batch(context, self.repository.folder, lambda change: False)
         for kind in passes:
             resources = Resources(
-                lean=lean_starter(self.workspace),
+                lean=lean_starter(self.workspace, snapshot),
                 deadline=time.time() + 3600,
                 memory=self.repository.scratch,
                 allowances={

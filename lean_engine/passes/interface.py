@@ -113,9 +113,9 @@ class Pass(ABC):
     def propose(self, module: Module, resources: Resources) -> Proposal:
         """The change sets that start from this module. They may edit any file."""
 
-    def remote_job(self, module: Module, resources: Resources) -> Callable[[], object] | None:
-        """Work that a cluster can do before `propose`. It leaves its results in the memory."""
-        return None
+    def parts(self, module: Module, resources: Resources) -> Sequence[Callable[[], object]]:
+        """Work that other jobs or nodes can do before `propose`. Its results go to the memory."""
+        return []
 
 
 class FilePass(Pass):

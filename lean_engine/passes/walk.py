@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from lean_engine.build.workspace import Workspace
 from lean_engine.probe.process import Probe, ProbeFailed
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Command, Module
+from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.trust import axioms_under
 from lean_engine.syntax.source import line_start
 
 # Moves meet whatever syntax a project invents. One that trips over it must not end a run.
@@ -28,17 +30,26 @@ class Lean:
     start_probe: Callable[[], Probe]
     source: Path
     setup: Path
+    axioms: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Of the module's declarations, by full name. A skipped proof cannot tell them."""
 
     @contextlib.contextmanager
     def session(self) -> Iterator[Session]:
         with contextlib.closing(self.start_probe()) as probe:
-            yield Session(probe, self.source, self.setup)
+            session = Session(probe, self.source, self.setup)
+            session.assume_axioms(self.axioms)
+            yield session
 
 
-def lean_starter(workspace: Workspace) -> Callable[[Module], Lean]:
-    """For the modules that are built in the workspace."""
-    lake, start_probe = workspace.lake, workspace.probe_starter()
-    return lambda module: Lean(start_probe, lake.folder / module.path, lake.setup_file(module.name))
+def lean_starter(workspace: Workspace, snapshot: Snapshot) -> Callable[[Module], Lean]:
+    """For the modules of a snapshot that is built in the workspace."""
+    lake, start_probe, axioms = workspace.lake, workspace.probe_starter(), axioms_under(snapshot)
+
+    def lean(module: Module) -> Lean:
+        own = {c.name: axioms.get(c.id, set()) for c in module.constants if c.written}
+        return Lean(start_probe, lake.folder / module.path, lake.setup_file(module.name), own)
+
+    return lean
 
 
 @dataclass
@@ -90,7 +101,7 @@ def walk(
                     if time.time() > deadline:
                         break
                     text = whole_text(module, command)
-                    original = session.elaborate(text, outline=index in pending)
+                    original = session.elaborate(text) if index in pending else session.skip(text)
                     if index in pending:
                         visit(session, index, original)
                         pending.remove(index)

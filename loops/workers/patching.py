@@ -3,6 +3,7 @@
 import time
 from abc import abstractmethod
 from collections.abc import Iterable
+from itertools import chain
 
 import structlog
 
@@ -54,7 +55,7 @@ class PassWorker(BatchWorker):
         # The slowest first, so that no core waits for it at the end.
         modules = sorted((by_path[path] for path in task_of), key=lambda m: -m.heartbeats)
         resources = self._resources()
-        self._use_cluster(chosen, modules, resources)
+        self._do_parts(chosen, modules, resources)
         proposals = in_parallel(
             lambda module: chosen.propose(module, resources),
             modules,
@@ -75,7 +76,7 @@ class PassWorker(BatchWorker):
 
     def _resources(self) -> Resources:
         return Resources(
-            lean=lean_starter(self.job.workspace),
+            lean=lean_starter(self.job.workspace, self.snapshot),
             deadline=self.job.deadline,
             memory=self._memory,
             allowances=headroom(self.snapshot, self.job.analysis.policy),
@@ -83,13 +84,16 @@ class PassWorker(BatchWorker):
             earlier=tuple(self.batch.change_sets),
         )
 
-    def _use_cluster(self, chosen: Pass, modules: list[Module], resources: Resources) -> None:
-        """Its jobs fill the pass's memory, so that this machine only does what they did not."""
-        config = self.job.analysis.project.config
-        if config.executor != "slurm":
-            return
-        if jobs := [job for module in modules if (job := chosen.remote_job(module, resources))]:
-            run_array(jobs, config.slurm, self.job.state / "slurm" / "search", self.job.deadline)
+    def _do_parts(self, chosen: Pass, modules: list[Module], resources: Resources) -> None:
+        """They fill the pass's memory, so that `propose` only does what they did not."""
+        project = self.job.analysis.project
+        parts = [chosen.parts(module, resources) for module in modules]
+        if project.config.executor == "slurm":
+            if jobs := [*chain(*parts)]:
+                folder = self.job.state / "slurm" / "search"
+                run_array(jobs, project.config.slurm, folder, self.job.deadline)
+        elif any(len(of_module) > 1 for of_module in parts):
+            in_parallel(lambda part: part(), [*chain(*parts)], project.jobs)
 
     @property
     def unjudged(self) -> set[ChangeSet]:

@@ -29,9 +29,7 @@ def draft(tmp_path_factory):
     built = Built.create(tmp_path_factory.mktemp("drafts"), {"Lib.lean": SOURCE})
     module = built.analysis.snapshot.modules["Lib"]
     with built.bench() as bench:
-        draft = bench.draft(module)
-        draft.session.assume_axioms(built.analysis.context.axioms_in(module))
-        yield draft
+        yield bench.draft(module)
 
 
 def test_later_commands_see_new_and_restated_lemmas(draft):

@@ -242,3 +242,19 @@ def test_the_task_of_an_example_is_not_done_just_because_its_line_moved(make_pro
     project.leanloop("prove", expect=3)
 
     assert "open" in tasks.values() and project.tasks("prove") == tasks
+
+
+SHORT_PARTS = """
+from lean_engine.passes.search import module_search
+module_search.FEWEST_LINES_IN_A_PART = 4
+"""
+
+
+def test_a_long_module_is_searched_in_parts_and_each_proof_once(make_project):
+    text = "\n".join(VERBOSE.replace("swap", f"swap{n}").replace("a + b = b + a", f"a + b + {n} = b + a + {n}") for n in range(3))  # fmt: skip
+    project = make_project({"Lib.lean": text})
+    done = project.after(SHORT_PARTS + LIST_SEARCHES, "--jobs", "2")
+    assert sorted(re.findall(r"searched (swap\d)", done.stdout)) == ["swap0", "swap1", "swap2"]
+    assert done.stderr.count("Searching") == 3
+    assert "have" not in project.on_wip("Lib.lean")
+    assert not list(project.state().glob("search/*.parts"))

@@ -1,8 +1,11 @@
 """Finds shorter versions of the proofs in one module, and remembers them from run to run."""
 
+import shutil
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -14,9 +17,12 @@ from lean_engine.passes.walk import Gaps, Lean, walk
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Module
 from lean_engine.syntax.source import measure
-from plumbing.files import read_replaceable, write_atomically
+from plumbing.files import digest, read_replaceable, write_atomically
 
 SAVE_EVERY_SECONDS = 10
+# Each part starts Lean, and goes past all the statements before it.
+FEWEST_LINES_IN_A_PART = 500
+MOST_PARTS = 16
 
 Versions = Mapping[int, list[Version]]
 """The shorter texts for each command."""
@@ -66,10 +72,49 @@ class ModuleSearch:
     lean: Lean
     memory_file: Path
     deadline: float
+    is_part: bool = False
+    """It has only some of the module's proofs. The whole search then collects its results."""
+
+    def parts(self) -> list[ModuleSearch]:
+        """Runs of the proofs that are left to search, which can be searched at the same time.
+
+        They do not depend on the number of jobs, and so neither does what is found.
+        """
+        known = self._known()
+        left = {index: p for index, p in self.proofs.items() if known.recall(p) is None}
+        ends = list(accumulate(proof.text.count("\n") for proof in left.values()))
+        count = min(MOST_PARTS, max([1, *(end // FEWEST_LINES_IN_A_PART for end in ends)]))
+        runs = groupby(zip(ends, left, strict=True), lambda e: (e[0] - 1) * count // ends[-1])
+        return [
+            replace(self, proofs={index: left[index] for _, index in run}, is_part=True)
+            for _, run in runs
+        ]
+
+    @property
+    def _parts_folder(self) -> Path:
+        return self.memory_file.with_suffix(".parts")
+
+    def _known(self) -> Memory:
+        known = read_replaceable(self.memory_file, Memory) or Memory()
+        spent: Counter[str] = Counter()
+        for file in self._parts_folder.glob("*.json"):
+            part = read_replaceable(file, Memory) or Memory()
+            known.versions |= part.versions
+            spent.update(part.heartbeats_by_move)
+        known.heartbeats_by_move = dict(spent) or known.heartbeats_by_move
+        return known
+
+    def _save(self, memory: Memory) -> None:
+        # A name of its own, since the parts of a run that was cut short may still be there.
+        part_file = self._parts_folder / f"{digest([p.inputs for p in self.proofs.values()])}.json"
+        file = part_file if self.is_part else self.memory_file
+        write_atomically(file, memory.model_dump_json(), durable=False)
+        if not self.is_part:
+            shutil.rmtree(self._parts_folder, ignore_errors=True)
 
     def __call__(self) -> tuple[Versions, Gaps]:
         """A proof whose search failed or was cut short is not remembered."""
-        module, known = self.module, read_replaceable(self.memory_file, Memory) or Memory()
+        module, known = self.module, self._known()
         memory = Memory(heartbeats_by_move=known.heartbeats_by_move)
         found = {}
         for index, proof in self.proofs.items():
@@ -82,7 +127,7 @@ class ModuleSearch:
         def save() -> None:
             nonlocal saved_at
             memory.heartbeats_by_move = dict(notes.heartbeats_by_move or known.heartbeats_by_move)
-            write_atomically(self.memory_file, memory.model_dump_json(), durable=False)
+            self._save(memory)
             saved_at = time.time()
 
         def visit(session: Session, index: int, original: Elaborated) -> None:

@@ -1,6 +1,6 @@
 """The pass that searches for shorter proofs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import proposal_within_allowance
@@ -30,8 +30,8 @@ class ShortenProofs(FilePass):
     def propose(self, module: Module, resources: Resources) -> Proposal:
         return proposal_within_allowance("search", self._search(module, resources), resources)
 
-    def remote_job(self, module: Module, resources: Resources) -> Callable[[], object]:
-        return self._search(module, resources)
+    def parts(self, module: Module, resources: Resources) -> Sequence[Callable[[], object]]:
+        return self._search(module, resources).parts()
 
     def _search(self, module: Module, resources: Resources) -> ModuleSearch:
         proofs = survey(self.context).proofs_in(module.name)

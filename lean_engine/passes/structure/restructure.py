@@ -14,7 +14,6 @@ from lean_engine.passes.structure.lifted_haves import LIFT_HAVES
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
 from lean_engine.passes.structure.share import SHARE
 from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps
-from lean_engine.probe.session import Session
 from lean_engine.snapshot.module import Module
 from plumbing.files import digest
 
@@ -38,13 +37,9 @@ class Restructure(FilePass):
     def propose(self, module: Module, resources: Resources) -> Proposal:
         gaps = Gaps()
         with contextlib.ExitStack() as stack:
-
-            def start_session() -> Session:
-                session = stack.enter_context(resources.lean(module).session())
-                session.assume_axioms(self.context.axioms_in(module))
-                return session
-
-            draft, earlier = _after_earlier_passes(Draft.of(module, start_session), resources)
+            lean = resources.lean(module)
+            draft = Draft.of(module, lambda: stack.enter_context(lean.session()))
+            draft, earlier = _after_earlier_passes(draft, resources)
             work = Restructuring(draft, self.context, resources, allowance_left(module, resources))
             try:
                 _refactor(work)

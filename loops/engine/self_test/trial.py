@@ -70,7 +70,7 @@ class Trial:
         analysis, workspace = self._analysis, self._gates.workspace
         module = analysis.snapshot.by_path[SEARCHED_FILE]
         resources = Resources(
-            lean=lean_starter(workspace),
+            lean=lean_starter(workspace, analysis.snapshot),
             deadline=math.inf,
             memory=analysis.project.scratch / "search",
             allowances=headroom(analysis.snapshot, analysis.policy),
