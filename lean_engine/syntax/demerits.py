@@ -10,6 +10,8 @@ LINE = 100
 """A flaw that counts for more is worth another line to avoid."""
 TOO_LONG = 5000
 LAST_RESORT = 600
+AT_A_LOCATION = 50
+AFTER_A_COMBINATOR, BEFORE_A_CONCLUSION = -50, -20
 LONE_WORD, LONE_SHORT_WORD, SHORT_WORD = 45, 95, 12
 AFTER_A_SPLIT_ARGUMENT = 120
 PROOF_ON_A_LATER_LINE, PROOF_ON_A_DEEP_LINE = 30, 150
@@ -46,14 +48,18 @@ def of_a_break(owner: Node, before: Node, after: Node) -> int | None:
         return 0 if before.text == "," else None
     if before.kind == TOKEN and before.parent is owner:
         if before.text == "<;>":
-            return -LINE // 2
+            return AFTER_A_COMBINATOR
+        if owner.kind == kinds.TYPE:
+            return BEFORE_A_CONCLUSION * bool(
+                owner.parent and owner.parent.kind in kinds.SIGNATURES
+            )
         is_prefix = before is owner.children[0] and before.text not in (":", *BEFORE_A_VALUE)
         if is_prefix or before.text in ("at", "only", ";"):
             return LAST_RESORT
     if owner.kind == kinds.FUN_BODY and before.text not in BEFORE_A_VALUE:
         return LAST_RESORT
     if after.text == "at" or owner.kind == kinds.LOCATED:
-        return LINE // 2
+        return AT_A_LOCATION
     return LAST_RESORT if after.text == "[" and before.text == "only" else 0
 
 
@@ -69,7 +75,7 @@ def of_splitting(node: Node) -> tuple[int, int]:
         return SPLIT_LAST_FUNCTION if is_last_function else SPLIT_ARGUMENT
     if node.kind.endswith("Binder"):
         return SPLIT_ARGUMENT
-    if node.kind in BY or continues_a_chain(node):
+    if node.kind in (*BY, kinds.TYPE, *kinds.SIGNATURES) or continues_a_chain(node):
         return SPLIT_FREELY
     if before in BEFORE_A_VALUE:
         is_stated = before != "using" and (parent.kind == kinds.VALUE or parent.child(kinds.TYPE))
@@ -78,7 +84,8 @@ def of_splitting(node: Node) -> tuple[int, int]:
         return SPLIT_STATED_VALUE if is_stated or before in ("=>", "↦") else SPLIT_VALUE
     if before == ":":
         is_conclusion = parent.parent and parent.parent.kind in kinds.SIGNATURES
-        return SPLIT_CONCLUSION if is_conclusion else SPLIT_TYPE
+        is_whole = is_conclusion or node.kind == kinds.APPLICATION
+        return SPLIT_CONCLUSION if is_whole else SPLIT_TYPE
     if operator_of(parent) not in (None, ":=", "<|"):
         is_closed = node.kind == kinds.APPLICATION or is_bracketed(node)
         return SPLIT_APPLIED_OPERAND if is_closed else SPLIT_OPERAND

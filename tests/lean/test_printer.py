@@ -60,6 +60,10 @@ BROKEN = {
     "before a pipe": """
         exact first_lemma alpha beta gamma delta
           |>.trans second_lemma""",
+    "a type stays whole": """
+        have key :
+            some_property alpha beta gamma delta := by
+          simp only [first_lemma, second_lemma]""",
     "a pattern": """
         obtain ⟨witness, bound, equation⟩ :=
           existence alpha beta gamma""",
@@ -78,6 +82,10 @@ COMMANDS = {
             items.sum ≤ items.length * n := by
           left
           rfl""",
+    ),
+    "a conclusion starts its line": (
+        "theorem add_self (a : Nat) (b : Nat) : a + a = 2 * b := by simp",
+        "theorem add_self (a : Nat) (b : Nat) :\n    a + a = 2 * b := by simp",
     ),
     "steps that share a line": (
         "theorem t : p := by\n  have := f alpha; dsimp only [beta] at this; try left; omega",
@@ -149,6 +157,7 @@ termination_by a"""
 
 SENSITIVE = [
     "exact { a := 1\n        b := 2 }",
+    f"exact {{\n  a := {'x' * 50},\n  b := {'y' * 50}\n}}",
     "conv =>\n  lhs\n  rw [a]",
     "first\n| left\n| right",
     "classical\nsimp",
@@ -221,6 +230,7 @@ def test_a_file_shows_its_limit(widths, limit):
 # A statement, a proof before the search, what the search left, and that after the touches.
 TOUCHED = {
     "by exact": (": ∀ n, P n → P (n + 1)", "\n  | _, h => by\n    skip\n    exact up h", "\n  | _, h => by exact up h", "\n  | _, h => up h"),
+    "by exact above its term": ("(p : P 1) : P 2", " := by exact up p", " := by\n  exact up (by\n    skip\n    exact p)", " :=\n  up (by\n    skip\n    exact p)"),
     "tuples": (": 1 = 1 ∧ 2 = 2 ∧ 3 = 3", " := by simp", " := ⟨rfl, ⟨rfl, rfl⟩⟩", " := ⟨rfl, rfl, rfl⟩"),
     "parentheses": ("(p : P 0) : P 1", " := by exact up p", " := (up (p))", " := up p"),
     "a function of a dot": (": P 0 → P 1", " := up", " := (up ·)", " := (up ·)"),

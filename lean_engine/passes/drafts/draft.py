@@ -12,7 +12,7 @@ from lean_engine.passes.search.trials import rounded_up
 from lean_engine.passes.walk import whole_text
 from lean_engine.probe.session import Elaborated, Session, headlines
 from lean_engine.snapshot.module import Module
-from lean_engine.syntax.layout import wrapped
+from lean_engine.syntax.layout import columns_kept_by, wrapped
 from lean_engine.syntax.source import Size, measure
 from lean_engine.syntax.tree import Node
 
@@ -148,7 +148,8 @@ class Draft:
 
     def with_layout(self, piece: Piece, old: str) -> Draft:
         tree = self.parsed(piece)
-        return self.with_texts({piece: wrapped(tree, old.split("\n"))}) if tree else self
+        kept, columns = old.split("\n"), columns_kept_by(self.module.source)
+        return self.with_texts({piece: wrapped(tree, kept, columns)}) if tree else self
 
 
 def _name(piece: Piece) -> str:

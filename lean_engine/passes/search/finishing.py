@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from lean_engine.passes.search.style import has_new_long_line
 from lean_engine.passes.search.touches import TOUCHES, Touch, touched
 from lean_engine.probe.session import Session
 from lean_engine.syntax import kinds
@@ -35,7 +36,9 @@ class Finisher:
             chosen = []
             for touches in by_kind:
                 chosen += touches if works(chosen + touches) else []
-        return self.printed(touched(text, chosen))
+        new = self.printed(touched(text, chosen))
+        is_too_wide = chosen and has_new_long_line(text, new, self.columns)
+        return self.printed(text) if is_too_wide else new
 
     def printed(self, text: str, *, is_thorough: bool = True) -> str:
         """Laid out in a way that Lean parses just as it does `text`, which thus needs no check."""

@@ -13,6 +13,7 @@ from lean_engine.syntax.tree import IDENTIFIER, Node, identifiers
 Touch = tuple[int, int, str]
 """A stretch of the source, and the text to put there."""
 
+BEFORE_A_BODY = (":=", "=>")
 # These may use a hypothesis without naming it. Its name then still tells the reader what it is.
 USE_THE_CONTEXT = {
     *("omega", "grind", "simp_all", "aesop", "linarith", "nlinarith", "positivity", "tauto"),
@@ -33,7 +34,13 @@ def drop_by_exact(tree: Node, _old: Node) -> Iterator[Touch]:
     """`by exact t` is `t`."""
     for by in filter(_can_hold_any_term, tree.find(kinds.BY)):
         step = _only_step(by)
-        if step and (term := exact_term(step)):
+        if not step or not (term := exact_term(step)):
+            continue
+        is_below = "\n" in tree.source[by.start : step.start] and "\n" in term.text
+        if is_below and by.previous and by.previous.text in BEFORE_A_BODY:
+            # Its later lines expect it there.
+            yield by.previous.end, term.start, "\n" + " " * step.column
+        else:
             yield by.start, term.start, ""
 
 

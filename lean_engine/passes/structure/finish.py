@@ -13,7 +13,7 @@ from lean_engine.syntax.source import measure
 def finish(work: Restructuring) -> None:
     """It comes last, so that no refactoring is credited with lines that only layout saves."""
     revised = {piece for step in work.draft.steps for piece in step.pieces}
-    for piece in [piece for piece in work.theorems() if piece in revised]:
+    for piece in [piece for piece in work.proofs() if piece in revised]:
         draft, text = work.draft, _finished(work, piece)
         saved = draft.size_of(piece).normalized_loc - measure(text).normalized_loc
         if text != draft.texts[piece]:
@@ -26,8 +26,8 @@ def _finished(work: Restructuring, piece: Piece) -> str:
     old = "" if piece.index is None else whole_text(module, module.commands[piece.index])
 
     def holds(text: str) -> bool:
-        new = draft.with_texts({piece: text}).elaborated(piece)
-        return new.is_faithful_to(draft.known(piece), work.context.untrusted)
+        was, new = draft.known(piece), draft.with_texts({piece: text}).elaborated(piece)
+        return new.is_faithful_to(was, work.context.untrusted) and new.axioms == was.axioms
 
     draft.go_before(piece)
     finisher = Finisher(draft.session, old, work.context.columns_in(module))
