@@ -16,13 +16,14 @@ def remove_links(lake_folder: Path) -> None:
     lake_folder.mkdir(exist_ok=True)
 
 
+def signature(root: Path) -> dict[Path, tuple[int, int]]:
+    """The size and time of each file below a folder."""
+    files = ((path, path.lstat()) for path in root.rglob("*") if not path.is_dir())
+    return {p.relative_to(root): (status.st_size, status.st_mtime_ns) for p, status in files}
+
+
 def mirror(source: Path, target: Path) -> None:
     """Makes `target` a copy, never a link: what a worker writes must not reach the gates."""
-
-    def signature(root: Path) -> dict[Path, tuple[int, int]]:
-        files = ((path, path.lstat()) for path in root.rglob("*") if not path.is_dir())
-        return {p.relative_to(root): (status.st_size, status.st_mtime_ns) for p, status in files}
-
     wanted, present = signature(source), signature(target)
     for path in (path for path in present if present[path] != wanted.get(path)):
         (target / path).unlink()

@@ -27,9 +27,10 @@ class _Positions:
         return self._starts[line] + len(before.decode("utf-16-le"))
 
 
-def read_references(ilean: Path, source: str, project: Collection[str]) -> References:
+def read_references(ilean: Path, source: str, project: Collection[str] | None) -> References:
     """`source` is the module's text with LF line endings, and `project` lists the built modules.
 
+    Without that list, the constants of libraries count as the project's.
     A file that cannot be read gives no references, so callers fall back on the text.
     """
     try:
@@ -39,7 +40,7 @@ def read_references(ilean: Path, source: str, project: Collection[str]) -> Refer
         return References()
 
 
-def _parse(ilean: bytes, source: str, project: Collection[str]) -> References:
+def _parse(ilean: bytes, source: str, project: Collection[str] | None) -> References:
     positions, found = _Positions(source), References()
 
     def names_at(name: str, locations: Sequence[Sequence[int]]) -> list[Span]:
@@ -56,7 +57,7 @@ def _parse(ilean: bytes, source: str, project: Collection[str]) -> References:
         constant = json.loads(key)["c"]
         module, name = constant["m"], constant["n"]
         uses = names_at(name, entry["usages"])
-        if module not in project:
+        if project is not None and module not in project:
             found.to_libraries += uses
             continue
         if uses:

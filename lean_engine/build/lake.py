@@ -4,9 +4,10 @@ import contextlib
 import copy
 import hashlib
 import json
+import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -80,14 +81,30 @@ class Lake:
         self._declared: dict[str, Targets] = {}
 
     def in_folder(self, folder: Path) -> Lake:
-        return Lake(
-            self.toolchain, folder, self._targets, int(self._environment["LEAN_NUM_THREADS"])
-        )
+        jobs = int(self._environment["LEAN_NUM_THREADS"])
+        other = Lake(self.toolchain, folder, self._targets, jobs)
+        other._declared = self._declared
+        return other
 
     def building(self, modules: Iterable[str]) -> Lake:
         """A copy that compiles just these modules, and links no executable."""
         narrowed = copy.copy(self)
         narrowed._targets = [f"+{module}:olean" for module in modules]
+        return narrowed
+
+    def rebuilding(self, modules: Iterable[str], sources: Iterable[str]) -> Lake:
+        """A copy that compiles these modules again, and no other module that has output.
+
+        `sources` are the paths of all modules.
+        """
+        narrowed = self.building(modules := list(modules))
+        # With `--old`, Lake keeps any output that is newer than its own source.
+        narrowed._targets = ["--old", *narrowed._targets]
+        for source in sources:
+            os.utime(self.folder / source, (1, 1), follow_symlinks=False)
+        for module in modules:
+            for suffix in ("trace", "olean"):
+                (self.library / f"{module_path(module)}.{suffix}").unlink(missing_ok=True)
         return narrowed
 
     def _run(self, *arguments: str) -> Finished:
@@ -176,6 +193,12 @@ class Lake:
     def has_output(self, module: str) -> bool:
         return (self.library / f"{module_path(module)}.trace").exists()
 
+    def compiled_parts(self, module: str) -> Iterator[bytes]:
+        """The contents of a module's `.olean` files."""
+        for part in ("olean", "olean.server", "olean.private"):
+            with contextlib.suppress(FileNotFoundError):  # Only a `module` file has all three.
+                yield (self.library / f"{module_path(module)}.{part}").read_bytes()
+
     def ilean(self, module: str) -> Path:
         return self.library / f"{module_path(module)}.ilean"
 
@@ -189,9 +212,8 @@ class Lake:
         record = self._read(self.library / f"{module_path(module)}.trace", _TraceFile)
         logged = [entry.message for entry in record.log if entry.level == "warning"]
         output = hashlib.sha256()
-        for part in ("olean", "olean.server", "olean.private"):
-            with contextlib.suppress(FileNotFoundError):  # Only a `module` file has all three.
-                output.update((self.library / f"{module_path(module)}.{part}").read_bytes())
+        for part in self.compiled_parts(module):
+            output.update(part)
         return Trace(
             str(record.depHash), output.hexdigest(), [parse_message(text) for text in logged]
         )

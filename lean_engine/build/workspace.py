@@ -13,7 +13,7 @@ import structlog
 
 from lean_engine.build import ilean, module_reader, scope_reader
 from lean_engine.build.data_files import remove_outdated_traces
-from lean_engine.build.dependencies import Dependencies, NotBuilt
+from lean_engine.build.dependencies import BUILD, Dependencies, NotBuilt
 from lean_engine.build.lake import Lake, Trace
 from lean_engine.build.lean_arguments import stack_variables
 from lean_engine.build.module_cache import ModuleCache, imported_interfaces
@@ -29,6 +29,7 @@ from lean_engine.snapshot.targets import LAKEFILES, Targets
 from lean_engine.syntax import source as lean_source
 from lean_engine.syntax.source import declaration_above, header_of
 from plumbing.files import digest
+from plumbing.folders import mirror
 from plumbing.processes import in_parallel
 from state_schemas.config import Config
 
@@ -203,10 +204,7 @@ class Workspace:
         """
         cache, lake = self._cache, self.lake
         traces = {name: lake.trace(name) for name in paths}
-        sources = {
-            name: (lake.folder / paths[name]).read_bytes().decode().replace("\r\n", "\n")
-            for name in paths
-        }
+        sources = {name: self._source(paths[name]) for name in paths}
         contents = {
             name: digest(
                 self._identity,
@@ -245,14 +243,53 @@ class Workspace:
             cache.link(digest(contents[name], imported[name]), reusable[name])
         return [keys[0] for keys in reusable.values()]
 
+    def read_quickly(self, names: Iterable[str], paths: Mapping[str, str]) -> dict[str, Module]:
+        """Some built modules, without heartbeats, axioms or a second look by the kernel.
+
+        `paths` has all modules of the project.
+        """
+        traces = {name: self.lake.trace(name) for name in names}
+        sources = {name: self._source(paths[name]) for name in traces}
+        keys = {
+            name: digest("quick", self._identity, name, sorted(paths.items()), sources[name], trace)
+            for name, trace in traces.items()
+        }
+        missing = [name for name in keys if not self._cache.has(keys[name])]
+        _ = self._program, self.lake.targets()  # Cached now, not once per thread.
+        in_parallel(
+            lambda n: self._read(n, keys[n], sources[n], traces[n], paths, quick=True),
+            sorted(missing, key=lambda name: -len(sources[name])),
+            self.jobs,
+        )
+        self._cache.prune(kept=CACHE_FILES_PER_MODULE * len(paths) + SPARE_CACHE_FILES)
+        return self._cache.load(keys.values())
+
+    def copy_in(self, folder: Path) -> Workspace:
+        """For another checkout of the project, which gets a copy of the build output."""
+        for package in (".", *self.dependencies.tracked_folders):
+            mirror(self.lake.folder / package / BUILD, folder / package / BUILD)
+        self.dependencies.lend_to(folder)
+        lake = self.lake.in_folder(folder)
+        return Workspace(lake, self.dependencies, self._config, self._cache.folder, self.jobs)
+
+    def _source(self, path: str) -> str:
+        return (self.lake.folder / path).read_bytes().decode().replace("\r\n", "\n")
+
     def _read(
-        self, name: str, key: str, source: str, trace: Trace, paths: Mapping[str, str]
+        self,
+        name: str,
+        key: str,
+        source: str,
+        trace: Trace,
+        paths: Mapping[str, str],
+        *,
+        quick: bool = False,
     ) -> None:
         path = paths[name]
         structlog.get_logger().debug("Measuring", module=name)
         examples = self._cache.folder / f"{key}.{os.getpid()}.examples"
         is_top = name in self.lake.targets().top_modules
-        shared = {"project": list(paths), "is_top": is_top, "examples": examples}
+        shared = {"project": list(paths), "is_top": is_top, "examples": examples, "quick": quick}
         try:
             with contextlib.closing(self.probe()) as probe:
                 measured = probe.ask(

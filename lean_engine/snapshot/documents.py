@@ -9,6 +9,7 @@ from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax.source import NAME_PART
 
+BLUEPRINT_NAMES = "blueprint/lean_decls"
 TEX = (".tex", ".ltx")
 PROSE = (".md", ".markdown", ".mdx", ".qmd", ".rst", ".txt", ".adoc", ".org", ".typ", ".html")
 LISTS = (".yaml", ".yml")

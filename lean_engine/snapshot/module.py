@@ -49,6 +49,7 @@ class Binder(BaseModel):
     head: str
     """The constant at the head of its type, such as `Eq`."""
     role: Literal["hypothesis", "instance", "data"]
+    is_explicit: bool = True
 
 
 class Constant(BaseModel):

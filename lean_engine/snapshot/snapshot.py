@@ -10,6 +10,7 @@ from lean_engine.snapshot.module import (
     Command,
     Constant,
     Effect,
+    Import,
     Message,
     Module,
     Shape,
@@ -44,6 +45,8 @@ class Snapshot:
     """Errors in modules of other targets, such as tests, that compiled before the change."""
     only_imports_changed: frozenset[str] = frozenset()
     """The paths of other targets' modules in which only imports of the project changed."""
+    all_imports: Mapping[str, list[Import]] | None = None
+    """If only some modules were read, the imports of all."""
 
     @cached_property
     def constants(self) -> dict[str, Constant]:
@@ -293,10 +296,11 @@ class Snapshot:
 
     @cached_property
     def _import_edges(self) -> dict[bool, dict[str, list[str]]]:
+        imports = self.all_imports or {name: m.imports for name, m in self.modules.items()}
         return {
             public_only: {
-                name: [i.module for i in module.imports if i.public or not public_only]
-                for name, module in self.modules.items()
+                name: [i.module for i in own if i.public or not public_only]
+                for name, own in imports.items()
             }
             for public_only in (False, True)
         }

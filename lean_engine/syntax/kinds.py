@@ -70,6 +70,20 @@ OPTIONAL_SIGNATURE = "Lean.Parser.Command.optDeclSig"
 VALUE = "Lean.Parser.Command.declValSimple"
 WHERE_FIELDS = "Lean.Parser.Command.whereStructInst"
 
+CASE_LABEL = _TACTIC + "caseArg"
+COLLECTION = "term{_}"
+FIELD = _TERM + "structInstField"
+FIELD_NAME = _TERM + "structInstLVal"
+MAY_NOT_RUN = (_TERM + "binderTactic", THEN_ON_ALL_GOALS)
+OPENINGS_WITH_LISTS = tuple(
+    f"Lean.Parser.Command.{name}" for name in ("openOnly", "openHiding", "openRenaming", "export")
+)
+OPENINGS = (
+    *OPENINGS_WITH_LISTS,
+    "Lean.Parser.Command.openSimple",
+    "Lean.Parser.Command.openScoped",
+)
+
 LAID_OUT_IN_LINES = (
     ALTERNATIVES,
     BLOCK_IN_BRACES,

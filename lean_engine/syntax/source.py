@@ -88,17 +88,21 @@ def comments(text: str) -> list[Token]:
     return [token for token in scan(text) if token.kind == "comment"]
 
 
-def header_of(text: str) -> list[str]:
-    """The words up to the last import."""
-    words: list[str] = []
+def header_tokens(text: str) -> list[Token]:
+    """Those up to the last import."""
+    found: list[Token] = []
     for token in scan(text):
         if token.kind == "comment":
             continue
         is_keyword = token.text in ("module", "prelude", "public", "meta", "import", "all")
-        if not is_keyword and words[-1:] not in (["import"], ["all"]):
+        if not is_keyword and not (found and found[-1].text in ("import", "all")):
             break
-        words.append(token.text)
-    return words
+        found.append(token)
+    return found
+
+
+def header_of(text: str) -> list[str]:
+    return [token.text for token in header_tokens(text)]
 
 
 def declaration_above(text: str, line: int) -> str | None:

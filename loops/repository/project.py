@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gates.principles import Principles, parse_principles
 from lean_engine.build.resources import default_jobs
+from lean_engine.snapshot.documents import BLUEPRINT_NAMES
 from lean_engine.snapshot.targets import LAKEFILES
 from lean_engine.toolchain import cache_folder
 from loops.repository.git import Git
@@ -16,8 +17,6 @@ from loops.state.folder import require_lake_project
 from plumbing.errors import SetupError
 from plumbing.files import decode_typed, digest, plain
 from state_schemas.config import CONFIG_FILE, PRINCIPLES_FILE, Config
-
-BLUEPRINT_NAMES = "blueprint/lean_decls"
 
 
 @dataclass(frozen=True)

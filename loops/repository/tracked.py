@@ -6,10 +6,16 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from posixpath import normpath
 
-from lean_engine.snapshot.documents import as_read, blueprint_citations, is_document, is_tex
+from lean_engine.snapshot.documents import (
+    BLUEPRINT_NAMES,
+    as_read,
+    blueprint_citations,
+    is_document,
+    is_tex,
+)
 from lean_engine.snapshot.generated import says_it_is_generated
 from lean_engine.snapshot.snapshot import Snapshot
-from loops.repository.project import BLUEPRINT_NAMES, Project
+from loops.repository.project import Project
 from plumbing.files import plain
 
 GENERATED = "linguist-generated"

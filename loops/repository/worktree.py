@@ -70,6 +70,10 @@ class Worktree:
         self._converted = ConvertedFiles(root, self._git_folder)
         self._submodules: dict[str, Worktree] = {}
 
+    def sibling(self, name: str) -> Worktree:
+        """Another worktree beside this one, with the same objects."""
+        return Worktree(self._project, self.root.with_name(name), self._objects)
+
     def _initialize(self, git_folder: Path) -> None:
         project, info = self._project, git_folder / "info"
         (git_folder / "config").unlink(missing_ok=True)

@@ -91,7 +91,7 @@ def signatureOf (info : ConstantInfo) : MetaM (Array Json × String) :=
       let decl ← x.fvarId!.getDecl
       let role := if ← isErased x then "hypothesis"
         else if decl.binderInfo.isInstImplicit then "instance" else "data"
-      return json% {head: $(headOf decl.type), role: $role}
+      return json% {head: $(headOf decl.type), role: $role, is_explicit: $(decl.binderInfo.isExplicit)}
     return (binders, headOf conclusion)
 
 /-- The name under which each argument can be passed, or none. -/
@@ -124,13 +124,16 @@ where
         visit i.module false
         if (isMeta || i.isMeta) && (dataOf module).isModule then visit i.module true
 
+/-- With `quick`, the kernel replays nothing and no axioms are listed. -/
 def inspect (request : Json) : IO Json := do
+  let quick ← field Bool request "quick"
   let module ← field Name request "module"
   let project := Std.HashSet.ofArray (← field (Array Name) request "project")
-  let (imported, env) ← importAround module
+  let (imported, env) ← if quick then (fun env => (env, env)) <$> importModules #[{ module }] {} (leakEnv := true)
+    else importAround module
   let data := env.header.moduleData.back!
   let own := Std.HashSet.ofArray (data.constants.map (·.name))
-  let replayError ← replayError? imported data.constants
+  let replayError ← if quick then pure none else replayError? imported data.constants
   let modules := imported.header.moduleNames
   let projectId := fun (name : Name) =>
     let home := if own.contains name then some module
@@ -151,7 +154,7 @@ def inspect (request : Json) : IO Json := do
     let uses := directUses info
     let mut axioms : List Name := []
     for used in uses do
-      if used != ``sorryAx && (projectId used).isNone then
+      if !quick && used != ``sorryAx && (projectId used).isNone then
         axioms := (← axiomsOf imported cache used).foldl (·.insert ·) axioms
     let (binders, conclusion) ← signatureOf info
     let isProof ← try isProp info.type catch _ => pure false

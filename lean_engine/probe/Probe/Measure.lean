@@ -118,7 +118,9 @@ def optionsOf (state : Command.State) : Array (String × String) := Id.run do
     found := found.push (toString name, toString value)
   return found
 
+/-- With `quick`, the tactics of theorems are not run. -/
 unsafe def measure (request : Json) : IO Json := do
+  let quick ← field Bool request "quick"
   let path ← field String request "source"
   let input := Parser.mkInputContext (← IO.FS.readFile path) path
   let (initial, start) ← importFor request input
@@ -126,7 +128,7 @@ unsafe def measure (request : Json) : IO Json := do
   let mut (commands, examples, effects, attributes) := (#[], #[], #[], #[])
   let mut optionNames : Std.HashSet String := {}
   repeat
-    let command ← elaborateNext input state position
+    let command ← elaborateNext input state position (skipProofs := quick)
     let mut added := addedConstants state.env command.state.env
     let ownOptions := optionsSetBy command
     let mut exampleNames := #[]
