@@ -10,7 +10,7 @@ from lean_engine.passes.deletion.cleanup import deletions
 from lean_engine.passes.editing import Folder
 from lean_engine.passes.interface import Context
 from lean_engine.snapshot.scopes import Namespaces
-from lean_engine.snapshot.snapshot import reach
+from lean_engine.snapshot.snapshot import Snapshot, reach
 
 
 class Batch:
@@ -61,42 +61,47 @@ class Batch:
     def write(self, chosen: Iterable[ChangeSet], *, flip_modes: bool = False) -> None:
         """The folder then holds exactly these change sets."""
         edits = [edit for change in chosen for edit in change.edits]
-        self._folder.write(self._with_cleanup(edits), flip_modes=flip_modes)
-
-    def _with_cleanup(self, edits: list[TextEdit]) -> list[TextEdit]:
-        """A deleted command takes its leftovers along: its comments, an emptied section and so on.
-
-        What is left empty depends on the other deletions, so this cannot be part of a change set.
-        """
-        modules, result = self._snapshot.by_path, []
-        doomed: dict[str, dict[int, TextEdit]] = defaultdict(dict)
-        for edit in edits:
-            if (index := self._command_deleted_by(edit)) is None:
-                result.append(edit)
-            else:
-                doomed[edit.path][index] = edit
-        deleted = {
-            declaration.id
-            for path, indexes in doomed.items()
-            for index in indexes
-            for declaration in modules[path].declared_by[index]
-        }
-        for path, bare in doomed.items():
-            tidy = deletions(modules[path], set(bare), deleted, self._namespaces)
-            try:
-                self._folder.require_fit(tidy, result)
-            except Misfit:  # Another change set edits the leftovers, so they have to stay.
-                tidy = list(bare.values())
-            result += tidy
-        return result
-
-    def _command_deleted_by(self, edit: TextEdit) -> int | None:
-        module = self._snapshot.by_path.get(edit.path)
-        if module is None or edit.text or edit.action != "replace" or not edit.declarations:
-            return None
-        spans = {(c.start, c.end): index for index, c in enumerate(module.commands)}
-        return spans.get((edit.start, edit.end))
+        tidy = with_cleanup(edits, self._snapshot, self._namespaces, self._folder)
+        self._folder.write(tidy, flip_modes=flip_modes)
 
     @cached_property
     def _namespaces(self) -> Namespaces:
         return Namespaces(self._snapshot, self._context.other_sources)
+
+
+def with_cleanup(
+    edits: Iterable[TextEdit], snapshot: Snapshot, namespaces: Namespaces, folder: Folder
+) -> list[TextEdit]:
+    """A deleted command takes its leftovers along: its comments, an emptied section and so on.
+
+    What is left empty depends on the other deletions, so this cannot be part of a change set.
+    """
+    modules, result = snapshot.by_path, []
+    doomed: dict[str, dict[int, TextEdit]] = defaultdict(dict)
+    for edit in edits:
+        if (index := _command_deleted_by(edit, snapshot)) is None:
+            result.append(edit)
+        else:
+            doomed[edit.path][index] = edit
+    deleted = {
+        declaration.id
+        for path, indexes in doomed.items()
+        for index in indexes
+        for declaration in modules[path].declared_by[index]
+    }
+    for path, bare in doomed.items():
+        tidy = deletions(modules[path], set(bare), deleted, namespaces)
+        try:
+            folder.require_fit(tidy, result)
+        except Misfit:  # Another change set edits the leftovers, so they have to stay.
+            tidy = list(bare.values())
+        result += tidy
+    return result
+
+
+def _command_deleted_by(edit: TextEdit, snapshot: Snapshot) -> int | None:
+    module = snapshot.by_path.get(edit.path)
+    if module is None or edit.text or edit.action != "replace" or not edit.declarations:
+        return None
+    spans = {(c.start, c.end): index for index, c in enumerate(module.commands)}
+    return spans.get((edit.start, edit.end))

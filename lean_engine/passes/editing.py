@@ -12,14 +12,14 @@ from lean_engine.passes.change_sets import Misfit, TextEdit, by_path
 NEW_FILE_MODE = 0o644
 
 
-def _source_of(content: bytes) -> str:
+def source_of(content: bytes) -> str:
     return content.decode().replace("\r\n", "\n")
 
 
 def edited(original: bytes, edits: Iterable[TextEdit]) -> bytes:
     """One file with its edits made. Unchanged lines keep the endings that they had."""
     raw = original.decode()
-    new = old = _source_of(original)
+    new = old = source_of(original)
     following: list[TextEdit] = []
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end), reverse=True):
         edit.require_fit(old, following)
@@ -56,7 +56,7 @@ class Folder:
         taken = by_path(others)
         for path, own in by_path(edits).items():
             original = self._original(path)
-            source = _source_of(original.content) if original else None
+            source = source_of(original.content) if original else None
             for edit in own:
                 edit.require_fit(source, taken[path])
                 taken[path].append(edit)

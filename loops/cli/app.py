@@ -158,6 +158,28 @@ def check(
     _run("check", **locals())
 
 
+@app.command(
+    epilog="""\b
+Operations:
+  rename OLD NEW            rename-module OLD NEW
+  move NAME... MODULE       delete NAME...
+  inline NAME               extract NAME HAVE NEW
+  merge DUPLICATE SURVIVOR  drop-hypothesis NAME HYPOTHESIS
+
+Example: leanloop edit rename MyLib.foo_aux MyLib.length_foo --apply"""
+)
+def edit(
+    operation: Annotated[
+        list[str], typer.Argument(metavar="OPERATION ...", help="Declarations go by full name.")
+    ],
+    apply: Annotated[bool, _flag("--apply", "Write the change to the working tree.")] = False,
+    jobs: Jobs = None,
+    scratch: Scratch = None,
+) -> None:
+    """Print the diff of one refactoring. Exits 1 if Lean refuses it."""
+    _run("edit", **locals())
+
+
 @app.command(epilog="Example: leanloop audit --json")
 def audit(
     project: Folder = HERE, as_json: Json = False, jobs: Jobs = None, scratch: Scratch = None

@@ -19,9 +19,11 @@ from state_schemas.history import Finding
 
 
 @contextlib.contextmanager
-def working_tree(project: Project, commit: str) -> Iterator[tuple[GateRunner, str]]:
-    """The gates, apart from any running loop's, and the checkout as a tree."""
-    toolchain, folder = tested_toolchain(project, commit), project.scratch / "check"
+def working_tree(
+    project: Project, commit: str, name: str = "check"
+) -> Iterator[tuple[GateRunner, str]]:
+    """The gates, in the scratch folder of that name, and the checkout as a tree."""
+    toolchain, folder = tested_toolchain(project, commit), project.scratch / name
     folder.mkdir(parents=True, exist_ok=True)
     with explaining_scratch_faults(folder), (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

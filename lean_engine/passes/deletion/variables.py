@@ -49,7 +49,7 @@ def _keyword(module: Module, index: int) -> str:
     return module.commands[index].kind.rpartition(".")[2]
 
 
-def _binders(module: Module, index: int) -> list[Binder]:
+def binders_of(module: Module, index: int) -> list[Binder]:
     source, command = module.source, module.commands[index]
     found, position = [], command.start + len(_keyword(module, index))
     for variable in command.variables:
@@ -119,7 +119,7 @@ def trimmed_variables(layout: Layout) -> dict[int, str]:
     """The new text of each command that changes. It is empty if nothing is left of the command."""
     module = layout.module
     original = {
-        index: _binders(module, index)
+        index: binders_of(module, index)
         for index, command in enumerate(module.commands)
         if command.variables and index not in layout.gone
     }
@@ -131,10 +131,10 @@ def trimmed_variables(layout: Layout) -> dict[int, str]:
         dead = _dead_names(layout, index, in_scope, binders)
         for i in binders.keys() & {index, *in_scope}:
             binders[i] = list(filter(None, (binder.without(dead) for binder in binders[i])))
-    return {i: _text(module, i, left) for i, left in binders.items() if left != original[i]}
+    return {i: variable_text(module, i, left) for i, left in binders.items() if left != original[i]}
 
 
-def _text(module: Module, index: int, binders: list[Binder]) -> str:
+def variable_text(module: Module, index: int, binders: list[Binder]) -> str:
     if not binders:
         return ""
     first, *rest = binders

@@ -88,7 +88,6 @@ class _Merger:
         seen = [
             self._snapshot.imports_of(i.module, public_only=public_only)
             for i in draft.module.imports
-            if i.module in self._snapshot.modules
         ]
         return self._survivor.public and any(self._survivor.module in each for each in seen)
 

@@ -37,5 +37,6 @@ def execute(command: str, arguments: dict[str, Any]) -> int:
     except OSError as error:
         print(f"leanloop: {error}. Fix that, and run the same command again.", file=sys.stderr)
         return 2
-    print(redacted(output))
+    if output:
+        print(redacted(output))
     return int(exit_code)

@@ -1,0 +1,1 @@
+"""The parts of `move`: what goes, the scope that it takes along, and where it lands."""

@@ -1,0 +1,74 @@
+"""The operations by name, for all who take one as words."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lean_engine.passes.change_sets import ChangeSet
+from lean_engine.passes.operations.delete import delete
+from lean_engine.passes.operations.drop_hypothesis import drop_hypothesis
+from lean_engine.passes.operations.extract import extract
+from lean_engine.passes.operations.inline import inline
+from lean_engine.passes.operations.merge import merge
+from lean_engine.passes.operations.move import move
+from lean_engine.passes.operations.project_bench import ProjectBench, suggestion
+from lean_engine.passes.operations.rename import rename
+from lean_engine.passes.operations.rename_module import rename_module
+from lean_engine.syntax.names import NAME
+from plumbing.errors import SetupError
+
+
+@dataclass(frozen=True)
+class Operation:
+    arguments: str
+    """As in a line of usage. One that ends in `...` may be repeated."""
+    run: Callable[..., ChangeSet]
+    """Takes a `ProjectBench`, and each argument as a string."""
+
+
+OPERATIONS = {
+    "rename": Operation("OLD NEW", lambda bench, old, new: rename(bench, bench.find(old), new)),
+    "rename-module": Operation("OLD NEW", rename_module),
+    "move": Operation(
+        "NAME... MODULE",
+        lambda bench, *words: move(bench, [*map(bench.find, words[:-1])], words[-1]),
+    ),
+    "inline": Operation("NAME", lambda bench, name: inline(bench, bench.find_with_users(name))),
+    "extract": Operation(
+        "NAME HAVE NEW", lambda bench, name, have, new: extract(bench, bench.find(name), have, new)
+    ),
+    "merge": Operation(
+        "DUPLICATE SURVIVOR",
+        lambda bench, duplicate, survivor: merge(
+            bench, bench.find_with_users(duplicate), bench.find(survivor)
+        ),
+    ),
+    "drop-hypothesis": Operation(
+        "NAME HYPOTHESIS",
+        lambda bench, name, dropped: drop_hypothesis(bench, bench.find_with_users(name), dropped),
+    ),
+    "delete": Operation("NAME...", lambda bench, *names: delete(bench, [*map(bench.find, names)])),
+}
+
+
+def operation_for(words: Sequence[str]) -> Operation:
+    """Checks all that can be checked without the project."""
+    name, *given = words
+    if name not in OPERATIONS:
+        known = f"Choose one of: {', '.join(OPERATIONS)}.{suggestion(name, OPERATIONS)}"
+        raise SetupError(f"There is no operation `{name}`. {known}")
+    arguments = OPERATIONS[name].arguments
+    extra = len(given) - len(arguments.split())
+    if extra < 0 or (extra and "..." not in arguments):
+        raise SetupError(f"That is the wrong number of arguments. Write `{name} {arguments}`.")
+    for word in given:
+        if word.endswith(".lean") or not all(map(NAME.fullmatch, word.split(":", "«" not in word))):
+            raise SetupError(
+                f"`{word}` is not a Lean name. Write a declaration like `MyLib.length_map`, "
+                "and a module like `MyLib.Basic`."
+            )
+    return OPERATIONS[name]
+
+
+def perform(bench: ProjectBench, words: Sequence[str]) -> ChangeSet:
+    """An operation's name and arguments give its change, checked by Lean. Raises `Refused`."""
+    return bench.first_sound([operation_for(words).run(bench, *words[1:])])
