@@ -391,6 +391,9 @@ def test_a_closer_gets_whole_items_that_are_in_scope(lean):
         (": 2 = f 1 + 0", "rw [<- f1]\nrfl", "simp [← f1]"),
         ("(b : Bool) : (b && b) = b", "cases b with\n| false => rfl\n| true => rfl", "cases b <;> rfl"),
         ("(t) : count t = t.length", "induction t with\n| nil => rfl\n| cons a t ih => simp [count, ih]", "induction t <;> grind [count]"),
+        ("(t) : count t = t.length", "induction t with\n| nil => rfl\n| cons a t ih => exact congrArg (· + 1) ih", "fun_induction count <;> grind [count, List.length]"),
+        ("(x : Nat) : plus x 1 = plus 1 x", "apply Eq.symm\nexact Nat.add_comm 1 x", "grind [plus]"),
+        (": 12 % 5 ∈ [1, 2]", "right\nleft", "decide"),
     ],
 )  # fmt: skip
 def test_a_closer_is_made_from_what_the_tail_used(lean, statement, proof, expected):

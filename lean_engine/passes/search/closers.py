@@ -6,6 +6,7 @@ One that the file does not import fails to parse, at no cost.
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 from lean_engine.passes.search.moves.terms import Term, read_term
@@ -36,6 +37,7 @@ MOST_ARGUMENTS = 10
 # Beyond these many lines, a closer almost never replaces a tail, and its failures cost the most.
 LONGEST_TAIL = {"rfl": 6, "simp": 8, "simp_all": 12}
 LONGEST_FOR_ANY = 20
+LONGEST_SHORT_PROOF, MOST_DEFINITIONS = 12, 4
 MOST_STEPS_TO_ABSURDITY = 2
 SPLITS = (*TAKES_ALTERNATIVES, "rcases", "obtain", "by_cases", "split", "constructor")
 INDUCTIONS = ("induction", "fun_induction")
@@ -82,10 +84,15 @@ class Arguments:
     lemmas: tuple[str, ...]
     final_term: Term | None
     """What it ends with, after `exact` or `using`."""
+    definitions: tuple[str, ...] = ()
+    """Those of the statement, if they are few and the tail is all of a short proof."""
 
     @classmethod
     def of(cls, tail: Tail, mentions: Sequence[Mention]) -> Self:
+        """`mentions` are those of the command, up to the end of the tail."""
         bound = bound_in(*tail.steps)
+        stated = dict.fromkeys(m.name for m in mentions if m.start < tail.start and not m.is_lemma)
+        mentions = [m for m in mentions if m.start >= tail.start]
 
         def in_scope(node: Node) -> bool:
             """Lean records no binder for some names, such as those that `injection` gives."""
@@ -103,6 +110,7 @@ class Arguments:
             items,
             tuple(name for name in named if not LOGIC.fullmatch(name)),
             read_term(final) if final and is_plain(last) and in_scope(final) else None,
+            tuple(stated) if len(stated) <= MOST_DEFINITIONS and _is_a_short_proof(tail) else (),
         )
 
     @property
@@ -115,6 +123,16 @@ class Arguments:
     def forward_lemmas(self) -> tuple[str, ...]:
         backwards = {item[1:].split()[0] for item in self.items if item.startswith("←")}
         return tuple(name for name in self.lemmas if name not in backwards)
+
+
+def _is_a_short_proof(tail: Tail) -> bool:
+    """All of one, but for its `intro`s."""
+    block = tail.steps[0].parent
+    by = block.parent if block else None
+    if not block or not by or not by.parent or by.parent.kind != kinds.VALUE:
+        return False
+    is_whole = all(step.keyword == "intro" for step in block.parts if step.start < tail.start)
+    return is_whole and tail.text.count("\n") < LONGEST_SHORT_PROOF
 
 
 def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) -> Iterator[Closer]:
@@ -170,11 +188,17 @@ def _is_creative(step: Node) -> bool:
 def heavy_closers(
     tail: Tail, arguments: Arguments, suits_grind: Callable[[str], bool]
 ) -> Iterator[Closer]:
-    if _is_creative(tail.steps[0]):
-        return iter(())
-    lemmas = tuple(filter(suits_grind, arguments.lemmas[: MOST_ARGUMENTS + 1]))
+    first, definitions = tail.steps[0], arguments.definitions
+    if _is_creative(first):
+        # As in `prove`, the definitions alone may do.
+        unfolded = tuple(filter(suits_grind, definitions))
+        return iter([Closer("grind", unfolded)] if unfolded else [])
+    named = arguments.lemmas[: MOST_ARGUMENTS + 1] or definitions
+    lemmas = tuple(filter(suits_grind, named))
     simp_all, grind = Closer("simp_all", arguments.forward_lemmas), Closer("grind", lemmas)
     closers = [grind, *map(Closer, BY_SEARCH)]
     # `grind` splits on cases by itself.
     after_a_split = {"induction": [simp_all, grind], "fun_induction": [grind], "cases": [simp_all]}
-    return _for_tail(tail, closers, after_a_split.get(tail.steps[0].keyword, []))
+    functions = [name for name in definitions if name in lemmas and first.keyword == "induction"]
+    along_a_function = [replace(grind, before=f"fun_induction {f} <;> ") for f in functions[:1]]
+    return chain(_for_tail(tail, closers, after_a_split.get(first.keyword, [])), along_a_function)
