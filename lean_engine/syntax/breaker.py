@@ -132,17 +132,19 @@ class Breaker:
 
     def _of_words(self, line: Line, passed: Sequence[int], end: int) -> int:
         """For what stands on one line. `passed` are the gaps in it that could have been breaks."""
-        if passed:
-            ended = (n for n in self._open_at(line.first) if self._span(n).stop <= passed[-1])
-            is_crowded = any(self._of_splitting(n) in demerits.END_THEIR_LINE for n in ended)
-            return demerits.AFTER_A_SPLIT_ARGUMENT * is_crowded
-        words = self._page.between(line.first, end).split()
+        if line.first == self._start:
+            return 0
+        ended = (
+            n for n in self._open_at(line.first) if passed and self._span(n).stop <= passed[-1]
+        )
+        if any(self._of_splitting(node) in demerits.END_THEIR_LINE for node in ended):
+            return demerits.AFTER_A_SPLIT_ARGUMENT
+        first, *others = self._page.between(line.first, end).split()
+        is_alone = not others or others[0] in demerits.AFTER_A_LONE_WORD
         is_whole = self._page.words[line.first - 1].text == ":=" and end == self._stop
-        if line.first == self._start or is_whole or "by" in words[0]:
+        if not is_alone or is_whole or first.lstrip("(⟨") == "by":
             return 0
-        if len(words) > 1 and words[1] not in (":=", "with", "=>", ":", "by"):
-            return 0
-        is_short = len(words[0]) <= demerits.SHORT_WORD
+        is_short = len(first) <= demerits.SHORT_WORD
         return demerits.LONE_SHORT_WORD if is_short else demerits.LONE_WORD
 
     def _line_after(self, line: Line, end: int) -> tuple[Line, int]:

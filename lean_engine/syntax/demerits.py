@@ -32,6 +32,7 @@ END_THEIR_LINE = (SPLIT_ARGUMENT, SPLIT_APPLIED_OPERAND)
 
 BY = (kinds.BY, kinds.BY_AFTER_SHOW)
 BEFORE_A_VALUE = (":=", "=>", "↦", "from", "using")
+AFTER_A_LONE_WORD = (":=", ":", "=>", "with", "by", "<;>")
 STARTS_A_LINE = ("|>.", "|>", "|", "else", "generalizing")
 """Any other keyword or operator ends its line."""
 
@@ -109,7 +110,9 @@ def is_indented_as_its_parent(node: Node) -> bool:
 
 
 def end_of_statement(node: Node) -> Node | None:
-    """What divides it into a statement and its proof, if anything does."""
+    """What divides it into a statement and its proof, or a split and what follows that."""
     if node.kind == kinds.VALUE or is_bracketed(node):
         return None
+    if node.kind == kinds.THEN_ON_ALL_GOALS and node.children[0].kind != node.kind:
+        return node.token("<;>")
     return node.token(":=") or node.child(*kinds.VALUES, kinds.FROM, kinds.BY_AFTER_SHOW)

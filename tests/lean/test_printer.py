@@ -57,6 +57,14 @@ BROKEN = {
     "after a combinator": """
         induction items generalizing total <;>
           simp_all [first_lemma, second_lemma]""",
+    "before a combinator": """
+        cases found : first_test alpha beta gamma &&
+            second_test alpha <;>
+          simp_all [first_lemma, second_lemma]""",
+    "no word alone before a proof": """
+        have key :
+            first_function alpha beta gamma = true :=
+          some_lemma alpha""",
     "before a pipe": """
         exact first_lemma alpha beta gamma delta
           |>.trans second_lemma""",

@@ -34,7 +34,7 @@ def _unfolding(goal: Goal) -> Iterator[str]:
 
 
 def _evaluation(_: Goal) -> Iterator[str]:
-    yield from (*BY_EVALUATION, "intros <;> rfl")
+    yield from ("rfl", *BY_EVALUATION, "intros <;> rfl")
 
 
 def _simp(goal: Goal) -> Iterator[str]:

@@ -28,7 +28,7 @@ from lean_engine.syntax.tactics import (
 from lean_engine.syntax.tree import Node, bound_in, used_in
 
 # These need no arguments. The cascade of `prove` tries them too.
-BY_EVALUATION = ("rfl", "decide")
+BY_EVALUATION = ("decide",)
 BY_ARITHMETIC = ("omega", "ring", "linarith", "positivity")
 BY_CONGRUENCE = ("gcongr",)
 BY_SEARCH = ("tauto", "aesop")
@@ -158,8 +158,8 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     words = {step.keyword for step in tail.steps}
     leaves = (leaf.text.rpartition(".")[2] for step in tail.steps for leaf in step.leaves())
     may_hold_by_rfl = "have" not in words and any(leaf in HINTS_AT_RFL for leaf in leaves)
-    plain = [name for name in BY_EVALUATION if name != "rfl" or may_hold_by_rfl]
-    closers = [Closer(name) for name in (*plain, *BY_ARITHMETIC)]
+    closers = [Closer("rfl")] if may_hold_by_rfl else []
+    closers += [Closer(name) for name in BY_ARITHMETIC]
     if arguments.items and words <= {"rw", "unfold", "calc", "show", "change", "rfl"}:
         closers += [Closer("rw", arguments.items)]
     if term := arguments.final_term:
@@ -171,7 +171,11 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     is_at_one_place = first and first.location and len(first.location.leaves()) == 2
     if first and is_at_one_place and len(tail.steps) <= MOST_STEPS_TO_ABSURDITY:
         closers += [Closer("simp", arguments.items, after=first.rest)]
-    closers += [simp, Closer("norm_num", arguments.for_simp), *map(Closer, BY_CONGRUENCE)]
+    closers += [
+        simp,
+        Closer("norm_num", arguments.for_simp),
+        *map(Closer, (*BY_EVALUATION, *BY_CONGRUENCE)),
+    ]
     return _for_tail(tail, closers, [Closer("rfl")])
 
 
