@@ -64,14 +64,21 @@ class Inputs:
     def lemmas_about(self, theorem: Constant) -> list[str]:
         """The earlier theorems that a library search could apply: they mention nothing new."""
         snapshot, imports = self._snapshot, self._imports(theorem.module)
-        known = set(reach([theorem.id], self._mentions))
+        known = self.vocabulary([theorem.id])
         return sorted(
             self.meaning(other.id)
             for other in snapshot.declarations
             if other.is_proof and other.module in imports
             if other.module != theorem.module or other.line < theorem.line
-            if known.issuperset(self._mentions[other.id])
+            if self.is_about(other, known)
         )
+
+    def vocabulary(self, identifiers: Iterable[str]) -> set[str]:
+        """These constants, and those that their statements and definitions reach."""
+        return set(reach(identifiers, self._mentions))
+
+    def is_about(self, theorem: Constant, vocabulary: set[str]) -> bool:
+        return vocabulary.issuperset(self._mentions[theorem.id])
 
     def _meaning(self, identifier: str) -> str:
         """Covers a constant's name, statement and attributes, and each definition it reaches."""

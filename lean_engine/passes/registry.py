@@ -2,11 +2,11 @@
 
 from lean_engine.passes.interface import Context, FilePass
 from lean_engine.passes.search.shortening import ShortenProofs
-from lean_engine.passes.search.twins import CiteTwins
+from lean_engine.passes.search.special_cases import CiteSpecialCases
 from lean_engine.passes.structure.restructure import Restructure
 from lean_engine.snapshot.module import Module
 
-FILE_PASSES: list[type[FilePass]] = [CiteTwins, ShortenProofs, Restructure]
+FILE_PASSES: list[type[FilePass]] = [CiteSpecialCases, ShortenProofs, Restructure]
 
 
 def inputs_of_file(context: Context, module: Module) -> list[str]:

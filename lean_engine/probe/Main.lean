@@ -1,7 +1,9 @@
+import Probe.Cite
 import Probe.Claim
 import Probe.Compare
 import Probe.Inspect
 import Probe.Measure
+import Probe.Signature
 
 open Lean Probe
 
@@ -12,6 +14,7 @@ unsafe def main : IO Unit := do
   -- What the project's own code prints must not be taken for an answer.
   let answers ← IO.setStdout (← IO.getStderr)
   let server ← IO.mkRef ({} : Server)
+  let index ← IO.mkRef none
   repeat
     let line ← requests.getLine
     if line.isEmpty then IO.Process.exit 0
@@ -27,6 +30,8 @@ unsafe def main : IO Unit := do
       | "parse_tactics" => parseTacticText server request
       | "try" => tryTactics server request
       | "claim" => describeClaim server request
+      | "cite" => findCitations server index request
+      | "signatures" => describeSignatures server request
       | "assume" => assumeAxioms server request
       | "release" => release server request
       | op => throw (IO.userError s!"unknown request {op}")

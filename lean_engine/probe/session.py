@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lean_engine.probe.citation import Citation
 from lean_engine.probe.claim import Claim
 from lean_engine.probe.process import Probe
 from lean_engine.syntax.outline import Outline, Step, read_outline
@@ -64,6 +65,15 @@ class Trial:
     """Of the proof, if it closes its goals."""
     bindings: dict[str, Any]
     """The local names in the tactics, for `bind_names`, if they close their goals."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What callers of a declaration rely on, the names of arguments included."""
+
+    text: str
+    has_idle_instance: bool
+    """It takes an instance that the rest of its type does not mention."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +175,16 @@ class Session:
             cap=cap,
         )
         return Claim.model_validate(answer) if answer else None
+
+    def citations(self, command: Elaborated, step: Step) -> list[Citation]:
+        """The theorems from before the command that prove the first goal of a step."""
+        answer = self._probe.ask(PATIENCE_SECONDS, op="cite", state=command.state, step=step.id)
+        return [Citation.model_validate(each) for each in answer]
+
+    def signatures(self, state: int, labels: Collection[str]) -> dict[str, Signature]:
+        """Of this module's declarations with these full names, as they are in a state."""
+        answer = self._probe.ask(PATIENCE_SECONDS, op="signatures", state=state, labels=[*labels])
+        return {label: Signature(**each) for label, each in answer.items()}
 
     def resolve(self, command: Elaborated) -> Resolved:
         """The command must have an outline."""

@@ -1,0 +1,98 @@
+"""Writes a theorem's proof as a citation, and has Lean check it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from lean_engine.passes.search.bounds import Bounds
+from lean_engine.passes.search.comments import MOST_LINES
+from lean_engine.passes.search.proof_search import Version
+from lean_engine.passes.search.style import has_new_long_line
+from lean_engine.passes.search.trials import rounded_up
+from lean_engine.probe.citation import Citation
+from lean_engine.probe.session import Session
+from lean_engine.snapshot.module import Constant
+from lean_engine.syntax.source import code_tokens, comments, measure
+
+MOST_TRIALS = 6
+MOST_SIDE_CONDITIONS = 2
+SIDE_TACTICS = ("decide", "omega")
+DEEPEST_LINE_TO_JOIN = 6
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """One whose proof a citation may replace."""
+
+    index: int
+    constant: Constant
+    text: str
+    body_start: int
+    heartbeats: int
+    bounds: Bounds
+    key: str
+    """A digest of its statement and surroundings."""
+
+
+def may_be_replaced(text: str, body_start: int) -> bool:
+    """Not a proof by `rfl`, which `dsimp` may rely on, nor one with a long comment."""
+    body = text[body_start:]
+    words = [token.text for token in code_tokens(body) if token.text not in (":=", "by")]
+    lines = longest = end = 0
+    for comment in comments(body):
+        lines = comment.text.count("\n") + 1 + (0 if body[end : comment.start].strip() else lines)
+        longest, end = max(longest, lines), comment.end
+    is_test = "#guard_msgs" in text[:body_start]
+    is_long = measure(body).normalized_loc > 1
+    return is_long and words != ["rfl"] and longest <= MOST_LINES and not is_test
+
+
+def cited(
+    session: Session,
+    theorem: Theorem,
+    citations: list[Citation],
+    barred: Collection[str],
+    forbidden_tactics: Collection[str],
+) -> Version | None:
+    """The shortest citation that Lean accepts. No proof may start to use the `barred` constants."""
+    size = measure(theorem.text)
+    usable = [each for each in citations if each.name not in barred]
+    texts = _texts(theorem, [(each, "") for each in usable if not each.has_side_condition])
+    with_condition = [each for each in usable if each.has_side_condition][:MOST_SIDE_CONDITIONS]
+    tactics = [tactic for tactic in SIDE_TACTICS if tactic not in forbidden_tactics]
+    texts += _texts(theorem, [(each, tactic) for each in with_condition for tactic in tactics])
+    original = None
+    for text in [text for text in texts if measure(text).is_below(size)][:MOST_TRIALS]:
+        result = session.elaborate(text, cap=rounded_up(4 * theorem.heartbeats + 4000))
+        if not result.errors:
+            original = original or session.elaborate(theorem.text)
+            if theorem.bounds.hold(result, original, barred):
+                saved = size.normalized_loc - measure(text).normalized_loc
+                extra = result.heartbeats - original.heartbeats
+                return Version(text=text, lines_saved=saved, extra_heartbeats=extra)
+    return None
+
+
+def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[str]:
+    """Fewest lines first. Among those, holes and halves come last."""
+    ranked: dict[str, tuple[int, ...]] = {}
+    for citation, tactic in citations:
+        for holes, term in enumerate(citation.terms(tactic)):
+            for text in _laid_out(theorem, term):
+                rank = (holes, bool(citation.half), measure(term).tokens, len(term))
+                ranked.setdefault(text, (measure(text).normalized_loc, *rank))
+    return sorted(ranked, key=ranked.__getitem__)
+
+
+def _laid_out(theorem: Theorem, term: str) -> Iterator[str]:
+    """The first layout that fits, if one does."""
+    old, head = theorem.text, theorem.text[: theorem.body_start]
+    is_set = old.startswith(":=", theorem.body_start) or comments(head.rstrip().split("\n")[-1])
+    head = f"{head}:=" if is_set else f"{head.rstrip()} :="
+    column, last = (_indentation(line) for line in (old, head.split("\n")[-1]))
+    options = [f"{head} {term}"] if last - column <= DEEPEST_LINE_TO_JOIN else []
+    options.append(f"{head}\n{' ' * (column + 2)}{term}")
+    yield from [text for text in options if not has_new_long_line(old, text)][:1]
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))

@@ -1,0 +1,158 @@
+"""The pass for special cases: a theorem that an earlier one implies can cite it as its proof."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from lean_engine.passes.change_sets import ChangeSet, replacing
+from lean_engine.passes.interface import FilePass, Proposal, Resources
+from lean_engine.passes.search.allowance import allowance_left
+from lean_engine.passes.search.citing import Theorem, cited, may_be_replaced
+from lean_engine.passes.search.proof_search import Version
+from lean_engine.passes.search.proofs import SEARCH_VERSION, searchable, survey
+from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps, whole_text
+from lean_engine.snapshot.module import Constant, Module
+from plumbing.files import digest, read_replaceable, write_atomically
+
+
+class Memory(BaseModel):
+    """What the last search in a module found. Fewer lemmas cannot help, so only new ones count."""
+
+    lemmas: list[str] = []
+    """A digest of each of the project's theorems that it could cite, in their order."""
+    unrelated: set[str] = set()
+    """The keys of the statements that no lemma fits, whatever their proofs become."""
+    versions: dict[str, Version | None] = {}
+    """For the other theorems, by a digest of the key, the text and the lemmas."""
+
+    @cached_property
+    def _of_lemmas(self) -> str:
+        return digest(self.lemmas)
+
+    def key_of(self, theorem: Theorem) -> str:
+        return digest(theorem.key, theorem.text, self._of_lemmas)
+
+
+class CiteSpecialCases(FilePass):
+    """One change set for each proof that Lean lets a shorter citation replace."""
+
+    def inputs(self, module: Module) -> list[str]:
+        theorems = list(self._theorems(module))
+        lemmas = [digest(list(self._lemmas(module, theorems)))] if theorems else []
+        return [*(digest(each.key, each.text) for each in theorems), *lemmas]
+
+    def propose(self, module: Module, resources: Resources) -> Proposal:
+        file = resources.memory / f"{digest(module.name)}-citations.json"
+        theorems = [t for t in self._theorems(module) if resources.is_untouched(module, t.index)]
+        if not theorems:
+            return Proposal()
+        lemmas = self._lemmas(module, theorems)
+        lemmas = {key: each for key, each in lemmas.items() if each.label not in resources.deleted}
+        memory = self._recalled(read_replaceable(file, Memory) or Memory(), theorems, lemmas)
+        known = memory.unrelated | memory.versions.keys()
+        pending = [t for t in theorems if known.isdisjoint([t.key, memory.key_of(t)])]
+        gaps = Gaps()
+        try:
+            gaps.ran_out_of_time = bool(pending) and not self._search(
+                module, pending, resources, memory
+            )
+        except RECOVERABLE_ERRORS as failure:
+            gaps.add_failure(failure, module)
+        write_atomically(file, memory.model_dump_json(), durable=False)
+        found, allowance = [], allowance_left(module, resources)
+        for theorem in theorems:
+            version = memory.versions.get(memory.key_of(theorem))
+            if version and version.extra_heartbeats <= allowance:
+                allowance -= version.extra_heartbeats
+                edits = (replacing(module, theorem.index, version.text),)
+                found.append(ChangeSet("cite", edits, extra_heartbeats=version.extra_heartbeats))
+        return Proposal(found, gaps)
+
+    def _theorems(self, module: Module) -> Iterator[Theorem]:
+        with_sorry = {constant.command for constant in module.constants if constant.sorries}
+        with_tactics = set(searchable(module))
+        for index, command in enumerate(module.commands):
+            kinds = [each.kind for each in module.declared_by[index]]
+            if kinds != ["theorem"] or command.body_start is None or index in with_sorry:
+                continue
+            text = whole_text(module, command)
+            body_start = len(text) - (command.end - command.body_start)
+            bounds = survey(self.context).bounds_of(module, index)
+            if bounds.assertions or not may_be_replaced(text, body_start):
+                continue
+            if index not in with_tactics:
+                # The limits of other proofs count on this one to gain no axiom.
+                bounds = replace(bounds, axioms=replace(bounds.axioms, may_gain=()))
+            inputs = self.context.inputs.surroundings(module, index)
+            forbidden = sorted(self.context.forbidden_tactics)
+            key = digest(SEARCH_VERSION, inputs, bounds.axioms, forbidden)
+            constant = module.declared_by[index][0]
+            yield Theorem(index, constant, text, body_start, command.heartbeats, bounds, key)
+
+    def _lemmas(self, module: Module, theorems: list[Theorem]) -> dict[str, Constant]:
+        """By a digest, the project's theorems that are about what these are about."""
+        inputs, imports = self.context.inputs, self.snapshot.imports_of(module.name)
+        known = inputs.vocabulary([theorem.constant.id for theorem in theorems])
+        avoided = {theorem.bounds.constants_to_avoid for theorem in theorems}
+        return {
+            digest(inputs.meaning(each.id), sum(each.name in names for names in avoided)): each
+            for name in sorted(imports)
+            for declared in self.snapshot.modules[name].declared_by
+            for each in declared
+            if each.is_proof and each.kind != "example" and each.name not in self.context.untrusted
+            if inputs.is_about(each, known)
+        }
+
+    def _recalled(
+        self, old: Memory, theorems: list[Theorem], lemmas: dict[str, Constant]
+    ) -> Memory:
+        """The part of the old memory that still holds."""
+        memory, seen = Memory(lemmas=list(lemmas)), set(old.lemmas)
+        if [key for key in old.lemmas if key in lemmas] != [key for key in lemmas if key in seen]:
+            return memory
+        fresh = [lemma for key, lemma in lemmas.items() if key not in seen]
+        for theorem in theorems:
+            if theorem.key in old.unrelated and not self._may_follow(theorem.constant, fresh):
+                memory.unrelated.add(theorem.key)
+            elif (key := memory.key_of(theorem)) in old.versions:
+                memory.versions[key] = old.versions[key]
+        return memory
+
+    def _may_follow(self, theorem: Constant, lemmas: list[Constant]) -> bool:
+        inputs = self.context.inputs
+        known = inputs.vocabulary([theorem.id])
+        earlier = (
+            each for each in lemmas if each.module != theorem.module or each.line < theorem.line
+        )
+        return any(inputs.is_about(each, known) for each in earlier)
+
+    def _search(
+        self, module: Module, theorems: list[Theorem], resources: Resources, memory: Memory
+    ) -> bool:
+        """Fills the memory, at the price of the module's statements. False if time runs out."""
+        context, pending = self.context, {theorem.index: theorem for theorem in theorems}
+        named = (self.snapshot.by_label.get(label, ()) for label in resources.deleted)
+        barred = context.untrusted | {each.name for constants in named for each in constants}
+        if time.time() > resources.deadline:
+            return False
+        with resources.lean(module).session() as session:
+            session.assume_axioms(context.axioms_in(module))
+            for index, command in enumerate(module.commands[: max(pending) + 1]):
+                if time.time() > resources.deadline:
+                    return False
+                if not (theorem := pending.get(index)):
+                    session.move_past(session.skip(whole_text(module, command)))
+                    continue
+                statement = session.elaborate(f"{theorem.text[: theorem.body_start]}:= by sorry")
+                blocks = statement.outline.blocks if statement.outline else []
+                if blocks and (citations := session.citations(statement, blocks[0].steps[0])):
+                    memory.versions[memory.key_of(theorem)] = cited(
+                        session, theorem, citations, barred, context.forbidden_tactics
+                    )
+                else:
+                    memory.unrelated.add(theorem.key)
+                session.move_past(session.skip(theorem.text) if statement.errors else statement)
+        return True

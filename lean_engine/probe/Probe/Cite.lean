@@ -1,0 +1,139 @@
+import Probe.Index
+import Probe.Serve
+
+/-! The theorems of which a goal is a special case, each with the arguments that it takes there. -/
+
+namespace Probe
+open Lean Elab Meta
+
+/-- A comparison of whole numbers, which `decide` or `omega` may prove if no hypothesis does. -/
+def isSideCondition (type : Expr) : Bool :=
+  match plainRelation type with
+  | mkApp4 (.const relation _) (.const numbers _) _ _ _
+  | .app (.const ``Not _) (mkApp3 (.const relation _) (.const numbers _) _ _) =>
+    [``LE.le, ``LT.lt, ``Eq].contains relation && [``Nat, ``Int].contains numbers
+  | _ => false
+
+/-- How many may stay open. A generic lemma about numbers would leave all the work to one. -/
+def sideConditionsFor (entry : Lemma) (goal : Expr) : Nat :=
+  if entry.isGeneric && isSideCondition goal then 0 else 1
+
+def isInLibrary (env : Environment) (name : Name) : Bool :=
+  (env.getModuleIdxFor? name).any fun index => (moduleAt env index).getRoot != env.mainModule.getRoot
+
+/-- Not if it is deprecated, generated, or serves a tactic. Lean's own namespace is for goals about it. -/
+def isCitable (env : Environment) (goal : Expr) (name : Name) : Bool :=
+  let hidden := [`Internal, `Tactic, `Meta, `Omega, `Linear, `Simproc, `injEq, `sizeOf_spec]
+  let isLeans := fun (name : Name) => name.getRoot == `Lean
+  !(Linter.isDeprecated env name || (label name).isInternalDetail || isReservedName env name
+    || (label name).components.any hidden.contains || (isLeans name && !goal.getUsedConstants.any isLeans))
+
+/-- Assigns a local to each of these, or leaves up to `spare` side conditions open. -/
+partial def assumeAll (locals : Array Expr) (spare : Nat) : List Expr → MetaM Bool
+  | [] => return true
+  | wanted :: rest => do
+    if ← wanted.mvarId!.isAssigned then return ← assumeAll locals spare rest
+    let type ← instantiateMVars (← inferType wanted)
+    locals.anyM (fun found => commitWhen do
+        isDefEq type (← inferType found) <&&> isDefEq wanted found <&&> assumeAll locals spare rest)
+      <||> pure (spare > 0 && isSideCondition type) <&&> assumeAll locals (spare - 1) rest
+
+/-- How to write an argument. It is `needed` unless Lean can infer it. An open one has no text. -/
+def describeArgument (needed : Bool) (argument : Expr) : MetaM Json := do
+  let argument := (← instantiateMVars argument).eta
+  let printed := (← ppExpr argument).pretty 1000
+  let isReadable := !printed.any (fun c => c == '✝' || c == '⋯') && (argument.isFVar || printed.length ≤ 30)
+  let isAtom := !printed.any (fun c => c == ' ' || c == '-') || argument.isAppOf ``List.nil
+  let text := if argument.isMVar then "" else if !isReadable then (if needed then "‹_›" else "_")
+    else if isAtom then printed else s!"({printed})"
+  return json% {text: $text, is_needed: $needed}
+
+/-- The explicit arguments before and after `half` with which a lemma proves the goal. -/
+def argumentsFor (entry : Lemma) (goal : Expr) (locals : Array Expr) : OptionT MetaM Json := do
+  let cited ← mkConstWithFreshMVarLevels entry.name
+  let (first, firstKinds, whole) ← forallMetaTelescope (← inferType cited)
+  let sides := whole.consumeMData.getAppArgs
+  let part ← match entry.half with
+    | some half => inferType (mkApp (mkAppN (mkConst half) sides) (mkAppN cited first))
+    | none => pure whole
+  let (second, secondKinds, conclusion) ← forallMetaTelescope part
+  guard (← isDefEq conclusion goal)
+  let (all, kinds) := (first ++ second, firstKinds ++ secondKinds)
+  let ofKind := fun (test : BinderInfo → Bool) (xs : Array Expr) =>
+    xs.filter fun x => test kinds[all.idxOf x]!
+  let needed ← (ofKind (·.isExplicit) all).filterM fun x => do
+    return !(← x.mvarId!.isAssigned) && (← isProof x)
+  guard (← assumeAll locals (sideConditionsFor entry goal) needed.toList)
+  for wanted in ofKind (·.isInstImplicit) all do
+    let .some found ← trySynthInstance (← inferType wanted) | failure
+    guard (← withDefault (isDefEq wanted found))
+  guard (← all.allM fun x => return needed.contains x || !(← instantiateMVars x).hasExprMVar)
+  let describe := fun (xs : Array Expr) =>
+    (ofKind (·.isExplicit) xs).mapM fun x => describeArgument (needed.contains x) x
+  return json% {arguments: $(← describe first), later_arguments: $(← describe second)}
+
+/-- The goal as `.symm` would need it. -/
+def reversed? : Expr → Option Expr
+  | mkApp2 relation left right =>
+    if [``Eq, ``Iff, ``Ne].contains (relation.getAppFn.constName?.getD .anonymous) then mkApp2 relation right left else none
+  | _ => none
+
+/-- Those of the index and of this module that survive a comparison of symbols, nearest first. -/
+def likelyLemmas (index : Index) (env : Environment) (goal : Expr) (facts : Array Expr) : MetaM (Array Lemma) := do
+  let keys := (keysFor (plainRelation goal) ++ keysFor (plainRelation (← whnfR goal))).eraseDups
+  let own := env.constants.map₂.foldl (init := []) fun found _ info =>
+    (lemmasOf info).filter (keys.contains <| keyOf ·.conclusion) ++ found
+  let likely ← (own ++ keys.flatMap (index.imported.getD · [])).toArray.filterM (m := CoreM) fun entry => do
+    unless ← index.mayMatch entry.conclusion goal do return false
+    -- These are laws of a library's classes, such as `op a b = op b a`. They fit any goal at first sight.
+    if entry.isGeneric && entry.premises.isEmpty && isInLibrary env entry.name then return false
+    let unmet ← entry.premises.filterM fun premise => return !(← facts.anyM (index.mayMatch premise))
+    return unmet.length ≤ sideConditionsFor entry goal && unmet.all isSideCondition
+  let rank := fun (entry : Lemma) =>
+    (env.getModuleIdxFor? entry.name).elim 0 (env.header.moduleData.size - ·.toNat)
+  return likely.qsort fun a b => rank a < rank b || (rank a == rank b && a.name.lt b.name)
+
+def mostUnifications : Nat := 200
+
+/-- Nothing if it fails, or takes more than a moment. -/
+def briefly (action : OptionT MetaM α) : MetaM (Option α) :=
+  withoutModifyingState <| withCurrHeartbeats <| withTheReader Core.Context ({ · with maxHeartbeats := 500000 }) <|
+    tryCatchRuntimeEx (withReducibleAndInstances action.run) fun _ => pure none
+
+/-- `settled` has what was declared before the command, so no theorem can cite itself or a later one. -/
+def citationsOf (index : Index) (settled : Environment) (goal : Expr) (introduced : Array Name) :
+    MetaM (Array Json) := do
+  let locals ← (← getLocalHyps).filterM fun x => isProof x
+  let facts ← locals.mapM fun x => do instantiateMVars (← inferType x)
+  let mut found := #[]
+  for (goal, isReversed) in (goal, false) :: (reversed? goal).toList.map (·, true) do
+    let likely := (← likelyLemmas index settled goal facts).filter (isCitable settled goal ·.name)
+    for entry in likely.extract 0 mostUnifications do
+      let some arguments ← briefly (argumentsFor entry goal locals) | continue
+      let spelling := label (← unresolveNameGlobalAvoidingLocals entry.name)
+      unless (← resolveGlobalName spelling).contains (entry.name, []) do continue
+      found := found.push <| arguments.mergeObj <| json% {
+        name: $(toString entry.name), spelling: $(toString spelling), is_reversed: $isReversed,
+        half: $(entry.half.map toString), introduced: $(introduced.map toString)}
+  return found
+
+/-- Enters the `∀`s and `→`s of a goal. Those that a `fun` would list get names that can be written. -/
+partial def underBinders (goal : Expr) (names : Array Name) (action : Expr → Array Name → MetaM α) : MetaM α := do
+  let .forallE name type body info := goal.consumeMData | action goal.consumeMData names
+  let taken := (← getLCtx).usesUserName
+  let choices := [name, `h, `h₁, `h₂, `h₃, `h₄, `h₅, `h₆, `h₇, `h₈, `h₉]
+  let free := choices.find? fun choice => info.isExplicit && !choice.hasMacroScopes && !taken choice
+  withLocalDecl (free.getD (← mkFreshUserName `x)) info type fun x =>
+    underBinders (body.instantiate1 x) (if info.isExplicit then names.push (free.getD `_) else names) action
+
+/-- For the first goal of a step. The imports are scanned on the first request. -/
+def findCitations (server : IO.Ref Server) (scanned : IO.Ref (Option Index)) (request : Json) : IO Json := do
+  let settled := (← requestedCommand server request).before.env.setExporting false
+  let some visit := (← requestedStep server request)[0]? | return json% []
+  let goal :: _ := visit.2.goalsBefore | return json% []
+  let index ← (← scanned.get).getDM (Index.ofImports settled)
+  scanned.set index
+  toJson <$> atGoals visit 0 (goal.withContext <| withNewMCtxDepth do
+    underBinders (← instantiateMVars (← goal.getType)) #[] (citationsOf index settled))
+
+end Probe

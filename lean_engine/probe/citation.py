@@ -1,0 +1,69 @@
+"""A theorem that proves a goal, and how. `Probe/Cite.lean` finds it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+FIELDS = {None: "", "Iff.mp": ".mp", "Iff.mpr": ".mpr", "And.left": ".1", "And.right": ".2"}
+
+
+class Argument(BaseModel, frozen=True):
+    """An explicit argument."""
+
+    text: str
+    """Empty for a comparison of numbers that is still to be proved."""
+    is_needed: bool
+    """Lean cannot infer it."""
+
+
+class Citation(BaseModel, frozen=True):
+    """It stands for `fun introduced => ((name arguments).half later_arguments).symm`."""
+
+    name: str
+    spelling: str
+    """The shortest way to write the name at that place."""
+    introduced: list[str]
+    arguments: list[Argument]
+    half: Literal["Iff.mp", "Iff.mpr", "And.left", "And.right"] | None
+    later_arguments: list[Argument]
+    is_reversed: bool
+
+    @property
+    def has_side_condition(self) -> bool:
+        return not all(each.text for each in [*self.arguments, *self.later_arguments])
+
+    def terms(self, tactic: str = "") -> Iterator[str]:
+        """The clearest first: with its arguments, then with holes. `tactic` proves what is open."""
+        for with_holes in (False, True):
+            first, later = (
+                ["_" if with_holes and not a.is_needed else a.text or f"(by {tactic})" for a in own]
+                for own in (self.arguments, self.later_arguments)
+            )
+            names = list(self.introduced)
+            last = later if self.half else first
+            if not with_holes and not self.is_reversed:
+                while names and last[-1:] == names[-1:] and self._uses(names[-1]) == 1:
+                    del names[-1], last[-1]
+            term = _applied(self.spelling, first)
+            if self.half:
+                term = _applied(_with_field(term, FIELDS[self.half]), later)
+            term = _with_field(term, ".symm") if self.is_reversed else term
+            used = set(term.replace("(", " ").replace(")", " ").replace(".", " ").split())
+            binders = " ".join(name if name in used else "_" for name in names)
+            yield f"fun {binders} => {term}" if names else term
+
+    def _uses(self, name: str) -> int:
+        return sum(each.text == name for each in [*self.arguments, *self.later_arguments])
+
+
+def _applied(function: str, arguments: Sequence[str]) -> str:
+    kept = len(arguments)
+    while kept and arguments[kept - 1] == "_":
+        kept -= 1
+    holes = [".."] if len(arguments) - kept > 1 else arguments[kept:]
+    return " ".join([function, *arguments[:kept], *holes])
+
+
+def _with_field(term: str, field: str) -> str:
+    return f"({term}){field}" if " " in term else term + field
