@@ -1,6 +1,6 @@
 """A module with the revisions that were made to it so far."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -69,8 +69,13 @@ class Draft:
 
     def go_before(self, piece: Piece) -> None:
         """Puts the session into the state just before a piece."""
-        earlier = takewhile(lambda other: other is not piece, self._order)
-        self.states.go_past(((p, self.statements.get(p)), self.texts.get(p, "")) for p in earlier)
+        self._go_past(takewhile(lambda other: other is not piece, self._order))
+
+    def go_after(self, piece: Piece) -> None:
+        self._go_past(self._order[: self._order.index(piece) + 1])
+
+    def _go_past(self, pieces: Iterable[Piece]) -> None:
+        self.states.go_past(((p, self.statements.get(p)), self.texts.get(p, "")) for p in pieces)
 
     @cached_property
     def _order(self) -> list[Piece]:
@@ -107,6 +112,15 @@ class Draft:
         """For new proofs and deletions that were checked elsewhere."""
         return replace(self, texts={p: t for p, t in {**self.texts, **texts}.items() if t})
 
+    def spliced(self, move: str, texts: Mapping[Piece, str], extra_heartbeats: int) -> Draft:
+        """For a run of neighbouring pieces, with new ones among them, that was checked elsewhere."""
+        spliced: dict[Piece, str] = {}
+        for piece, text in self.texts.items():
+            if piece not in spliced:
+                spliced |= texts if piece in texts else {piece: text}
+        pieces = tuple(piece for piece, text in texts.items() if text != self.texts.get(piece))
+        return replace(self, texts=spliced)._as_step_after(self, move, pieces, extra_heartbeats)
+
     def laid_out(self, revision: Revision) -> Draft:
         """What `revised` would give, but only parsed. That is cheap."""
         forgotten = self.forgotten.union(revision.forgotten)
@@ -132,9 +146,11 @@ class Draft:
             if is_restated:
                 self.session.assume_axioms(command.axioms)
             extra += command.heartbeats
-        pieces = tuple(revision.texts)
-        saved = self.size_of(*pieces).normalized_loc - draft.size_of(*pieces).normalized_loc
-        return replace(draft, steps=(*self.steps, Step(revision.move, pieces, saved, extra)))
+        return draft._as_step_after(self, revision.move, tuple(revision.texts), extra)
+
+    def _as_step_after(self, old: Draft, move: str, pieces: tuple[Piece, ...], extra: int) -> Draft:
+        saved = old.size_of(*pieces).normalized_loc - self.size_of(*pieces).normalized_loc
+        return replace(self, steps=(*old.steps, Step(move, pieces, saved, extra)))
 
     def _texts_after(self, revision: Revision) -> Iterator[tuple[Piece, str]]:
         def ending_with(last: Piece | None) -> Iterator[Piece]:

@@ -10,7 +10,7 @@ from lean_engine.passes.drafts.pieces import Piece
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.walk import whole_text
 from lean_engine.snapshot.snapshot import reach
-from lean_engine.syntax.source import line_start
+from lean_engine.syntax.source import line_end, line_start
 
 
 def edits_of(draft: Draft) -> list[TextEdit]:
@@ -76,14 +76,26 @@ def _edits_by_piece(draft: Draft) -> dict[Piece, TextEdit]:
     for index, piece in enumerate(draft.originals):
         if (text := draft.texts.get(piece, "")) != whole_text(module, module.commands[index]):
             edits[piece] = replacing(module, index, text)
-    layout, added = Layout(module, ()), []
+    layout, added, previous = Layout(module, ()), [], 0
     for following in [*draft.texts, None]:
         if following and following.index is None:
             added.append(following)
-        elif added:
-            edits |= dict.fromkeys(added, _insertion(draft, added, following, layout))
-            added = []
+            continue
+        count = max((i for i, piece in enumerate(added, 1) if piece.closes), default=0)
+        if below := added[:count]:
+            edits |= dict.fromkeys(below, _appendix(draft, below, previous, layout))
+        if above := added[count:]:
+            edits |= dict.fromkeys(above, _insertion(draft, above, following, layout))
+        added, previous = [], (following and following.index) or 0
     return edits
+
+
+def _appendix(draft: Draft, added: list[Piece], index: int, layout: Layout) -> TextEdit:
+    """Below a command, and the comments that end it."""
+    start = line_end(draft.module.source, layout.with_comments(index)[1])
+    text = "".join(f"\n\n{draft.texts[piece]}" for piece in added)
+    labels = tuple(label for piece in added for label in piece.labels)
+    return TextEdit(draft.module.path, start, "", text, labels)
 
 
 def _insertion(draft: Draft, added: list[Piece], anchor: Piece | None, layout: Layout) -> TextEdit:

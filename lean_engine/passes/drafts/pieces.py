@@ -16,6 +16,8 @@ class Piece:
     """The full names of what it declares."""
     index: int | None = None
     """Its place among the module's commands. None if a revision added it."""
+    closes: bool = False
+    """An added `end`, which goes right below the command before it, and above any heading."""
 
     @property
     def words(self) -> set[str]:

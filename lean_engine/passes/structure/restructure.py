@@ -71,6 +71,6 @@ def _refactor(work: Restructuring) -> None:
             refactoring.run(work)
         if work.draft is before:
             break
+    finish(work)
     for refactoring in LAST_REFACTORINGS:
         refactoring.run(work)
-    finish(work)

@@ -1,5 +1,6 @@
 """Keeps those revisions of a draft that `compress` may land, and that make it smaller."""
 
+import contextlib
 import time
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
@@ -93,6 +94,13 @@ class Restructuring:
             return True
         finally:
             self.draft.states.free_memory()
+
+    def adopt(self, draft: Draft) -> None:
+        """For a step that was checked elsewhere. It is left out if it does not pay."""
+        with contextlib.suppress(Refused):
+            self._require_gain(draft, 1)
+            self.draft = draft
+            self._allowance -= draft.steps[-1].extra_heartbeats
 
     def _bounds_of(self, piece: Piece) -> Bounds:
         assert piece.index is not None
