@@ -28,6 +28,7 @@ class Theorem:
     text: str
     body_start: int
     heartbeats: int
+    columns: int
     bounds: Bounds
     key: str
     """A digest of its statement and surroundings."""
@@ -91,7 +92,7 @@ def _laid_out(theorem: Theorem, term: str) -> Iterator[str]:
     column, last = (_indentation(line) for line in (old, head.split("\n")[-1]))
     options = [f"{head} {term}"] if last - column <= DEEPEST_LINE_TO_JOIN else []
     options.append(f"{head}\n{' ' * (column + 2)}{term}")
-    yield from [text for text in options if not has_new_long_line(old, text)][:1]
+    yield from [text for text in options if not has_new_long_line(old, text, theorem.columns)][:1]
 
 
 def _indentation(line: str) -> int:

@@ -73,7 +73,7 @@ class CiteSpecialCases(FilePass):
 
     def _theorems(self, module: Module) -> Iterator[Theorem]:
         with_sorry = {constant.command for constant in module.constants if constant.sorries}
-        with_tactics = set(searchable(module))
+        with_tactics, columns = set(searchable(module)), self.context.columns_in(module)
         for index, command in enumerate(module.commands):
             kinds = [each.kind for each in module.declared_by[index]]
             if kinds != ["theorem"] or command.body_start is None or index in with_sorry:
@@ -88,9 +88,11 @@ class CiteSpecialCases(FilePass):
                 bounds = replace(bounds, axioms=replace(bounds.axioms, may_gain=()))
             inputs = self.context.inputs.surroundings(module, index)
             forbidden = sorted(self.context.forbidden_tactics)
-            key = digest(SEARCH_VERSION, inputs, bounds.axioms, forbidden)
+            key = digest(SEARCH_VERSION, inputs, bounds.axioms, forbidden, columns)
             constant = module.declared_by[index][0]
-            yield Theorem(index, constant, text, body_start, command.heartbeats, bounds, key)
+            yield Theorem(
+                index, constant, text, body_start, command.heartbeats, columns, bounds, key
+            )
 
     def _lemmas(self, module: Module, theorems: list[Theorem]) -> dict[str, Constant]:
         """By a digest, the project's theorems that are about what these are about."""

@@ -10,6 +10,7 @@ from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import allowance_left
 from lean_engine.passes.structure.finish import finish
+from lean_engine.passes.structure.hoist import HOIST
 from lean_engine.passes.structure.lifted_haves import LIFT_HAVES
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
 from lean_engine.passes.structure.share import SHARE
@@ -18,7 +19,7 @@ from lean_engine.snapshot.module import Module
 from plumbing.files import digest
 
 REFACTORINGS: list[Refactoring] = [LIFT_HAVES, SHARE]
-LAST_REFACTORINGS: list[Refactoring] = []
+LAST_REFACTORINGS: list[Refactoring] = [HOIST]
 """These change the scope of commands, which the others take from the snapshot."""
 MOST_ROUNDS = 4
 VERSION = digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
