@@ -1,15 +1,17 @@
 """Writes a theorem's proof as a citation, and has Lean check it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
+from lean_engine.passes.interface import Context
 from lean_engine.passes.search.bounds import Bounds
 from lean_engine.passes.search.comments import MOST_LINES
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.style import has_new_long_line
 from lean_engine.passes.search.trials import rounded_up
 from lean_engine.probe.citation import Citation
-from lean_engine.probe.session import Session
+from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant
 from lean_engine.syntax.source import code_tokens, comments, measure
 
@@ -48,40 +50,50 @@ def may_be_replaced(text: str, body_start: int) -> bool:
 
 
 def cited(
-    session: Session,
-    theorem: Theorem,
-    citations: list[Citation],
-    barred: Collection[str],
-    forbidden_tactics: Collection[str],
+    session: Session, theorem: Theorem, citations: list[Citation], context: Context
 ) -> Version | None:
-    """The shortest citation that Lean accepts. No proof may start to use the `barred` constants."""
-    size = measure(theorem.text)
-    usable = [each for each in citations if each.name not in barred]
-    texts = _texts(theorem, [(each, "") for each in usable if not each.has_side_condition])
-    with_condition = [each for each in usable if each.has_side_condition][:MOST_SIDE_CONDITIONS]
-    tactics = [tactic for tactic in SIDE_TACTICS if tactic not in forbidden_tactics]
-    texts += _texts(theorem, [(each, tactic) for each in with_condition for tactic in tactics])
-    original = None
-    for text in [text for text in texts if measure(text).is_below(size)][:MOST_TRIALS]:
-        result = session.elaborate(text, cap=rounded_up(4 * theorem.heartbeats + 4000))
-        if not result.errors:
-            original = original or session.elaborate(theorem.text)
-            if theorem.bounds.hold(result, original, barred):
-                saved = size.normalized_loc - measure(text).normalized_loc
-                extra = result.heartbeats - original.heartbeats
-                return Version(text=text, lines_saved=saved, extra_heartbeats=extra)
+    """The shortest citation that Lean accepts."""
+    size, cap = measure(theorem.text), rounded_up(4 * theorem.heartbeats + 4000)
+    original = cache(lambda: session.elaborate(theorem.text))
+
+    def accepted(text: str) -> Elaborated | None:
+        result = session.elaborate(text, cap=cap)
+        holds = not result.errors and theorem.bounds.hold(result, original(), context.untrusted)
+        return result if holds else None
+
+    with_condition = [each for each in citations if each.has_side_condition][:MOST_SIDE_CONDITIONS]
+    tactics = [tactic for tactic in SIDE_TACTICS if tactic not in context.forbidden_tactics]
+    options = [
+        *_texts(theorem, [(each, "") for each in citations if not each.has_side_condition]),
+        *_texts(theorem, [(each, tactic) for each in with_condition for tactic in tactics]),
+    ]
+    for text, name in [pair for pair in options if measure(pair[0]).is_below(size)][:MOST_TRIALS]:
+        if result := accepted(text):
+            last = _with_last_line_alone(theorem)
+            is_rival = measure(last).tokens <= measure(text).tokens + len(["by", "exact"])
+            # The search keeps the author's own last step, which a library's lemma does not beat.
+            if name not in context.snapshot.by_name and is_rival and accepted(last):
+                return None
+            saved = size.normalized_loc - measure(text).normalized_loc
+            extra = result.heartbeats - original().heartbeats
+            return Version(text=text, lines_saved=saved, extra_heartbeats=extra)
     return None
 
 
-def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[str]:
-    """Fewest lines first. Among those, holes and halves come last."""
-    ranked: dict[str, tuple[int, ...]] = {}
+def _with_last_line_alone(theorem: Theorem) -> str:
+    last = theorem.text.rpartition("\n")[2].strip()
+    return f"{theorem.text[: theorem.body_start]}:= by {last}"
+
+
+def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[tuple[str, str]]:
+    """Each with the name that it cites. Fewest lines first, and then holes and halves last."""
+    ranked = []
     for citation, tactic in citations:
         for holes, term in enumerate(citation.terms(tactic)):
             for text in _laid_out(theorem, term):
                 rank = (holes, bool(citation.half), measure(term).tokens, len(term))
-                ranked.setdefault(text, (measure(text).normalized_loc, *rank))
-    return sorted(ranked, key=ranked.__getitem__)
+                ranked.append((measure(text).normalized_loc, rank, text, citation.name))
+    return list(dict.fromkeys((text, name) for *_, text, name in sorted(ranked)))
 
 
 def _laid_out(theorem: Theorem, term: str) -> Iterator[str]:

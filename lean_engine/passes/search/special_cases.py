@@ -151,8 +151,9 @@ class CiteSpecialCases(FilePass):
                 statement = session.elaborate(f"{theorem.text[: theorem.body_start]}:= by sorry")
                 blocks = statement.outline.blocks if statement.outline else []
                 if blocks and (citations := session.citations(statement, blocks[0].steps[0])):
+                    usable = [each for each in citations if each.name not in barred]
                     memory.versions[memory.key_of(theorem)] = cited(
-                        session, theorem, citations, barred, context.forbidden_tactics
+                        session, theorem, usable, context
                     )
                 else:
                     memory.unrelated.add(theorem.key)
