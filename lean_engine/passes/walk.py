@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -84,9 +84,11 @@ def walk(
     deadline: float,
     on_start: Callable[[Session], None] | None = None,
     activity: str = "Searching",
+    stand_ins: Mapping[int, str] = frozendict(),
 ) -> Gaps:
     """Calls `visit` for these commands, each with Lean in the state just before it.
 
+    A command with a stand-in, such as its statement alone, is elaborated with that text.
     If a visit fails, Lean starts again for the rest. If Lean cannot get to them, the walk ends.
     """
     pending, gaps = set(indexes), Gaps()
@@ -100,7 +102,7 @@ def walk(
                 for index, command in enumerate(module.commands[: max(pending) + 1]):
                     if time.time() > deadline:
                         break
-                    text = whole_text(module, command)
+                    text = stand_ins.get(index) or whole_text(module, command)
                     original = session.elaborate(text) if index in pending else session.skip(text)
                     if index in pending:
                         visit(session, index, original)

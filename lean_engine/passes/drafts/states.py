@@ -5,6 +5,7 @@ from functools import cached_property
 
 from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.probe.session import AFTER_IMPORTS, Elaborated, Session
+from lean_engine.syntax.source import code_tokens
 
 MOST_COMMANDS_WITH_GOALS = 48
 
@@ -34,7 +35,8 @@ class States:
                 if not text:
                     continue
                 skipped = self.session.skip(text, state)
-                if skipped.errors:
+                # `#eval` and `#guard_msgs` can tell that earlier proofs were skipped.
+                if skipped.errors and not any(t.text == "#" for t in code_tokens(text)):
                     raise Refused(skipped.errors[0])
                 self._following[state, statement] = skipped.state
             state = self._following[state, statement]

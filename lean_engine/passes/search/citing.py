@@ -35,6 +35,10 @@ class Theorem:
     key: str
     """A digest of its statement and surroundings."""
 
+    @property
+    def head(self) -> str:
+        return self.text[: self.body_start]
+
 
 def may_be_replaced(text: str, body_start: int) -> bool:
     """Not a proof by `rfl`, which `dsimp` may rely on, nor one with a long comment."""
@@ -82,7 +86,7 @@ def cited(
 
 def _with_last_line_alone(theorem: Theorem) -> str:
     last = theorem.text.rpartition("\n")[2].strip()
-    return f"{theorem.text[: theorem.body_start]}:= by {last}"
+    return f"{theorem.head}:= by {last}"
 
 
 def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[tuple[str, str]]:
@@ -98,7 +102,7 @@ def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[tupl
 
 def _laid_out(theorem: Theorem, term: str) -> Iterator[str]:
     """The first layout that fits, if one does."""
-    old, head = theorem.text, theorem.text[: theorem.body_start]
+    old, head = theorem.text, theorem.head
     is_set = old.startswith(":=", theorem.body_start) or comments(head.rstrip().split("\n")[-1])
     head = f"{head}:=" if is_set else f"{head.rstrip()} :="
     column, last = (_indentation(line) for line in (old, head.split("\n")[-1]))

@@ -1,6 +1,5 @@
 """The pass for special cases: a theorem that an earlier one implies can cite it as its proof."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +12,8 @@ from lean_engine.passes.search.allowance import allowance_left
 from lean_engine.passes.search.citing import Theorem, cited, may_be_replaced
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.proofs import SEARCH_VERSION, searchable, survey
-from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps, whole_text
+from lean_engine.passes.walk import Gaps, walk, whole_text
+from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
 from plumbing.files import digest, read_replaceable, write_atomically
 
@@ -54,13 +54,7 @@ class CiteSpecialCases(FilePass):
         memory = self._recalled(read_replaceable(file, Memory) or Memory(), theorems, lemmas)
         known = memory.unrelated | memory.versions.keys()
         pending = [t for t in theorems if known.isdisjoint([t.key, memory.key_of(t)])]
-        gaps = Gaps()
-        try:
-            gaps.ran_out_of_time = bool(pending) and not self._search(
-                module, pending, resources, memory
-            )
-        except RECOVERABLE_ERRORS as failure:
-            gaps.add_failure(failure, module)
+        gaps = self._search(module, pending, resources, memory)
         write_atomically(file, memory.model_dump_json(), durable=False)
         found, allowance = [], allowance_left(module, resources)
         for theorem in theorems:
@@ -133,29 +127,27 @@ class CiteSpecialCases(FilePass):
 
     def _search(
         self, module: Module, theorems: list[Theorem], resources: Resources, memory: Memory
-    ) -> bool:
-        """Fills the memory, at the price of the module's statements. False if time runs out."""
+    ) -> Gaps:
+        """Fills the memory, at the price of the module's statements."""
         context, pending = self.context, {theorem.index: theorem for theorem in theorems}
         named = (self.snapshot.by_label.get(label, ()) for label in resources.deleted)
         barred = context.untrusted | {each.name for constants in named for each in constants}
-        if time.time() > resources.deadline:
-            return False
-        with resources.lean(module).session() as session:
-            session.assume_axioms(context.axioms_in(module))
-            for index, command in enumerate(module.commands[: max(pending) + 1]):
-                if time.time() > resources.deadline:
-                    return False
-                if not (theorem := pending.get(index)):
-                    session.move_past(session.skip(whole_text(module, command)))
-                    continue
-                statement = session.elaborate(f"{theorem.text[: theorem.body_start]}:= by sorry")
-                blocks = statement.outline.blocks if statement.outline else []
-                if blocks and (citations := session.citations(statement, blocks[0].steps[0])):
-                    usable = [each for each in citations if each.name not in barred]
-                    memory.versions[memory.key_of(theorem)] = cited(
-                        session, theorem, usable, context
-                    )
-                else:
-                    memory.unrelated.add(theorem.key)
-                session.move_past(session.skip(theorem.text) if statement.errors else statement)
-        return True
+
+        def visit(session: Session, index: int, statement: Elaborated) -> None:
+            theorem, blocks = pending[index], statement.outline.blocks if statement.outline else []
+            if blocks and (citations := session.citations(statement, blocks[0].steps[0])):
+                usable = [each for each in citations if each.name not in barred]
+                memory.versions[memory.key_of(theorem)] = cited(session, theorem, usable, context)
+            else:
+                memory.unrelated.add(theorem.key)
+
+        return walk(
+            resources.lean(module),
+            module,
+            pending,
+            visit,
+            resources.deadline,
+            lambda session: session.assume_axioms(context.axioms_in(module)),
+            "Looking for special cases",
+            {index: f"{theorem.head}:= by sorry" for index, theorem in pending.items()},
+        )
