@@ -11,6 +11,7 @@ from functools import cache, cached_property
 
 from lean_engine.probe.process import PROBE_VERSION
 from lean_engine.snapshot.attributes import SHOWN_BY_TRAITS, acts_only_where_named
+from lean_engine.snapshot.kinds import VARIABLES
 from lean_engine.snapshot.module import Constant, Effect, Module
 from lean_engine.snapshot.snapshot import Snapshot, reach
 from lean_engine.syntax.source import code_tokens
@@ -31,6 +32,16 @@ def words_of(text: str) -> set[str]:
     """The parts of the names in code, so that `h.symm` may stand for any `symm`."""
     names = (token.text for token in code_tokens(text) if token.kind == "name")
     return {part for name in names for part in name.split(".")}
+
+
+def _scope_of(module: Module, index: int) -> object:
+    """A theorem's proof sees only the variables in its signature, wherever they are declared."""
+    scope = module.commands[index].scope
+    if any(each.kind != "theorem" for each in module.declared_by[index]):
+        return scope.digest
+    commands = (module.commands[i] for i in scope.commands)
+    texts = [module.text_of(command) for command in commands if command.kind not in VARIABLES]
+    return [text for text in texts if text != "section"]
 
 
 class Inputs:
@@ -58,8 +69,7 @@ class Inputs:
             for effect, fingerprint in self._effects(module.name)
             if effect.command < index
         ]
-        scope = module.commands[index].scope.digest
-        return digest(self._shared(module.name), scope, declared, effects)
+        return digest(self._shared(module.name), _scope_of(module, index), declared, effects)
 
     def lemmas_about(self, theorem: Constant) -> list[str]:
         """The earlier theorems that a library search could apply: they mention nothing new."""

@@ -37,6 +37,8 @@ class Memory(BaseModel):
     def recall(self, proof: Proof) -> list[Version] | None:
         """Leaves out a version if something that it names has changed."""
         versions = self.versions.get(proof.key(proof.text))
+        if any(not version.text.startswith(proof.head) for version in versions or ()):
+            return None
         return versions and [v for v in versions if proof.key(v.text) in self.versions]
 
     def remember(self, proof: Proof, versions: list[Version]) -> None:

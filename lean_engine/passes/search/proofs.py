@@ -45,7 +45,12 @@ class Proof:
             for word in sorted(words_of(text[self.body_start :]))
             for each in self.candidates.get(word, ())
         ]
-        return digest(text, self.inputs, named)
+        return digest(text.removeprefix(self.head).lstrip(), self.inputs, named)
+
+    @property
+    def head(self) -> str:
+        """The text before the proof. It is in no key, as `inputs` covers what it means."""
+        return self.text[: self.body_start].rstrip()
 
 
 def searchable(module: Module) -> Iterator[int]:
