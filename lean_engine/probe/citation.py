@@ -1,9 +1,11 @@
 """A theorem that proves a goal, and how. `Probe/Cite.lean` finds it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
+
+from lean_engine.syntax.source import code_tokens
 
 FIELDS = {None: "", "Iff.mp": ".mp", "Iff.mpr": ".mpr", "And.left": ".1", "And.right": ".2"}
 
@@ -33,28 +35,30 @@ class Citation(BaseModel, frozen=True):
     def has_side_condition(self) -> bool:
         return not all(each.text for each in [*self.arguments, *self.later_arguments])
 
-    def terms(self, tactic: str = "") -> Iterator[str]:
-        """The clearest first: with its arguments, then with holes. `tactic` proves what is open."""
-        for with_holes in (False, True):
-            first, later = (
-                ["_" if with_holes and not a.is_needed else a.text or f"(by {tactic})" for a in own]
-                for own in (self.arguments, self.later_arguments)
-            )
-            names = list(self.introduced)
-            last = later if self.half else first
-            if not with_holes and not self.is_reversed:
-                while names and last[-1:] == names[-1:] and self._uses(names[-1]) == 1:
-                    del names[-1], last[-1]
-            term = _applied(self.spelling, first)
-            if self.half:
-                term = _applied(_with_field(term, FIELDS[self.half]), later)
-            term = _with_field(term, ".symm") if self.is_reversed else term
-            used = set(term.replace("(", " ").replace(")", " ").replace(".", " ").split())
-            binders = " ".join(name if name in used else "_" for name in names)
-            yield f"fun {binders} => {term}" if names else term
+    def terms(self, tactic: str = "") -> list[str]:
+        """The clearest first, and the one with holes last. `tactic` proves what is open."""
+        return [
+            self._term(tactic, is_reduced=not self.is_reversed),
+            self._term(tactic),
+            self._term(tactic, has_holes=True),
+        ]
 
-    def _uses(self, name: str) -> int:
-        return sum(each.text == name for each in [*self.arguments, *self.later_arguments])
+    def _term(self, tactic: str, *, is_reduced: bool = False, has_holes: bool = False) -> str:
+        """If it is reduced, `fun h => f h` is written `f`."""
+        first, later = (
+            ["_" if has_holes and not a.is_needed else a.text or f"(by {tactic})" for a in own]
+            for own in (self.arguments, self.later_arguments)
+        )
+        names, last = list(self.introduced), later if self.half else first
+        while is_reduced and names and last[-1:] == names[-1:]:
+            del names[-1], last[-1]
+        term = _applied(self.spelling, first)
+        if self.half:
+            term = _applied(_with_field(term, FIELDS[self.half]), later)
+        term = _with_field(term, ".symm") if self.is_reversed else term
+        used = {token.text.partition(".")[0] for token in code_tokens(term)}
+        binders = " ".join(name if name in used else "_" for name in names)
+        return f"fun {binders} => {term}" if names else term
 
 
 def _applied(function: str, arguments: Sequence[str]) -> str:

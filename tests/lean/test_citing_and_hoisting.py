@@ -6,6 +6,7 @@ import pytest
 
 from gates import run_gates
 from lean_engine.passes.delete_unused import DeleteUnused
+from lean_engine.passes.search.proofs import survey
 from lean_engine.passes.search.special_cases import CiteSpecialCases
 from lean_engine.passes.structure import restructure
 from lean_engine.passes.walk import Lean
@@ -34,7 +35,7 @@ LONG = " := by\n  have _one : 1 + 1 + 1 = 3 := rfl\n  have _two : 2 + 2 + 2 = 6 
 CITED = {
     "theorem at_two (ys : List Nat) : (push 2 ys).length = ys.length + 1": "length_push 2 ys",
     "theorem turned (m : Nat) : [m].length + 1 = (push m [m]).length": "(length_push m [m]).symm",
-    "theorem from_iff (ys : List Nat) (h : ys.length > 1) : Tall (push 0 ys)": "(tall_push_iff 0 ys).mpr h",
+    "theorem from_iff (s : List Nat) (h : s.length > 1) : Tall (push 0 s)": "(tall_push_iff 0 s).mpr h",
     "theorem from_and (ys : List Nat) : 7 ∈ push 7 ys": "(push_facts 7 ys).2",
     "theorem closed (m : Nat) : Tall (List.replicate 5 m)": "tall_replicate 5 m (by decide)",
     "theorem open_ (m : Nat) : Tall (List.replicate (m + 3) 0)": "tall_replicate (m + 3) 0 (by omega)",
@@ -50,7 +51,7 @@ NOT_CITED = {
     "theorem of_deleted : (push 3 []).getLast? = some 3": f"{LONG}simp [push]",
     "theorem of_later : (push 3 []).isEmpty = false": f"{LONG}simp [push]",
     "/-- Needs no axiom. -/ theorem pinned : Tall (push 3 []) ∨ ¬Tall (push 3 [])": f"{LONG}exact .inr (nomatch ·)",
-    "theorem by_rfl (m : Nat) (ys : List Nat) : (push m ys).length = ys.length + 1": " :=\n  rfl",
+    "theorem by_rfl (ys : List Nat) : (push 9 ys).length = ys.length + 1": " :=\n  rfl",
     "theorem explained : (push 4 []).length = ([] : List Nat).length + 1": LONG + "-- Why.\n  " * 4 + "rfl",
 }  # fmt: skip
 SOLVE = "simp [push, Tall] at * <;> (intros; omega)"
@@ -77,8 +78,8 @@ def hoisted(statement="xs ++ [] = xs", proof="by simp", names="abcde"):
 LIST = "{α : Type u} (xs : List α)"
 FAMILY, SHORT, VARIABLE = family(LIST), hoisted(), f"variable {LIST}\n\n"
 RECURSIVE = f"theorem r {LIST} : xs.length = xs.length :=\n  match xs with\n  | [] => rfl\n  | _ :: t => congrArg (· + 1) (r t)\n\n"
-SHADOWING = "theorem other (xs : Nat) : xs = xs := rfl\n\n"
-CAPTURED = "theorem auto : xs = (xs : Nat) := rfl\n\n"
+SHADOWING = "theorem other (xs : Nat) : xs ≤ xs := Nat.le.refl\n\n"
+CAPTURED = "theorem auto : xs * 0 = (0 : Nat) := rfl\n\n"
 IDLE = "{α : Type} [Inhabited α] (xs : List α)"
 SWAPPED = "theorem swapped.{v, u} {α : Type u} (xs : List α) (β : Type v) (b : β) : (xs, b) = (xs, b) := rfl\n\n"
 HOISTS = {
@@ -91,14 +92,14 @@ HOISTS = {
     "Bystander": (FAMILY + SHADOWING, VARIABLE + SHORT + SHADOWING),
     "Recursive": (FAMILY + RECURSIVE, VARIABLE + SHORT + RECURSIVE.replace(" {α : Type u}", "")),
     "Hypothesis": (
-        family("(n : Nat) (h : 0 < n)", "n ≠ 0", "by omega"),
-        "variable (n : Nat) (h : 0 < n)\n\ninclude h\n\n" + hoisted("n ≠ 0", "by omega"),
+        family("(n : Nat) (h : 0 < n)", "n ≠ 0", "by\n  omega"),
+        "variable (n : Nat) (h : 0 < n)\n\ninclude h\n\n" + hoisted("n ≠ 0", "by\n  omega"),
     ),
     "OuterVariable": (
         "variable {α : Type}\n\n" + family("[BEq α] (x : α)", "[].contains x = false"),
         "variable {α : Type}\n\nvariable [BEq α] (x : α)\n\n" + hoisted("[].contains x = false"),
     ),
-    "UniverseOrder": (FAMILY + SWAPPED, VARIABLE + SHORT + SWAPPED),
+    "UniverseOrder": (FAMILY + SWAPPED, f"section\n\n{VARIABLE}{SHORT}end\n\n{SWAPPED}"),
     "IdleInstance": (family(IDLE), family(IDLE)),
     "AutoBound": (family("(xs : List α)", "(xs, (y : β)).1 = xs"),) * 2,
     "TooFew": (family(LIST, names="ab"),) * 2,
@@ -162,6 +163,14 @@ def test_the_gates_accept_it(outcome):
     findings = run_gates(Comparison(before.snapshot, after.snapshot), before.policy)
     assert findings["statements"] == []
     assert [found for found in findings.values() if found != []] == []
+
+
+def test_a_hoisted_proof_is_not_searched_again(outcome):
+    def keys(built):
+        proofs = survey(built.analysis.context).proofs_in("Lib").values()
+        return [proof.key(proof.text) for proof in proofs]
+
+    assert keys(outcome.before) == keys(outcome.after) != []
 
 
 def test_a_second_run_finds_nothing_and_remembers_what_it_could_not_cite(outcome, monkeypatch):

@@ -113,7 +113,7 @@ class Draft:
         return replace(self, texts={p: t for p, t in {**self.texts, **texts}.items() if t})
 
     def spliced(self, move: str, texts: Mapping[Piece, str], extra_heartbeats: int) -> Draft:
-        """For a run of neighbouring pieces, with new ones among them, that was checked elsewhere."""
+        """For a run of pieces, with new ones among them, that was checked elsewhere."""
         spliced: dict[Piece, str] = {}
         for piece, text in self.texts.items():
             if piece not in spliced:

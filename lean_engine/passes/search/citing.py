@@ -93,9 +93,9 @@ def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[tupl
     """Each with the name that it cites. Fewest lines first, and then holes and halves last."""
     ranked = []
     for citation, tactic in citations:
-        for holes, term in enumerate(citation.terms(tactic)):
+        for order, term in enumerate(citation.terms(tactic)):
             for text in _laid_out(theorem, term):
-                rank = (holes, bool(citation.half), measure(term).tokens, len(term))
+                rank = (order, bool(citation.half), measure(term).tokens, len(citation.spelling))
                 ranked.append((measure(text).normalized_loc, rank, text, citation.name))
     return list(dict.fromkeys((text, name) for *_, text, name in sorted(ranked)))
 

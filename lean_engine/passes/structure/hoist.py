@@ -105,7 +105,8 @@ class Check:
 
     def culprits(self) -> set[Piece]:
         """The declarations that fail or change. All of them, if a new command fails."""
-        found, state, reached, price = set(), self._session.state, [], 0
+        found: set[Piece] = set()
+        state, reached, price = self._session.state, [], 0
         for piece, text in self._hoist.texts.items():
             old = self._declarations.get(piece)
             result = self._session.skip(text, state)
@@ -117,7 +118,7 @@ class Check:
                 found.add(piece)
                 if (result := self._session.skip(old.text, state)).errors:
                     break
-            # Lean elaborates the variables for each command in their scope, even if it has no use for them.
+            # Lean elaborates the variables for each command in their scope.
             self.extra_heartbeats += price if old is None or text == old.text else 0
             state = result.state
             reached.append(piece)

@@ -202,10 +202,10 @@ def _free_names(text: str, *, trusts_brackets: bool = False) -> frozenset[str]:
             )
             if text[names[-1].end if names else 0 :].startswith(" : "):
                 bound.update(name.text for name in names)
-        elif token.kind == "name" and text[token.start - 1 : token.start] != ".":
-            if not (
-                text.startswith(" :=", token.end) and text[token.start - 1 : token.start] == "("
-            ):
+        elif token.kind == "name":
+            before = text[token.start - 1 : token.start]
+            is_label = before == "(" and text.startswith(" :=", token.end)
+            if before != "." and not is_label:
                 free.add(token.text.partition(".")[0])
     return frozenset(free - bound)
 
