@@ -105,8 +105,11 @@ def citationsOf (index : Index) (settled : Environment) (goal : Expr) (introduce
     MetaM (Array Json) := do
   let locals ← (← getLocalHyps).filterM fun x => isProof x
   let facts ← locals.mapM fun x => do instantiateMVars (← inferType x)
+  let forms := (goal, false) :: (reversed? goal).toList.map (·, true)
+  -- To cite a lemma for what is assumed would be a detour.
+  if forms.any (facts.contains ·.1) then return #[]
   let mut found := #[]
-  for (goal, isReversed) in (goal, false) :: (reversed? goal).toList.map (·, true) do
+  for (goal, isReversed) in forms do
     let likely := (← likelyLemmas index settled goal facts).filter (isCitable settled goal ·.name)
     for entry in likely.extract 0 mostUnifications do
       let some arguments ← briefly (argumentsFor entry goal locals) | continue
