@@ -106,8 +106,6 @@ def citationsOf (index : Index) (settled : Environment) (goal : Expr) (introduce
   let locals ← (← getLocalHyps).filterM fun x => isProof x
   let facts ← locals.mapM fun x => do instantiateMVars (← inferType x)
   let forms := (goal, false) :: (reversed? goal).toList.map (·, true)
-  -- To cite a lemma for what is assumed would be a detour.
-  if forms.any (facts.contains ·.1) then return #[]
   let mut found := #[]
   for (goal, isReversed) in forms do
     let likely := (← likelyLemmas index settled goal facts).filter (isCitable settled goal ·.name)
@@ -118,7 +116,10 @@ def citationsOf (index : Index) (settled : Environment) (goal : Expr) (introduce
       found := found.push <| arguments.mergeObj <| json% {
         name: $(toString entry.name), spelling: $(toString spelling), is_reversed: $isReversed,
         half: $(entry.half.map toString), introduced: $(introduced.map toString)}
-  return found
+  -- To cite a lemma for what is assumed would be a detour.
+  let isAssumed := forms.anyM fun (form, _) => facts.anyM fun fact =>
+    Option.isSome <$> briefly do guard (← withDefault (isDefEq form fact))
+  return if ← pure (!found.isEmpty) <&&> isAssumed then #[] else found
 
 /-- Enters the `∀`s and `→`s of a goal. Those that a `fun` would list get names that can be written. -/
 partial def underBinders (goal : Expr) (names : Array Name) (action : Expr → Array Name → MetaM α) : MetaM α := do
