@@ -4,9 +4,15 @@ from lean_engine.passes.interface import Context, FilePass
 from lean_engine.passes.search.shortening import ShortenProofs
 from lean_engine.passes.search.special_cases import CiteSpecialCases
 from lean_engine.passes.structure.restructure import Restructure
+from lean_engine.passes.structure.shed_across import ShedAcrossModules
 from lean_engine.snapshot.module import Module
 
-FILE_PASSES: list[type[FilePass]] = [CiteSpecialCases, ShortenProofs, Restructure]
+FILE_PASSES: list[type[FilePass]] = [
+    CiteSpecialCases,
+    ShortenProofs,
+    Restructure,
+    ShedAcrossModules,
+]
 
 
 def inputs_of_file(context: Context, module: Module) -> list[str]:

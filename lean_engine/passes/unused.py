@@ -30,7 +30,7 @@ class Unused:
         return self.module.declared_by[self.index]
 
 
-def _may_be_deleted(snapshot: Snapshot, module: Module, index: int) -> bool:
+def acts_only_by_name(snapshot: Snapshot, module: Module, index: int) -> bool:
     """An instance, simp lemma or notation can be needed without appearing in any term."""
     declarations = module.declared_by[index]
     attributes = (a for d in declarations for a in snapshot.attributes.get(d.name, ()))
@@ -76,7 +76,7 @@ class _Graph:
                 # A generated name such as `f.match_1` exists only as long as `f` does.
                 self.needs[node] += [named.id, self._snapshot.owner(named).id]
             self.needs[node] += mentions.unresolved(start, end) - {*map(_last_part, declarations)}
-            if _may_be_deleted(self._snapshot, module, index):
+            if acts_only_by_name(self._snapshot, module, index):
                 self.deletable[node] = Unused(module, index)
             else:
                 self.always_needed.append(node)

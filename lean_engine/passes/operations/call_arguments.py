@@ -33,8 +33,7 @@ def without_arguments(
         proofs += [call.arguments[p] for p in dropped if p in call.arguments and p.is_hypothesis]
         steps = branches(callee, call)
         proofs += [step for parameter in dropped for step in steps.get(parameter, ())]
-    tree = [calls[0].node, *calls[0].node.ancestors()][-1]
-    _Husks(tree, proofs, draft, piece).remove_from(patch)
+    _Husks(calls[0].tree, proofs, draft, piece).remove_from(patch)
     for call in calls:
         _drop_arguments(callee, dropped, call, patch, place)
         _drop_goals(callee, dropped, call, patch)

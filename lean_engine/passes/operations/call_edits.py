@@ -13,7 +13,7 @@ from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import is_atomic, one_line
 from lean_engine.syntax.remarks import end_with_comments, start_with_comments
 from lean_engine.syntax.source import comments, line_start
-from lean_engine.syntax.tactics import is_branch, listed_by, steps_in
+from lean_engine.syntax.tactics import exact_term, is_branch, is_plain, listed_by, steps_in
 from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Node
 
 HOLE = Term("_", kinds.HOLE, is_atomic=True)
@@ -106,6 +106,9 @@ class Patch:
         if (node.start, node.end) in self.texts and node.kind == kinds.PARENTHESES:
             return named(self.of(node))
         node = without_parentheses(node)
+        steps = steps_in(node) if node.kind == kinds.BY else []
+        if len(steps) == 1 and is_plain(steps[0]) and (inner := exact_term(steps[0])):
+            return self.term(inner)
         text = self.of(node)
         if text == node.text and (line := one_line(node)):
             return term_like(node, line)

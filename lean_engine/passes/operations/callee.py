@@ -14,7 +14,7 @@ from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import joined
 from lean_engine.syntax.source import code_tokens
 from lean_engine.syntax.tactics import exact_term, is_plain, steps_in
-from lean_engine.syntax.tree import TOKEN, Local, Node, bound_in, identifiers, used_in
+from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Local, Node, bound_in, identifiers, used_in
 
 BRACKETS = {"(": ")", "{": "}", "[": "]", "⦃": "⦄"}
 
@@ -56,6 +56,8 @@ class Callee:
     """The full names in its term."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """If it is an alias, what the other declaration calls its parameters."""
+    is_ascribed: bool = False
+    """Its body is to be written with its type, which decides what `3` or `a - b` means."""
 
     @property
     def word(self) -> str:
@@ -121,17 +123,19 @@ def printed_signature(draft: Draft, piece: Piece, options: str = "") -> str:
     return joined(re.sub(r"^\S+?(\.\{[^}]*\})?\s", "", shown[0])) if shown else ""
 
 
-def read_callee(draft: Draft, declaration: Constant) -> Callee:
+def read_callee(draft: Draft, declaration: Constant, *, guessing: bool = False) -> Callee:
+    """With `guessing` its proof is not run, and a name that a parameter has means that."""
     piece = piece_of(draft, declaration)
+    namespaces = namespaces_at(draft, piece)
+    if guessing and (tree := draft.parsed(piece)):
+        return _callee(tree, declaration, "", namespaces, frozenset())
     signature = printed_signature(draft, piece)
     used = draft.elaborated(piece).uses
     labels = frozenset(re.sub(r"^_private\..*?\.0\.", "", name) for name in used)
-    return callee_in(
-        draft.resolved(piece), declaration, signature, namespaces_at(draft, piece), labels
-    )
+    return _callee(draft.resolved(piece), declaration, signature, namespaces, labels)
 
 
-def callee_in(
+def _callee(
     tree: Node, constant: Constant, printed: str, namespaces: list[str], uses: frozenset[str]
 ) -> Callee:
     """`printed` is its signature as Lean prints it, which also has the section's variables."""
@@ -140,6 +144,7 @@ def callee_in(
     signature = next(iter(tree.find(kinds.SIGNATURE, kinds.OPTIONAL_SIGNATURE)), None)
     parts = signature.parts if signature else []
     written = [p for part in parts if part.kind != kinds.TYPE for p in _written(part, hypotheses)]
+    _bind_the_rest(tree, written)
     stated = {local.name for local in bound_in(*parts)}
     bound = bound_in(tree)
     outer = {n.local.name: n.local for n in identifiers(tree) if n.local and n.local not in bound}
@@ -151,6 +156,22 @@ def callee_in(
     ]
     statement = parts[-1].parts[0] if parts and parts[-1].kind == kinds.TYPE else None
     return Callee(constant, tree, variables + written, statement, _body(tree), namespaces, uses)
+
+
+def _bind_the_rest(tree: Node, parameters: list[Parameter]) -> None:
+    """Lean binds no name in a tactic that never ran, or that reads its term in its own way."""
+    by_name = {parameter.name: parameter.local for parameter in parameters}
+    for name in identifiers(tree):
+        is_field = name.previous and name.previous.text in (".", "|>.")
+        if not name.local and not is_field and not is_label(name):
+            name.local = by_name.get(name.text.partition(".")[0])
+
+
+def is_label(identifier: Node) -> bool:
+    """The name of a declaration, a named argument or a case."""
+    parent = identifier.parent
+    labelled = (kinds.DECLARED_NAME, kinds.NAMED_ARGUMENT, kinds.ALTERNATIVE_PATTERN)
+    return bool(parent and parent.kind in labelled and parent.parts[0] is identifier)
 
 
 def _body(tree: Node) -> Node | None:
@@ -171,6 +192,8 @@ def _written(binder: Node, hypotheses: set[str]) -> Iterator[Parameter]:
         yield Parameter("", bracket, None, False, binder, binder.parts[0])
         return
     for name in names if binder.children and binder.children[0].kind == TOKEN else [binder]:
+        if not name.local and name.kind == IDENTIFIER:
+            name.local, name.is_binder = Local(name.text), True
         yield Parameter(name.text, bracket, name.local, name.text in hypotheses, binder, type_)
 
 

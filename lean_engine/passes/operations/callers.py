@@ -37,8 +37,13 @@ def drafts_naming(bench: Bench, home: Draft, declaration: Constant) -> list[Draf
     return [home, *map(bench.draft, other_modules_naming(bench.snapshot, declaration))]
 
 
-def callers(callee: Callee, draft: Draft) -> Iterator[tuple[Piece, Node, list[Call]]]:
-    """Each with its tree. The callee is among them if it is recursive."""
+def callers(
+    callee: Callee, draft: Draft, *, guessing: bool = False
+) -> Iterator[tuple[Piece, Node, list[Call]]]:
+    """Each with its tree. The callee is among them if it is recursive.
+
+    With `guessing` no proof is run, so a local of the same name counts as a call.
+    """
     pieces, constant = list(draft.texts), callee.constant
     if draft.module.name == constant.module and constant.command is not None:
         own = draft.originals[constant.command]
@@ -47,8 +52,8 @@ def callers(callee: Callee, draft: Draft) -> Iterator[tuple[Piece, Node, list[Ca
         text = draft.texts[piece]
         if callee.word not in text or callee.word not in words_of(text):
             continue
-        command = draft.elaborated(piece)
-        tree = draft.resolved(piece) if not command.errors else draft.parsed(piece)
+        is_bound = not guessing and not draft.elaborated(piece).errors
+        tree = draft.resolved(piece) if is_bound else draft.parsed(piece)
         if tree and (calls := calls_in(callee, draft, piece, tree)):
             yield piece, tree, calls
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece
-from lean_engine.passes.operations.callee import Callee, Parameter
+from lean_engine.passes.operations.callee import Callee, Parameter, is_label
 from lean_engine.passes.walk import whole_text
 from lean_engine.syntax import kinds
 from lean_engine.syntax.tactics import is_branch, listed_by
@@ -32,6 +32,11 @@ class Call:
     """It starts with `@`."""
     leaves_the_rest: bool = False
     """It ends with `..`."""
+
+    @property
+    def tree(self) -> Node:
+        """That of the whole command."""
+        return [self.node, *self.node.ancestors()][-1]
 
     @property
     def step(self) -> Node | None:
@@ -87,7 +92,7 @@ def _resolved_otherwise(callee: Callee, draft: Draft, piece: Piece) -> set[int]:
 
 def _calls_at(callee: Callee, identifier: Node) -> Iterator[Call]:
     parent, parts = identifier.parent, identifier.text.split(".")
-    if callee.word not in parts or not parent or identifier.is_binder or _is_label(identifier):
+    if callee.word not in parts or not parent or identifier.is_binder or is_label(identifier):
         return
     place = parts.index(callee.word, 1 if callee.word in parts[1:] else 0)
     end = identifier.start + len(".".join(parts[: place + 1]))
@@ -109,13 +114,6 @@ def _calls_at(callee: Callee, identifier: Node) -> Iterator[Call]:
     if not call.receiver or "." in callee.constant.label:
         _assign(callee, call, [] if call.fields else _take_arguments(call))
         yield call
-
-
-def _is_label(identifier: Node) -> bool:
-    """The name of a declaration, a named argument or a case."""
-    parent = identifier.parent
-    labelled = (kinds.DECLARED_NAME, kinds.NAMED_ARGUMENT, kinds.ALTERNATIVE_PATTERN)
-    return bool(parent and parent.kind in labelled and parent.parts[0] is identifier)
 
 
 def _part(identifier: Node, start: int, end: int) -> Node:

@@ -29,13 +29,20 @@ def drop_hypothesis(bench: Bench, declaration: Constant, name: str) -> ChangeSet
     home = bench.draft(bench.snapshot.modules[declaration.module])
     callee = read_callee(home, declaration)
     dropped = with_its_variables(callee, _hypothesis(callee, name), home)
-    drafts = [home.revised(revision_without(callee, dropped, home))]
-    for draft in drafts_naming(bench, home, declaration)[1:]:
-        revised = draft
+    drafts = drafts_naming(bench, home, declaration)
+    return change_set(MOVE, drafts_without(callee, dropped, drafts))
+
+
+def drafts_without(
+    callee: Callee, dropped: Collection[Parameter], drafts: list[Draft]
+) -> list[Draft]:
+    """The first is the callee's own module."""
+    result = [drafts[0].revised(revision_without(callee, dropped, drafts[0]))]
+    for draft in drafts[1:]:
+        result.append(draft)
         for piece, text in _callers_without(callee, dropped, draft).items():
-            revised = unchecked(revised, piece, text)
-        drafts.append(revised)
-    return change_set(MOVE, drafts)
+            result[-1] = unchecked(result[-1], piece, text)
+    return result
 
 
 def _hypothesis(callee: Callee, name: str) -> Parameter:

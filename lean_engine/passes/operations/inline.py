@@ -1,6 +1,7 @@
 """`inline`: writes a declaration's body wherever it is used, and deletes it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
 from lean_engine.passes.change_sets import ChangeSet
@@ -8,7 +9,7 @@ from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.passes.operations.bench import Bench
 from lean_engine.passes.operations.call_edits import Patch
-from lean_engine.passes.operations.callee import Callee, namespaces_at, piece_of, read_callee
+from lean_engine.passes.operations.callee import Callee, piece_of, read_callee
 from lean_engine.passes.operations.callers import (
     callers,
     change_set,
@@ -17,8 +18,9 @@ from lean_engine.passes.operations.callers import (
     unchecked,
 )
 from lean_engine.passes.operations.calls import Call, calls_in
-from lean_engine.passes.operations.inline_forms import Site, as_items, as_tactics, as_terms
+from lean_engine.passes.operations.inline_forms import Site, as_items, as_terms
 from lean_engine.passes.operations.inline_have import as_haves
+from lean_engine.passes.operations.inline_tactics import as_tactics
 from lean_engine.passes.operations.inline_values import Place
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
@@ -53,20 +55,44 @@ def with_inlined(
     """The draft in which one piece no longer calls it."""
     if (text := without_attribute_target(calls)) is not None:
         return draft.with_texts({piece: text})
-    place = Place(namespaces_at(draft, piece), snapshot.by_label)
+    place = Place.of(draft, piece, calls, snapshot.by_label)
+    if not callee.constant.is_proof:
+        return _with_unfolded(callee, draft, piece, calls, place)
     texts = [
         *in_place(callee, calls, place, anywhere=False),
-        *(patch.result for patch in as_haves(callee, calls, place, any_size=True)),
+        *(have.text for have in as_haves(callee, calls, place, any_size=True)),
         *in_place(callee, calls, place, anywhere=True),
     ]
-    is_definition = not callee.constant.is_proof
+    return first_accepted(draft, piece, dict.fromkeys(texts), restates=False)
+
+
+def _with_unfolded(
+    callee: Callee, draft: Draft, piece: Piece, calls: list[Call], place: Place
+) -> Draft:
+    """A definition's body stands without its type only where Lean reads it the same."""
+    bare = list(in_place(callee, calls, place, anywhere=True))
+    typed = list(in_place(replace(callee, is_ascribed=True), calls, place, anywhere=True))
+    texts = [text for text in bare if _means_the_same(draft, piece, text)] + typed
     try:
-        return first_accepted(draft, piece, dict.fromkeys(texts), restates=is_definition)
+        return first_accepted(draft, piece, dict.fromkeys(texts), restates=True)
     except Refused:
         # Lean still sees the definition in the statements that this module imports.
-        if is_definition and texts and draft.module.name != callee.constant.module:
+        if texts and draft.module.name != callee.constant.module:
             return unchecked(draft, piece, texts[0])
         raise
+
+
+def _means_the_same(draft: Draft, piece: Piece, text: str) -> bool:
+    """Whether what the text declares equals what the piece does, by definition."""
+    tree, session = draft.parsed(piece, text), draft.session
+    names = [found.children[0] for found in tree.find(kinds.DECLARED_NAME)] if tree else []
+    if len(names) != 1 or not piece.labels:
+        return False
+    old, new = f"@_root_.{piece.labels[0]}", f"@_root_.{piece.labels[0]}_unfolded"
+    state = session.skip(draft.texts[piece]).state
+    state = session.skip(f"{text[: names[0].end]}_unfolded{text[names[0].end :]}", state).state
+    claim = f"example : {old} = {new} := rfl"
+    return not session.elaborate(claim, outline=False, state=state).errors
 
 
 def without_attribute_target(calls: list[Call]) -> str | None:

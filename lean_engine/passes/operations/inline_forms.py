@@ -1,26 +1,21 @@
-"""The ways to write a callee's body in the place of one call."""
+"""A callee's body in the place of one call: as a term, or as items of a tactic's list."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from lean_engine.passes.inputs import words_of
 from lean_engine.passes.operations.call_edits import (
     HOLE,
     Patch,
     applied,
-    column_below,
     indented,
-    named,
 )
 from lean_engine.passes.operations.callee import Callee, Parameter
 from lean_engine.passes.operations.calls import REWRITES, Call, branches, without_parentheses
 from lean_engine.passes.operations.inline_values import Instance, Place
 from lean_engine.passes.search.moves.terms import Term
 from lean_engine.syntax import kinds
-from lean_engine.syntax.tactics import exact_term, is_branch, is_local_name, listed_by, steps_in
+from lean_engine.syntax.tactics import is_local_name, is_plain, listed_by
 from lean_engine.syntax.tree import IDENTIFIER, Local, Node, uses
-
-LONGEST_TACTIC_IN_A_TERM = 40
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,14 @@ class Site:
         return {local: term for local, term in given.items() if local and term.text != "_"}
 
     def instance(self, values: Mapping[Local, Term]) -> Instance:
-        return Instance(self.callee, values, self.place)
+        given = {p.local: without_parentheses(node) for p, node in self.call.arguments.items()}
+        functions = {
+            local: node
+            for local, node in given.items()
+            if local and node.kind == kinds.FUN and self.patch.of(node) == node.text
+            if self.callee.constant.is_proof and node.parts[0].kind != kinds.MATCH_ALTERNATIVES
+        }
+        return Instance(self.callee, values, self.place, functions)
 
     def with_holes(self, values: Mapping[Local, Term]) -> dict[Local, Term]:
         return {p.local: HOLE for p in self.callee.parameters if p.local} | dict(values)
@@ -60,7 +62,8 @@ def as_terms(site: Site) -> Iterator[Patch]:
         return
     if _is_alias(callee) and (renamed := _renamed(site)):
         yield renamed
-    if call.listed and not callee.constant.is_proof:
+    needs_its_type = body.kind == kinds.TUPLE or body.text == "rfl"
+    if call.listed and (needs_its_type or not callee.constant.is_proof):
         return
     if body.kind == kinds.MATCH_ALTERNATIVES:
         yield from _as_match(site, body)
@@ -83,15 +86,15 @@ def as_terms(site: Site) -> Iterator[Patch]:
         term = instance.term(body) if is_whole else applied(instance.term(head), arguments)
         if call.leaves_the_rest and len(rest) < len(body.parts) - 1:
             term = applied(term, [".."])
+        if callee.is_ascribed and callee.statement and not call.extra:
+            typed = f"({term.text} : {instance.term(callee.statement).text})"
+            term = Term(typed, kinds.PARENTHESES, is_atomic=True)
         if missing and not call.is_open:
             names = (
                 instance.name_of(p.local, p.name) if uses(p.local, body) else "_" for p in missing
             )
             term = Term(f"fun {' '.join(names)} => {term.text}", kinds.FUN)
         yield _with_branches_in_order(site, body, site.with_term(term))
-        if callee.statement and not callee.constant.is_proof and not missing and not call.extra:
-            typed = f"({term.text} : {instance.term(callee.statement).text})"
-            yield site.with_term(Term(typed, kinds.PARENTHESES, is_atomic=True))
 
 
 def _past_binders(site: Site) -> Site:
@@ -170,9 +173,7 @@ def as_items(site: Site) -> Iterator[Patch]:
             yield site.patch.copy().remove_step(tactic)
         return
     lemmas = [lemma for step in callee.steps for lemma in listed_by(step)]
-    is_one_call = len(callee.steps) == 1 and not callee.steps[0].child(kinds.LOCATION)
-    is_rfl = callee.body and callee.body.text in ("rfl", "by rfl")
-    if is_one_call or is_rfl or (callee.steps and all(map(listed_by, callee.steps))):
+    if _can_do_its_work(tactic, callee):
         instance = site.instance(site.with_holes(site.values()))
         texts = [instance.term(lemma).text for lemma in lemmas]
         if item.start < site.call.node.start and tactic.keyword in REWRITES:
@@ -180,106 +181,14 @@ def as_items(site: Site) -> Iterator[Patch]:
         yield site.patch.copy().put_items(tactic, {item: [t for t in texts if t != "_"]})
 
 
-def as_tactics(site: Site, *, anywhere: bool) -> Iterator[Patch]:
-    """Where the call closes a goal. With `anywhere`, also in the middle of a term."""
-    callee, call = site.callee, site.call
-    if not callee.steps or callee.term or call.fields or call.listed:
-        return
-    proofs, step, node = branches(callee, call), call.step, call.node
-    if not (found := _tactics(site, proofs)):
-        return
-    steps, instance = found
-    patch, previous = site.patch.copy(), node.previous
-    if step:
-        last = max([step, *(s for each in proofs.values() for s in each)], key=lambda s: s.end)
-        if "\n" in steps and step.parent and step.parent.end > last.end:
-            steps = indented(f"· {steps}", 2)
-        yield patch.put_steps(step, last, steps)
-    elif previous and previous.text in (":=", "=>", "from") and node.parent:
-        is_local = node.parent.kind != kinds.VALUE and previous.text == ":="
-        is_typed = node.parent.token(":") or node.parent.child(kinds.TYPE)
-        lead = "by" if previous.text == "from" else f"{previous.text} by"
-        if is_local and not is_typed and "calc" not in node.parent.kind and callee.statement:
-            if node.parent.kind == kinds.NAMED_DECLARATION and "\n" not in steps:
-                have = next(s for s in node.ancestors() if s.keyword in ("have", "replace", "let"))
-                yield site.patch.copy().remove_step(have)
-            if call.extra or call.missing(callee):
-                return
-            statement = instance.term(callee.statement).text
-            lead = indented(f": {statement} {lead}", column_below(node))
-        proof = indented(f"\n{steps}", column_below(node)) if "\n" in steps else f" {steps}"
-        patch.texts[previous.start, node.end] = lead + proof
-        yield patch
-    elif "\n" not in steps and (anywhere or _has_room_for(steps, node)):
-        yield site.with_term(Term(f"by {steps}", kinds.BY))
-
-
-def _has_room_for(tactic: str, node: Node) -> bool:
-    """A `by` reads well as a short argument of the term that a step gives, and no deeper."""
-    argument = node.parent if node.parent and node.parent.kind == kinds.PARENTHESES else node
-    holder = argument.parent
-    if not holder or holder.kind not in (kinds.APPLICATION, kinds.TUPLE) or not argument.previous:
+def _can_do_its_work(tactic: Node, callee: Callee) -> bool:
+    """Whether a tactic could get by with the lemmas that the callee's proof names."""
+    if callee.body and callee.body.text in ("rfl", "by rfl"):
+        return tactic.keyword not in REWRITES
+    if not all(is_plain(step) and not step.child(kinds.LOCATION) for step in callee.steps):
         return False
-    is_deep = any(
-        outer.kind in (kinds.PARENTHESES, *kinds.LIST_ITEMS) for outer in holder.ancestors()
-    )
-    return len(tactic) <= LONGEST_TACTIC_IN_A_TERM and not is_deep
-
-
-def _tactics(site: Site, proofs: Mapping[Parameter, list[Node]]) -> tuple[str, Instance] | None:
-    """The callee's steps, after a `have` for each hypothesis that they need by a name."""
-    callee, call = site.callee, site.call
-    assert callee.body
-    steps, values = callee.steps, site.values()
-    givens: dict[Parameter, Term] = {
-        parameter: _proof_term(site.patch, proofs[parameter])
-        if parameter in proofs
-        else site.patch.term(call.arguments[parameter])
-        for parameter in callee.parameters
-        if parameter.is_hypothesis and (parameter in proofs or parameter in call.arguments)
-    }
-    if call.extra:
-        names = steps[0].parts if steps[0].token("intro") else []
-        if len(names) != len(call.extra) or len(steps) == 1 or not all(n.local for n in names):
-            return None
-        values |= {
-            n.local: site.patch.term(a) for n, a in zip(names, call.extra, strict=True) if n.local
-        }
-        steps = steps[1:]
-    values |= {parameter.local: term for parameter, term in givens.items() if parameter.local}
-    stated = [p for p, term in givens.items() if needs_a_name(p, term, callee.body)]
-    instance = site.instance(
-        {k: v for k, v in values.items() if k not in [p.local for p in stated]}
-    )
-    lines = [_have(parameter, givens[parameter], instance) for parameter in stated]
-    if (missing := call.missing(callee)) and not call.is_open:
-        lines.append(" ".join(["intro", *(instance.name_of(p.local, p.name) for p in missing)]))
-    return "\n".join([*lines, instance.steps(steps)]), instance
-
-
-def needs_a_name(hypothesis: Parameter, proof: Term, body: Node) -> bool:
-    """Whether its proof cannot simply stand where the body names it."""
-    if proof.kind == IDENTIFIER and len(words_of(proof.text)) == 1:
-        return False
-    found = uses(hypothesis.local, body)
-    if len(found) != 1 or "\n" in proof.text or not (parent := found[0].parent):
-        return True
-    is_argument = parent.kind in (kinds.APPLICATION, kinds.TUPLE) and found[0].previous
-    has_its_type = is_local_name(found[0]) and (is_argument or exact_term(parent))
-    return parent.kind == kinds.LOCATED or (proof.needs_its_type and not has_its_type)
-
-
-def _proof_term(patch: Patch, steps: list[Node]) -> Term:
-    steps = (steps_in(steps[0]) if is_branch(steps[0]) else []) or steps
-    if len(steps) == 1 and (term := exact_term(steps[0])):
-        return patch.term(without_parentheses(term))
-    text = patch.steps(steps[0], steps[-1])
-    return Term(indented(f"by\n{text}", 2) if "\n" in text else f"by {text}", kinds.BY)
-
-
-def _have(hypothesis: Parameter, proof: Term, instance: Instance) -> str:
-    name = instance.name_of(hypothesis.local, hypothesis.name)
-    if not proof.needs_its_type:
-        return f"have {name} := {proof.text}"
-    claim = instance.term(hypothesis.type) if hypothesis.type else named(hypothesis.printed_type)
-    return f"have {name} : {indented(claim.text, 2)} := {proof.text}"
+    own = {step.keyword for step in callee.steps}
+    if tactic.keyword in REWRITES:
+        return own == {"rw"}
+    simplifies = {"rw", "unfold", "simp", "simp_all", "dsimp", "rfl"}
+    return bool(own) and own <= simplifies | ({tactic.keyword, "omega"} if len(own) == 1 else set())

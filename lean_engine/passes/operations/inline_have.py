@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.operations.call_edits import (
@@ -14,26 +15,42 @@ from lean_engine.passes.operations.call_edits import (
 )
 from lean_engine.passes.operations.callee import BRACKETS, Callee, Parameter
 from lean_engine.passes.operations.calls import Call
-from lean_engine.passes.operations.inline_forms import Site, needs_a_name
+from lean_engine.passes.operations.inline_forms import Site
+from lean_engine.passes.operations.inline_tactics import needs_a_name, varied_by
 from lean_engine.passes.operations.inline_values import Instance, Place
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import MAX_COLUMNS
 from lean_engine.syntax.tree import Node, bound_in, used_in
 
+LONGEST_NAME = 24
+SHORT_NAMES = ("key", "claim", "fact")
 
-def as_haves(callee: Callee, calls: list[Call], place: Place, *, any_size: bool) -> Iterator[Patch]:
+
+class LocalLemma(NamedTuple):
+    """A caller with the `have` in it."""
+
+    text: str
+    is_general: bool
+    """It still takes variables, so it is more than a step of that proof."""
+
+
+def as_haves(
+    callee: Callee, calls: list[Call], place: Place, *, any_size: bool
+) -> Iterator[LocalLemma]:
     """First for just the arguments of the one call, and with `any_size` at last for all."""
     host = _host(calls)
     if not host or not callee.statement or not callee.body or not callee.constant.is_proof:
         return
     site = Site(callee, calls[0], Patch(host.source), place)
-    tree = [host, *host.ancestors()][-1]
-    in_sight = words_of(tree.source[: host.start])
+    in_sight = words_of(host.source[: host.start])
     types = [p for p in callee.parameters if _is_type(p) and not p.is_explicit]
-    choices = [_fixed(site, host, in_sight)] if len(calls) == 1 else []
-    choices.append(_closed(callee, types))
-    for fixed in choices + [[]] * any_size:
-        yield _with_have(site, calls, host, fixed)
+    choices = [_closed(callee, types), []] * any_size
+    if len(calls) == 1:
+        only_types = {parameter.name for parameter in callee.parameters if _is_type(parameter)}
+        choices = [_fixed(site, host, in_sight), _fixed(site, host, only_types), *choices]
+    for fixed in choices:
+        is_general = any(not p.is_hypothesis for p in callee.parameters if p not in fixed)
+        yield LocalLemma(_with_have(site, calls, host, fixed).result, is_general)
 
 
 def _host(calls: list[Call]) -> Node | None:
@@ -61,16 +78,15 @@ def _fixed(site: Site, host: Node, in_sight: Collection[str]) -> list[Parameter]
     """The parameters that can have the call's argument already where the `have` stands."""
     callee, call = site.callee, site.call
     assert callee.body
-    inductions = [n for n in callee.body.walk() if n.token("induction", "fun_induction")]
-    varying = used_in(*(p for n in inductions for p in n.parts if p.kind != kinds.ALTERNATIVES))
+    varying = varied_by(callee.body)
 
     def is_fixed(parameter: Parameter) -> bool:
         if not (given := call.arguments.get(parameter)):
-            is_inferred = not parameter.is_explicit or _is_type(parameter)
+            is_found = call.is_open and not parameter.is_hypothesis
+            is_inferred = not parameter.is_explicit or is_found or _is_type(parameter)
             return parameter.bracket == "[" or (is_inferred and parameter.name in in_sight)
-        if given.find(kinds.HOLE, kinds.NEW_GOAL) or used_in(given) - bound_in(given) & bound_in(
-            host
-        ):
+        too_early = (used_in(given) - bound_in(given)) & bound_in(host)
+        if too_early or given.find(kinds.HOLE, kinds.NEW_GOAL):
             return False
         assert callee.body
         proof = site.patch.term(given)
@@ -95,13 +111,17 @@ def _with_have(site: Site, calls: list[Call], host: Node, fixed: list[Parameter]
     callee, patch = site.callee, site.patch.copy()
     locals_ = [parameter.local for parameter in fixed]
     instance = site.instance({k: v for k, v in site.values().items() if k in locals_})
+    name = _local_name(callee, host)
     for call in calls:
-        patch.put_term(
-            call.node, applied(named(callee.word), _left(callee, call, fixed, patch)), call.fields
-        )
+        arguments = _left(callee, call, fixed, patch)
+        if call.listed and call.listed[0].keyword == "grind" and not arguments:
+            # It uses every hypothesis, and refuses to be given one.
+            patch.put_items(call.listed[0], {call.listed[1]: []})
+        else:
+            patch.put_term(call.node, applied(named(name), arguments), call.fields)
     is_step = host.parent is not None and host.parent.kind == kinds.BLOCK
     column = host.column if is_step else column_below(host)
-    have = _have(callee, instance, [p for p in callee.parameters if p not in fixed], column)
+    have = _have(callee, name, instance, [p for p in callee.parameters if p not in fixed], column)
     if is_step and host.parent:
         last = host.parent.parts[-1]
         return patch.put_steps(host, last, f"{have}\n{patch.steps(host, last)}")
@@ -109,6 +129,13 @@ def _with_have(site: Site, calls: list[Call], host: Node, fixed: list[Parameter]
     rest = dedented(patch.of(host), min(host.column, column))
     patch.texts[host.previous.end, host.end] = indented(f"\n{have}\n{rest}", column)
     return patch
+
+
+def _local_name(callee: Callee, host: Node) -> str:
+    """The lemma's own, unless that is too long for a step."""
+    taken = words_of(host.source) | words_of(callee.tree.source)
+    free = [name for name in SHORT_NAMES if name not in taken]
+    return free[0] if free and len(callee.word) > LONGEST_NAME else callee.word
 
 
 def _left(callee: Callee, call: Call, fixed: list[Parameter], patch: Patch) -> list[str]:
@@ -123,13 +150,15 @@ def _left(callee: Callee, call: Call, fixed: list[Parameter], patch: Patch) -> l
                 arguments.append(f"({parameter.name} := {term.text})")
         elif parameter.is_explicit:
             is_in_order = False
+    while call.is_open and not call.extra and arguments[-1:] == ["_"]:
+        arguments.pop()
     return [*arguments, *map(patch.of, call.extra), *[".."] * call.leaves_the_rest]
 
 
-def _have(callee: Callee, instance: Instance, free: list[Parameter], column: int) -> str:
+def _have(callee: Callee, name: str, instance: Instance, free: list[Parameter], column: int) -> str:
     assert callee.statement
     assert callee.body
-    lines = [f"have {callee.word}"]
+    lines = [f"have {name}"]
     claim = instance.term(callee.statement).text
     for part in [*_binders(instance, free), ":", claim]:
         room = MAX_COLUMNS - column - len(lines[-1]) - len(" := by")

@@ -122,7 +122,7 @@ class _Merger:
             calls[0].node.parent and calls[0].node.parent.kind == kinds.ATTRIBUTE_COMMAND
         ):
             return with_inlined(self._snapshot, alias, draft, piece, calls)
-        place = Place(namespaces_at(draft, piece), self._snapshot.by_label)
+        place = Place.of(draft, piece, calls, self._snapshot.by_label)
         text = next(in_place(alias, calls, place, anywhere=True), draft.texts[piece])
         return unchecked(draft, piece, text)
 

@@ -14,11 +14,19 @@ from lean_engine.passes.structure.hoist import HOIST
 from lean_engine.passes.structure.lifted_haves import LIFT_HAVES
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
 from lean_engine.passes.structure.share import SHARE
+from lean_engine.passes.structure.shed import DELETE_UNUSED, INLINE_HELPERS
+from lean_engine.passes.structure.shed_hypotheses import DROP_HYPOTHESES
 from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps
 from lean_engine.snapshot.module import Module
 from plumbing.files import digest
 
-REFACTORINGS: list[Refactoring] = [LIFT_HAVES, SHARE]
+REFACTORINGS: list[Refactoring] = [
+    DELETE_UNUSED,
+    DROP_HYPOTHESES,
+    INLINE_HELPERS,
+    LIFT_HAVES,
+    SHARE,
+]
 LAST_REFACTORINGS: list[Refactoring] = [HOIST]
 """These change the scope of commands, which the others take from the snapshot."""
 MOST_ROUNDS = 4

@@ -1,0 +1,152 @@
+"""The pass that sheds unlocked helpers which other modules use."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+from typing import NoReturn
+
+from lean_engine.passes.change_sets import ChangeSet
+from lean_engine.passes.drafts.draft import Draft
+from lean_engine.passes.drafts.pieces import Piece, Refused
+from lean_engine.passes.interface import Context, FilePass, Proposal, Resources
+from lean_engine.passes.operations.bench import Bench
+from lean_engine.passes.operations.callee import piece_of
+from lean_engine.passes.operations.callers import change_set
+from lean_engine.passes.operations.drop_hypothesis import drafts_without
+from lean_engine.passes.search.style import has_new_long_line
+from lean_engine.passes.structure.restructure import VERSION
+from lean_engine.passes.structure.restructuring import Restructuring
+from lean_engine.passes.structure.shed import inlined
+from lean_engine.passes.structure.shed_candidates import (
+    helpers_of,
+    is_in_prose,
+    is_newly_named,
+)
+from lean_engine.passes.structure.shed_hypotheses import (
+    droppable,
+    is_marked_unused,
+    require_locked_names,
+    unnamed_hypotheses,
+)
+from lean_engine.passes.structure.shed_limits import may_be_shed
+from lean_engine.passes.walk import RECOVERABLE_ERRORS
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.syntax.source import Size, measure
+from plumbing.files import digest
+
+# Each needs a Lean process of its own.
+MOST_OTHER_MODULES = 6
+
+
+class ShedAcrossModules(FilePass):
+    """One change set for each helper. One that another edit is in the way of waits for a cycle."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._lock = threading.Lock()
+        self._taken: set[tuple[str, int | None]] = set()
+
+    def inputs(self, module: Module) -> list[str]:
+        return [
+            digest(VERSION, helper.label, [d.texts[p] for d, p in _concerned(helper, drafts)])
+            for helper, drafts in self._prospects(module, Bench(self.snapshot, _no_lean))
+        ]
+
+    def propose(self, module: Module, resources: Resources) -> Proposal:
+        proposal = Proposal()
+        with Bench(self.snapshot, resources.lean) as bench:
+            for helper, drafts in self._prospects(module, bench):
+                if time.time() > resources.deadline:
+                    proposal.gaps.ran_out_of_time = True
+                    break
+                try:
+                    proposal.change_sets += self._shed(helper, drafts, resources)
+                except RECOVERABLE_ERRORS as failure:
+                    proposal.gaps.add_failure(failure, module)
+                    break
+        return proposal
+
+    def _prospects(self, module: Module, bench: Bench) -> Iterator[tuple[Constant, list[Draft]]]:
+        """Each with a draft of its own module, and of those that use it. No Lean runs yet."""
+        helpers, drafts = helpers_of(self.context), dict[str, Draft]()
+        for helper in helpers.declared_in(module):
+            others = helpers.other_modules_using(helper)
+            if not 0 < len(others) <= MOST_OTHER_MODULES:
+                continue
+            drafts |= {m.name: bench.draft(m) for m in (module, *others) if m.name not in drafts}
+            own = [drafts[each.name] for each in (module, *others)]
+            if _may_be_inlined(helper, own) or _unused_hypotheses(helper, own[0]):
+                yield helper, own
+
+    def _shed(self, helper: Constant, drafts: list[Draft], resources: Resources) -> list[ChangeSet]:
+        concerned = _concerned(helper, drafts)
+        places = {(draft.module.path, piece.index) for draft, piece in concerned}
+        is_free = self._taken.isdisjoint(places) and not is_newly_named(helper, resources)
+        if not is_free or not all(self._may_edit(*each, resources) for each in concerned):
+            return []
+        change = self._change_for(helper, drafts)
+        for draft in {draft for draft, _ in concerned} if change else ():
+            draft.states.free_memory()
+        with self._lock:
+            if not change or resources.is_banned(change) or not self._taken.isdisjoint(places):
+                return []
+            self._taken |= places
+        return [change]
+
+    def _may_edit(self, draft: Draft, piece: Piece, resources: Resources) -> bool:
+        assert piece.index is not None
+        return (
+            any(module is draft.module for module in self.context.editable)
+            and resources.is_untouched(draft.module, piece.index)
+            and Restructuring(draft, self.context, resources, 0).may_edit(piece)
+        )
+
+    def _change_for(self, helper: Constant, drafts: list[Draft]) -> ChangeSet | None:
+        own = piece_of(drafts[0], helper)
+        if _may_be_inlined(helper, drafts):
+            with contextlib.suppress(Refused):
+                pairs = zip(drafts, inlined(self.context, helper, drafts), strict=True)
+                revised = [draft.with_texts({own: "", **texts}) for draft, texts in pairs]
+                return _if_smaller(change_set("inline_helper", revised), fewest_lines=1)
+        for name in _unused_hypotheses(helper, drafts[0]):
+            with contextlib.suppress(Refused):
+                revised = drafts_without(*droppable(drafts[0], helper, own, name), drafts)
+                for old, new in zip(drafts, revised, strict=True):
+                    require_locked_names(self.context, old, new.texts)
+                return _if_smaller(change_set("drop_hypothesis", revised), fewest_lines=0)
+        return None
+
+
+def _no_lean(module: Module) -> NoReturn:
+    raise AssertionError(f"The audit must not start Lean on {module.path}.")
+
+
+def _concerned(helper: Constant, drafts: list[Draft]) -> list[tuple[Draft, Piece]]:
+    """The helper, and then the commands that name it."""
+    own = piece_of(drafts[0], helper)
+    return [(drafts[0], own), *((draft, user) for draft in drafts for user in draft.naming(own))]
+
+
+def _may_be_inlined(helper: Constant, drafts: list[Draft]) -> bool:
+    (home, own), *users = _concerned(helper, drafts)
+    return (
+        helper.is_proof
+        and may_be_shed(home, own, users)
+        and not any(is_in_prose(helper, d, own if d is home else None) for d in drafts)
+    )
+
+
+def _unused_hypotheses(helper: Constant, home: Draft) -> list[str]:
+    own = piece_of(home, helper)
+    names = unnamed_hypotheses(helper, home.texts[own])
+    return [name for name in names if is_marked_unused(home, own, name)]
+
+
+def _if_smaller(change: ChangeSet, fewest_lines: int) -> ChangeSet:
+    old = sum((measure(edit.replaced) for edit in change.edits), Size())
+    new = sum((measure(edit.text) for edit in change.edits), Size())
+    is_too_wide = any(has_new_long_line(edit.replaced, edit.text) for edit in change.edits)
+    if is_too_wide or change.lines_saved < fewest_lines or new.tokens >= old.tokens:
+        raise Refused("It saves too little.")
+    return change
