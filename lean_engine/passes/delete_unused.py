@@ -1,6 +1,7 @@
 """The pass that deletes the declarations which nothing needs."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from lean_engine.passes.change_sets import ChangeSet, replacing
 from lean_engine.passes.interface import Context, Pass, Proposal, Resources
@@ -14,14 +15,16 @@ class DeleteUnused(Pass):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._by_module: dict[str, list[ChangeSet]] = defaultdict(list)
-        by_declaration: dict[str, ChangeSet] = {}
+        users: dict[str, list[ChangeSet]] = defaultdict(list)
         # Users come first, so that each deletion can name those that it needs.
         for unused in sorted(context.unused, key=self._place, reverse=True):
-            users = (user.id for d in unused.declarations for user in self.snapshot.users_of(d))
-            needs = dict.fromkeys(by_declaration[user] for user in users if user in by_declaration)
             edit = replacing(unused.module, unused.index, "")
-            deletion = ChangeSet("unused", (edit,), tuple(needs))
-            by_declaration |= {declaration.id: deletion for declaration in unused.declarations}
+            labels = edit.declarations or (unused.module.headline(unused.index),)
+            deletion = ChangeSet(
+                "unused", (replace(edit, declarations=labels),), tuple(users[unused.id])
+            )
+            for used in unused.uses:
+                users[used].append(deletion)
             self._by_module[unused.module.name].append(deletion)
 
     def _place(self, unused: Unused) -> tuple[int, str, int]:

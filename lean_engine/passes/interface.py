@@ -33,6 +33,8 @@ class Context:
     forbidden_tactics: Sequence[str]
     settings: str
     """A digest of the rules and limits by which the gates will judge the change sets."""
+    unlocked_effects: Collection[str] | None = None
+    """With `roots`, the ids of the effects that nothing which imports the roots can notice."""
     max_columns: Mapping[str, int] = field(default_factory=dict)
     """By module, the limit on the length of a line that a rule sets."""
 
@@ -56,7 +58,7 @@ class Context:
 
     @cached_property
     def unused(self) -> list[Unused]:
-        return find_unused(self.snapshot, self.needed, self.other_sources)
+        return find_unused(self.snapshot, self.needed, self.other_sources, self.unlocked_effects)
 
     @cached_property
     def inputs(self) -> Inputs:

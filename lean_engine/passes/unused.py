@@ -1,17 +1,15 @@
 """Finds the declarations that nothing needs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from lean_engine.passes.deletion.layout import Layout
-from lean_engine.snapshot.attributes import HINTS, SHOWN_BY_TRAITS
+from lean_engine.passes.unnamed_uses import Trigger, acts_only_by_name, notation_of, triggers
 from lean_engine.snapshot.module import Command, Constant, Module
 from lean_engine.snapshot.references import Mentions, words_in
 from lean_engine.snapshot.scopes import Namespaces, sections_of, with_parents
 from lean_engine.snapshot.snapshot import Snapshot, reach
-
-PLAIN_KINDS = ("theorem", "def", "inductive", "opaque")
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,12 @@ class Unused:
 
     module: Module
     index: int
+    uses: frozenset[str] = frozenset()
+    """The ids of other unused commands, which cannot go while this one stays."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.module.name} #{self.index}"
 
     @property
     def command(self) -> Command:
@@ -28,18 +32,6 @@ class Unused:
     @property
     def declarations(self) -> list[Constant]:
         return self.module.declared_by[self.index]
-
-
-def acts_only_by_name(snapshot: Snapshot, module: Module, index: int) -> bool:
-    """An instance, simp lemma or notation can be needed without appearing in any term."""
-    declarations = module.declared_by[index]
-    attributes = (a for d in declarations for a in snapshot.attributes.get(d.name, ()))
-    return (
-        bool(declarations)
-        and all(d.kind in PLAIN_KINDS and d.label != "main" for d in declarations)
-        and all(words.split()[0] in HINTS | SHOWN_BY_TRAITS for words in attributes)
-        and not any(e.command == index and e.kind != "attribute" for e in module.effects)
-    )
 
 
 def _last_part(constant: Constant) -> str:
@@ -53,8 +45,10 @@ class _Graph:
     ends in it.
     """
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, unlocked_effects: Collection[str] | None) -> None:
+        self._snapshot, self._unlocked = snapshot, unlocked_effects
+        self._triggers: dict[str, set[Trigger]] = {}
+        self.notation: dict[str, str] = {}
         self.needs: dict[str, list[str]] = defaultdict(list)
         self.always_needed: list[str] = []
         self.deletable: dict[str, Unused] = {}
@@ -62,6 +56,26 @@ class _Graph:
             self._add_commands(module)
             for constant in module.constants:
                 self._add_constant(constant)
+        for module in snapshot.modules.values():
+            self._add_uses_of_notation(module)
+
+    def alive(self, starts: Iterable[str]) -> set[str]:
+        """What they need, with the commands that may act on that."""
+        found = set(reach(starts, self.needs))
+        while more := [
+            node
+            for node, own in self._triggers.items()
+            if node not in found and any(trigger <= found for trigger in own)
+        ]:
+            found.update(reach(more, self.needs))
+        return found
+
+    def _add_uses_of_notation(self, module: Module) -> None:
+        for node, text in self.notation.items():
+            if text in module.source:
+                for index, command in enumerate(module.commands):
+                    if text in module.text_of(command):
+                        self.needs[f"{module.name} #{index}"].append(node)
 
     def _add_commands(self, module: Module) -> None:
         layout, mentions = Layout(module, ()), Mentions(self._snapshot, module)
@@ -78,6 +92,11 @@ class _Graph:
             self.needs[node] += mentions.unresolved(start, end) - {*map(_last_part, declarations)}
             if acts_only_by_name(self._snapshot, module, index):
                 self.deletable[node] = Unused(module, index)
+            elif self._unlocked is not None:
+                self.deletable[node] = Unused(module, index)
+                self._triggers[node] = triggers(self._snapshot, module, index, self._unlocked)
+                if text := notation_of(module, index):
+                    self.notation[node] = text
             else:
                 self.always_needed.append(node)
         self.always_needed += words_in(module.source[position:])
@@ -103,21 +122,35 @@ def _declares_an_opened_namespace(unused: Unused, dead: set[str], namespaces: Na
 
 
 def find_unused(
-    snapshot: Snapshot, needed: Iterable[str], other_sources: Sequence[str] = ()
+    snapshot: Snapshot,
+    needed: Iterable[str],
+    other_sources: Sequence[str] = (),
+    unlocked_effects: Collection[str] | None = None,
 ) -> list[Unused]:
     """The commands that neither the `needed` declarations nor any other Lean text reaches.
 
     Naming a declaration counts as using it: `simp [lemma]` needs a `rfl` lemma that its proof
-    term omits. `other_sources` are the texts of the Lean files that are not built.
+    term omits. `other_sources` are the texts of the Lean files that are not built. Instances,
+    `simp` lemmas and notation can only go if their ids are in `unlocked_effects`.
     """
-    graph = _Graph(snapshot)
+    graph = _Graph(snapshot, unlocked_effects)
     starts = [*needed, *graph.always_needed, *(open_goal.id for open_goal in snapshot.sorried)]
     starts += [word for source in other_sources for word in words_in(source)]
-    alive = set(reach(starts, graph.needs))
+    starts += [n for n, text in graph.notation.items() if any(text in s for s in other_sources)]
+    alive = graph.alive(starts)
     namespaces = Namespaces(snapshot, other_sources)
     dead = {d.id for n in graph.deletable.keys() - alive for d in graph.deletable[n].declarations}
     for node, unused in graph.deletable.items():
         if node not in alive and _declares_an_opened_namespace(unused, dead, namespaces):
-            alive.update(reach([node], graph.needs))
+            alive = graph.alive([*alive, node])
             dead -= alive
-    return [unused for node, unused in graph.deletable.items() if node not in alive]
+    going = graph.deletable.keys() - alive
+    # From one command to the next, by way of constants and words.
+    links = {node: graph.needs[node] for node in graph.needs.keys() - going - alive}
+    return [
+        replace(
+            unused, uses=frozenset(going.intersection(reach(graph.needs[node], links)) - {node})
+        )
+        for node, unused in graph.deletable.items()
+        if node in going
+    ]

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from gates.lock import Lock
 from gates.policy import Policy
 from gates.selection import selected
 from gates.violations import Violation, covered_modules, violations
 from lean_engine.passes.interface import Context
 from lean_engine.passes.unused import Unused
 from lean_engine.snapshot.assertions import find_assertions
+from lean_engine.snapshot.comparison import Comparison
 from lean_engine.snapshot.documents import Spellings
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.snapshot.snapshot import Snapshot
@@ -81,6 +83,7 @@ class Analysis:
             documents=self.tracked.documents,
             allowed_axioms=config.allowed_axioms,
             forbidden_tactics=[name for selector in forbidding for name in selector.tactic],
+            unlocked_effects=self._unlocked_effects() if config.roots else None,
             settings=digest(
                 float(config.max_slowdown),
                 sorted(config.allowed_axioms),
@@ -94,6 +97,10 @@ class Analysis:
                 if rule.max_columns
             },
         )
+
+    def _unlocked_effects(self) -> set[str]:
+        lock = Lock(Comparison(self.snapshot, self.snapshot), self.policy)
+        return {e.id for e in self.snapshot.effects} - {effect.id for effect in lock.effects}
 
     @property
     def unused(self) -> list[Unused]:

@@ -27,7 +27,8 @@ def _free_tasks(analysis: Analysis) -> Iterator[Task]:
             files=tuple(sorted({each.module.path for each in unused})),
             expected_lines=sum(measure(u.module.text_of(u.command)).normalized_loc for u in unused),
             examined=digest(
-                sorted(u.declarations[0].id for u in unused), analysis.context.settings
+                sorted(u.declarations[0].id if u.declarations else u.id for u in unused),
+                analysis.context.settings,
             ),
         )
     for module in analysis.editable:

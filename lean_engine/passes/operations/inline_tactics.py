@@ -1,5 +1,6 @@
 """A callee's proof in the place of one call, as the tactics for the goal that the call closed."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 from lean_engine.passes.inputs import words_of
@@ -10,6 +11,7 @@ from lean_engine.passes.operations.inline_forms import Site
 from lean_engine.passes.operations.inline_values import Instance
 from lean_engine.passes.search.moves.terms import Term
 from lean_engine.syntax import kinds
+from lean_engine.syntax.source import NAME_PART
 from lean_engine.syntax.tactics import exact_term, is_branch, is_local_name, steps_in
 from lean_engine.syntax.tree import IDENTIFIER, Local, Node, used_in, uses
 
@@ -144,7 +146,7 @@ def _tactics(
     general = [
         parameter
         for parameter, node in call.arguments.items()
-        if parameter.local in varying & values.keys() and not is_local_name(node)
+        if parameter.local in varying & values.keys() and not re.fullmatch(NAME_PART, node.text)
     ]
     stated = [p for p in callee.parameters if p in given and needs_a_name(p, given[p], callee.body)]
     if any(uses(p.local, h.type) for p in general for h in given if h.type):

@@ -8,7 +8,7 @@ from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.interface import Context, Resources
-from lean_engine.passes.unused import acts_only_by_name
+from lean_engine.passes.unnamed_uses import acts_only_by_name
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.snapshot.references import Mentions, words_in
 from lean_engine.syntax.source import comments
