@@ -8,6 +8,7 @@ from pathlib import Path
 from lean_engine.passes.change_sets import ChangeSet, Misfit, TextEdit, by_path
 from lean_engine.passes.deletion.cleanup import deletions
 from lean_engine.passes.editing import Folder
+from lean_engine.passes.emptied_files import without_emptied_files
 from lean_engine.passes.interface import Context
 from lean_engine.snapshot.scopes import Namespaces
 from lean_engine.snapshot.snapshot import Snapshot, reach
@@ -61,6 +62,8 @@ class Batch:
     def write(self, chosen: Iterable[ChangeSet], *, flip_modes: bool = False) -> None:
         """The folder then holds exactly these change sets."""
         edits = [edit for change in chosen for edit in change.edits]
+        if self._context.has_roots:
+            edits = without_emptied_files(edits, self._context, self._namespaces)
         tidy = with_cleanup(edits, self._snapshot, self._namespaces, self._folder)
         self._folder.write(tidy, flip_modes=flip_modes)
 

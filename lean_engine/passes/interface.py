@@ -38,6 +38,10 @@ class Context:
     max_columns: Mapping[str, int] = field(default_factory=dict)
     """By module, the limit on the length of a line that a rule sets."""
 
+    @property
+    def has_roots(self) -> bool:
+        return self.unlocked_effects is not None
+
     def columns_in(self, module: Module) -> int:
         """How long a new line may be."""
         return min(columns_kept_by(module.source), self.max_columns.get(module.name, MAX_COLUMNS))

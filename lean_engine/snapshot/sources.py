@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from lean_engine.snapshot.documents import BLUEPRINT_NAMES, is_tex
-from lean_engine.snapshot.snapshot import reach
+from lean_engine.snapshot.snapshot import Snapshot, reach
 from lean_engine.snapshot.targets import LAKEFILES, Targets
 from lean_engine.syntax.header import import_lines
 from state_schemas.config import CONFIG_FILE
@@ -38,6 +38,11 @@ class Sources:
                 except OSError, UnicodeDecodeError:
                     continue
         return cls(folder, texts, targets)
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, folder: Path = Path()) -> Self:
+        """Only its modules."""
+        return cls(folder, {p: m.source for p, m in snapshot.by_path.items()}, snapshot.targets)
 
     @cached_property
     def paths(self) -> dict[str, str]:

@@ -156,4 +156,14 @@ def test_the_callers_read_as_if_it_had_never_been_there(shed):
 def test_with_roots_all_that_is_unreachable_goes(make_project):
     project = make_project(ROOTED)
     project.leanloop("compress")
-    SHOW
+    first = project.git("rev-parse", "wip/main")
+    project.leanloop("compress")
+
+    assert set(project.outcomes()) <= {"landed", "noop"}
+    assert project.git("rev-parse", "wip/main") == first
+    assert "Lib/Dead.lean" not in project.git("ls-tree", "-r", "wip/main")
+    assert project.on_wip("Lib.lean") == "import Lib.Main\n"
+    assert project.on_wip("Lib/Main.lean").startswith("import Lib.Base\n\n")
+    base = project.on_wip("Lib/Base.lean")
+    assert [word for word in ("Unreached", "††", "twice", "_pos", "wrapper") if word in base] == []
+    assert all(word in base for word in ("size_eq", "inner_eq", "mapped"))

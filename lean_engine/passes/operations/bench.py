@@ -7,6 +7,7 @@ from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.walk import Lean
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
+from lean_engine.snapshot.sources import Sources
 
 
 class Bench(contextlib.ExitStack):
@@ -16,6 +17,7 @@ class Bench(contextlib.ExitStack):
         """The snapshot has at least the modules that declare or name what is being edited."""
         super().__init__()
         self.snapshot, self._lean = snapshot, lean
+        self.sources = Sources.of(snapshot)
 
     def draft(self, module: Module) -> Draft:
         return Draft.of(module, lambda: self.enter_context(self._lean(module).session()))

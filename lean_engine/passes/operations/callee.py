@@ -12,6 +12,7 @@ from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.scopes import with_parents
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import joined
+from lean_engine.syntax.names import label_of
 from lean_engine.syntax.source import code_tokens
 from lean_engine.syntax.tactics import exact_term, is_plain, steps_in
 from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Local, Node, bound_in, identifiers, used_in
@@ -131,7 +132,7 @@ def read_callee(draft: Draft, declaration: Constant, *, guessing: bool = False) 
         return _callee(tree, declaration, "", namespaces, frozenset())
     signature = printed_signature(draft, piece)
     used = draft.elaborated(piece).uses
-    labels = frozenset(re.sub(r"^_private\..*?\.0\.", "", name) for name in used)
+    labels = frozenset(label_of(name) for name in used)
     return _callee(draft.resolved(piece), declaration, signature, namespaces, labels)
 
 

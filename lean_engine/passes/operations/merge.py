@@ -2,7 +2,7 @@
 
 import re
 
-from lean_engine.passes.change_sets import ChangeSet, TextEdit
+from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.passes.deletion.layout import Layout
 from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
@@ -16,12 +16,13 @@ from lean_engine.passes.operations.callee import (
 )
 from lean_engine.passes.operations.callers import callers, change_set, drafts_naming, unchecked
 from lean_engine.passes.operations.calls import Call
+from lean_engine.passes.operations.imports import Imports
 from lean_engine.passes.operations.inline import in_place, require_inlinable, with_inlined
 from lean_engine.passes.operations.inline_values import Place
 from lean_engine.passes.operations.merge_alias import as_alias
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.syntax import kinds
-from lean_engine.syntax.source import code_tokens, comments, header_of, line_end, line_start
+from lean_engine.syntax.source import comments, line_start
 
 QUOTED = re.compile(r"(?<=`)[^`\s]+(?=`)")
 PRINT_IN_FULL = "set_option pp.fullNames true in set_option pp.funBinderTypes true in "
@@ -46,15 +47,17 @@ class _Merger:
         self._drafts.setdefault(survivor.module, bench.draft(modules[survivor.module]))
         self._old, self._own = read_callee(home, duplicate), piece_of(home, duplicate)
         self._kept = piece_of(self._drafts[survivor.module], survivor)
-        self._imports: list[TextEdit] = []
+        self._imports = Imports(bench.sources)
+        self._seen_by = {name: self._imports.sees(name) for name in self._drafts}
 
     def change_set(self) -> ChangeSet:
         self._free_the_survivor()
         self._keep_the_attributes()
         home = self._with_survivor(self._drafts[self._duplicate.module], self._own)
         alias = as_alias(self._snapshot, self._old, self._survivor, home)
-        drafts = [self._rewritten(draft, alias) for draft in self._drafts.values()]
-        return change_set("merge", drafts, self._imports)
+        order = self._imports.in_order(self._drafts)
+        drafts = [self._rewritten(self._drafts[name], alias) for name in order]
+        return change_set("merge", drafts, self._imports.edits())
 
     def _free_the_survivor(self) -> None:
         """If it is proved from the duplicate, it gets the duplicate's proof."""
@@ -84,12 +87,7 @@ class _Merger:
     def _sees_survivor(self, draft: Draft, piece: Piece) -> bool:
         if draft.module.name == self._survivor.module:
             return list(draft.texts).index(self._kept) < list(draft.texts).index(piece)
-        public_only = draft.module.is_module
-        seen = [
-            self._snapshot.imports_of(i.module, public_only=public_only)
-            for i in draft.module.imports
-        ]
-        return self._survivor.public and any(self._survivor.module in each for each in seen)
+        return self._survivor.public and self._survivor.module in self._seen_by[draft.module.name]
 
     def _with_survivor(self, draft: Draft, piece: Piece) -> Draft:
         """Where Lean does not know the survivor yet, an axiom stands in for it."""
@@ -111,7 +109,7 @@ class _Merger:
         if unaware and draft.module.name == self._survivor.module:
             draft = self._with_survivor_before(draft, unaware[0])
         elif unaware:
-            self._imports.append(self._import_in(draft.module))
+            self._add_import(draft.module)
         draft = draft.with_texts({self._own: ""})
         return draft.with_texts({p: self._reworded(draft, p) for p in draft.texts})
 
@@ -149,21 +147,17 @@ class _Merger:
             ) from None
         return revised
 
-    def _import_in(self, module: Module) -> TextEdit:
+    def _add_import(self, module: Module) -> None:
         survivor = self._survivor
         if not survivor.public:
             raise Refused(f"`{survivor.label}` is private, so {module.path} cannot use it.")
-        if module.name in self._snapshot.imports_of(survivor.module):
+        if module.name in self._imports.loads(survivor.module):
             raise Refused(
                 f"{module.path} cannot import `{survivor.module}`, which imports it. "
                 f"Move `{survivor.label}` first, or try the merge the other way round."
             )
-        header = code_tokens(module.source)[: len(header_of(module.source))]
-        line = f"{'public ' * module.is_module}import {survivor.module}\n"
-        if header:
-            return TextEdit(module.path, line_end(module.source, header[-1].end) + 1, "", line)
-        start = Layout(module, ()).with_comments(0)[0]
-        return TextEdit(module.path, start, "", f"{line}\n")
+        if survivor.module not in self._imports.sees(module.name):
+            self._imports.add(module.name, survivor.module)
 
     def _reworded(self, draft: Draft, piece: Piece) -> str:
         """Its text, in whose comments the duplicate's name in backticks is the survivor's."""
