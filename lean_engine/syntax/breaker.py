@@ -140,7 +140,8 @@ class Breaker:
         if any(self._of_splitting(node) in demerits.END_THEIR_LINE for node in ended):
             return demerits.AFTER_A_SPLIT_ARGUMENT
         first, *others = self._page.between(line.first, end).split()
-        is_alone = not others or others[0] in demerits.AFTER_A_LONE_WORD
+        is_a_binder = first.startswith(("(", "{", "[", "⦃"))
+        is_alone = not others or (others[0] in demerits.AFTER_A_LONE_WORD and not is_a_binder)
         is_whole = self._page.words[line.first - 1].text == ":=" and end == self._stop
         if not is_alone or is_whole or first.lstrip("(⟨") == "by":
             return 0

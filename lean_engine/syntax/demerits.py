@@ -115,4 +115,6 @@ def end_of_statement(node: Node) -> Node | None:
         return None
     if node.kind == kinds.THEN_ON_ALL_GOALS and node.children[0].kind != node.kind:
         return node.token("<;>")
+    if node.keyword in ("|", "case", "next"):
+        return node.token("=>")
     return node.token(":=") or node.child(*kinds.VALUES, kinds.FROM, kinds.BY_AFTER_SHOW)

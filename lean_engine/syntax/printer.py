@@ -157,6 +157,11 @@ class Printer:
         if lines and lines[0].first == first_break and first_break in blocks:
             # Under a line that stays, a block keeps the indentation that its author gave it.
             indentation[first_break] = columns[first_break]
+        for first in blocks.keys() & indentation:
+            # So does the body of an arm, of which only the pattern is set anew.
+            is_usual = page.is_break(first) and columns[first] == paragraph.margin + 2 * INDENT
+            if is_usual and paragraph.root.keyword == "|" and not blocks[first].can_be_one_line:
+                indentation[first] = columns[first]
         lowered = {gap for first in blocks.keys() & indentation for gap in blocks[first].span}
         for gap in paragraph.span[1:]:
             if gap in blocks and gap in indentation:

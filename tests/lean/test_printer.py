@@ -95,6 +95,18 @@ COMMANDS = {
         "theorem add_self (a : Nat) (b : Nat) : a + a = 2 * b := by simp",
         "theorem add_self (a : Nat) (b : Nat) :\n    a + a = 2 * b := by simp",
     ),
+    "a long binder starts its line": (
+        "theorem t {first second : Nat} {third : List Nat} (h : some_function first second third = other first) : p := rfl",
+        """
+        theorem t {first second : Nat} {third : List Nat}
+            (h : some_function first second third =
+              other first) :
+            p := rfl""",
+    ),
+    "the pattern of an arm": (
+        "theorem t : p\n  | first :: others, second, third, fourth, fifth, h => by\n      left\n      rfl",
+        "theorem t : p\n  | first :: others, second, third, fourth,\n      fifth, h => by\n      left\n      rfl",
+    ),
     "steps that share a line": (
         "theorem t : p := by\n  have := f alpha; dsimp only [beta] at this; try left; omega",
         """

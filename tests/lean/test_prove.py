@@ -77,9 +77,19 @@ def test_the_cascade_closes_refutes_and_leaves_the_rest(make_project):
 
 def test_the_run_ends_when_no_sorry_is_left(make_project):
     library = "theorem via_library (a b : Nat) : Nat.gcd a b ∣ a := sorry\n"
-    project = make_project({"Lib.lean": library})
+    steps = [f"step_number_{n}" for n in range(4)]
+    library += "namespace Some.Place\n" + "".join(f"def {s} (n : Nat) := 1 + n\n" for s in steps)
+    library += "theorem unfolded (n : Nat) :\n" + "".join(f"    {s} n +\n" for s in steps)
+    library += "    0 = 4 * n + 4 := sorry\nend Some.Place\n"
+    rule = (
+        '```toml\nid = "narrow"\nkind = "files"\nreason = "Small screens."\nmax_columns = 60\n```\n'
+    )
+    project = make_project({"Lib.lean": library, "principles.md": rule})
 
     assert "nothing is left" in project.leanloop("prove").stdout
+    proved = project.on_wip("Lib.lean")
+    assert max(map(len, proved.split("\n"))) <= 60
+    assert "Place.step" not in proved
     assert project.rows("prove")[0]["sorry_after"] == 0
 
 
