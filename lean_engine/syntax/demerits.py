@@ -50,10 +50,8 @@ def of_a_break(owner: Node, before: Node, after: Node) -> int | None:
     if before.kind == TOKEN and before.parent is owner:
         if before.text == "<;>":
             return AFTER_A_COMBINATOR
-        if owner.kind == kinds.TYPE:
-            return BEFORE_A_CONCLUSION * bool(
-                owner.parent and owner.parent.kind in kinds.SIGNATURES
-            )
+        if _is_conclusion(owner):
+            return BEFORE_A_CONCLUSION
         is_prefix = before is owner.children[0] and before.text not in (":", *BEFORE_A_VALUE)
         if is_prefix or before.text in ("at", "only", ";"):
             return LAST_RESORT
@@ -84,13 +82,16 @@ def of_splitting(node: Node) -> tuple[int, int]:
             return SPLIT_FUNCTION
         return SPLIT_STATED_VALUE if is_stated or before in ("=>", "↦") else SPLIT_VALUE
     if before == ":":
-        is_conclusion = parent.parent and parent.parent.kind in kinds.SIGNATURES
-        is_whole = is_conclusion or node.kind == kinds.APPLICATION
+        is_whole = _is_conclusion(parent) or node.kind == kinds.APPLICATION
         return SPLIT_CONCLUSION if is_whole else SPLIT_TYPE
     if operator_of(parent) not in (None, ":=", "<|"):
         is_closed = node.kind == kinds.APPLICATION or is_bracketed(node)
         return SPLIT_APPLIED_OPERAND if is_closed else SPLIT_OPERAND
     return SPLIT_PLAINLY
+
+
+def _is_conclusion(node: Node) -> bool:
+    return node.kind == kinds.TYPE and bool(node.parent and node.parent.kind in kinds.SIGNATURES)
 
 
 def continues_a_chain(node: Node) -> bool:
