@@ -57,14 +57,16 @@ class Trial:
 
     ran: bool
     closes: bool
+    left: str
+    """Equal if equal goals are left."""
     heartbeats: int
     cap: int
     messages: list[str]
     warnings: list[str]
     axioms: list[str]
-    """Of the proof, if it closes its goals."""
+    """Of the proof so far."""
     bindings: dict[str, Any]
-    """The local names in the tactics, for `bind_names`, if they close their goals."""
+    """The local names in the tactics, for `bind_names`, if they ran."""
 
 
 @dataclass(frozen=True)
@@ -220,7 +222,7 @@ class Session:
         """Runs tactics on the goals that Lean had before a step, or in their place on `True`."""
         key = ("" if on_true else step.key, tactics)
         known = self._trials.get(key)
-        if known and (known.closes or known.heartbeats < known.cap or cap <= known.cap):
+        if known and (known.ran or known.heartbeats < known.cap or cap <= known.cap):
             return known
         answer = self._probe.ask(
             PATIENCE_SECONDS,

@@ -20,6 +20,8 @@ class Step:
     """All its goals are propositions."""
     closes: bool
     """No goal is left after it."""
+    is_idle: bool
+    """The finished proof uses no hypothesis that it adds."""
     locals: list[str]
     """The names of the variables and hypotheses of its first goal."""
     blocks: list[Block] = field(default_factory=list)
@@ -53,6 +55,8 @@ class Mention:
     start: int
     name: str
     is_lemma: bool
+    is_simp: bool
+    """`simp` knows it without being told."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Outline:
     blocks: list[Block]
     """The outermost blocks after the statement."""
     mentions: list[Mention]
+    data_arguments: frozenset[tuple[str, int]]
+    """Each lemma or hypothesis as it is written, with the place of an argument that is no proof."""
 
 
 def read_outline(offsets: list[int], answer: dict[str, Any]) -> Outline:
@@ -83,4 +89,8 @@ def read_outline(offsets: list[int], answer: dict[str, Any]) -> Outline:
         (open_steps[-1].blocks if is_inside else roots).append(block)
         open_steps += reversed(steps)
     mentions = {Mention(**raw | {"start": offsets[raw["start"]]}) for raw in answer["mentions"]}
-    return Outline(roots, sorted(mentions, key=lambda mention: (mention.start, mention.name)))
+    return Outline(
+        roots,
+        sorted(mentions, key=lambda mention: (mention.start, mention.name)),
+        frozenset(map(tuple, answer["data_arguments"])),
+    )

@@ -3,11 +3,12 @@
 A tactic is known by its keyword, so those of Mathlib need no list of kinds.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import is_in_list_of, joined, one_line
+from lean_engine.syntax.source import measure
 from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Local, Node
 
 TAKES_A_LIST = {
@@ -16,6 +17,11 @@ TAKES_A_LIST = {
     *("grind", "linarith", "nlinarith"),
 }
 TAKES_ALTERNATIVES = ("induction", "cases", "fun_induction", "fun_cases")
+ABSURD = frozenset(
+    {"contradiction", "nomatch", "nofun", "absurd", "elim", "exfalso", "noConfusion", "injection"}
+    | {"omega", "simp_all"}
+)
+LONGEST_ABSURDITY = 3
 
 
 def is_plain(step: Node) -> bool:
@@ -36,7 +42,26 @@ def first_tactic(step: Node) -> Node:
 
 def is_branch(step: Node) -> bool:
     """Whether it holds the proof of one goal among several."""
-    return step.keyword in ("·", ".", "next", "case", "case'")
+    return step.keyword in ("·", ".", "{", "next", "case", "case'")
+
+
+def own_nodes(step: Node, but: Collection[str] = ()) -> list[Node]:
+    """It and all below it, without its blocks and the nodes of some other kinds."""
+    found, pending = [], [step]
+    while pending:
+        node = pending.pop()
+        if node.kind != kinds.BLOCK and node.kind not in but:
+            found.append(node)
+            pending += node.children[::-1]
+    return found
+
+
+def shows_absurdity(proof: Node) -> bool:
+    """Whether a short term or block looks as if it only refutes a hypothesis."""
+    words = [leaf.text.rpartition(".")[2] for leaf in proof.leaves()]
+    ends_at_a_hypothesis = "at" in words[-2:-1]
+    is_refutation = ends_at_a_hypothesis or "cases" in words[-2:-1] or not ABSURD.isdisjoint(words)
+    return is_refutation and measure(proof.text).normalized_loc <= LONGEST_ABSURDITY
 
 
 def steps_in(node: Node) -> list[Node]:

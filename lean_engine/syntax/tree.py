@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lean_engine.syntax.source import character_offsets, line_start
@@ -148,25 +148,41 @@ def _parent_of(children: list[Node], kind: str) -> Node:
     return node
 
 
-def grafted(tree: Node, old: Node, new: Node, source: str) -> Node:
-    """A copy of `tree` with `new` in the place of its node `old`. `source` is the resulting text.
+def span(source: str, start: int, end: int) -> Node:
+    """Stands for any stretch of the source among the changes of `replaced`."""
+    return Node(TOKEN, source, start, end)
 
-    `new` was parsed alone, after as many blanks as `old` has columns before it.
-    """
+
+def copied(tree: Node) -> Node:
     copies: dict[Node, Node] = {}
-
-    def copy(node: Node, shift: int) -> Node:
-        if node.children:
-            return _parent_of([copies[child] for child in node.children], node.kind)
-        start, end = node.start + shift, node.end + shift
-        return Node(node.kind, source, start, end, local=node.local, is_binder=node.is_binder)
-
-    line, growth = old.start - old.column, len(source) - len(tree.source)
-    for node in reversed(new.walk()):
-        copies[node] = copy(node, line)
     for node in reversed(tree.walk()):
-        copies[node] = copies[new] if node is old else copy(node, growth * (node.start >= old.end))
+        children = [copies[child] for child in node.children]
+        copies[node] = _parent_of(children, node.kind) if children else replace(node, parent=None)
     return copies[tree]
+
+
+def graft(old: Sequence[Node], new: Node, source: str) -> None:
+    """Puts the steps of the block `new` in the place of a run of steps. That changes their tree.
+
+    `new` was parsed alone, after as many blanks as the run has columns before it. `source` is the
+    resulting text.
+    """
+    block, end, line = old[0].parent, old[-1].end, old[0].start - old[0].column
+    assert block
+    holders, growth = [block, *block.ancestors()], len(source) - len(block.source)
+    for node in holders[-1].walk():
+        node.source = source
+        if node.start >= end:
+            node.start += growth
+            node.end += growth
+    for node in new.walk():
+        node.source, node.start, node.end = source, node.start + line, node.end + line
+    for node in new.children:
+        node.parent = block
+    first = block.children.index(old[0])
+    block.children = [*block.children[:first], *new.children, *block.children[first + len(old) :]]
+    for node in holders:
+        node.start, node.end = node.children[0].start, node.children[-1].end
 
 
 def bind_names(

@@ -14,7 +14,6 @@ from lean_engine.passes.search.tail import Tail
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import one_line
 from lean_engine.syntax.outline import Mention
-from lean_engine.syntax.source import measure
 from lean_engine.syntax.tactics import (
     TAKES_ALTERNATIVES,
     call_text,
@@ -143,7 +142,7 @@ def _for_tail(tail: Tail, closers: list[Closer], after_a_split: list[Closer]) ->
     is_simple = has_alternatives or (is_plain(first) and "\n" not in first.text)
     if first.keyword in SPLITS and is_simple and (head := head_of(first)):
         candidates += [replace(closer, before=f"{head} <;> ") for closer in after_a_split]
-    lines = measure(tail.text).normalized_loc
+    lines = tail.length
     return (
         closer
         for closer in candidates

@@ -9,7 +9,7 @@ from lean_engine.syntax.source import comments, line_start
 from lean_engine.syntax.tree import Node
 
 MOST_LINES = 3
-"""A longer comment is worth more than an edit that would delete it or merge its step."""
+"""A longer comment is worth more than an edit that would merge its step."""
 # What a comment says of these, it says of the goal, which is still there without them.
 RESTATE_THE_GOAL = ("show", "change")
 
@@ -33,7 +33,8 @@ def with_comments_placed(above: str, old: Tail, block: Node) -> str | None:
     if own and rest and old.steps[0].keyword not in RESTATE_THE_GOAL:
         if count:
             kept = _under(_lost(rest, bare), bare, old.column)
-            return kept if _lines(own) <= MOST_LINES else None
+            # A long comment tells of more than its step, so it stays.
+            return kept if _lines(own) <= MOST_LINES else _under(own, kept, old.column)
         if (place := _new_place(old, rest, bare, block)) and not _lost(rest, bare):
             column = place - line_start(bare, place)
             return bare[:place] + _under(own, bare[place:], column)

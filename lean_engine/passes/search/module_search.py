@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from lean_engine.passes.search.lessons import Passed
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.proofs import Proof
 from lean_engine.passes.search.trials import Notes, rounded_up
@@ -124,6 +125,7 @@ class ModuleSearch:
                 found[index] = versions
                 memory.remember(proof, versions)
         notes = notes_for(module, self.forbidden_tactics)
+        passed: dict[int, Passed] = {}
         saved_at = time.time()
 
         def save() -> None:
@@ -134,12 +136,16 @@ class ModuleSearch:
 
         def visit(session: Session, index: int, original: Elaborated) -> None:
             found[index] = self.find(session, original, index, self.proofs[index], notes)
+            passed[index] = notes.lessons.take_passed()
             memory.remember(self.proofs[index], found[index])
             if time.time() > saved_at + SAVE_EVERY_SECONDS:
                 save()
 
         try:
             gaps = walk(self.lean, module, self.proofs.keys() - found.keys(), visit, self.deadline)
+            # What was learned from later proofs is tried on the same text in earlier ones.
+            behind = [index for index in passed if notes.lessons.has_news_for(passed[index])]
+            gaps.failures += walk(self.lean, module, behind, visit, self.deadline).failures
         finally:
             save()
         return dict(sorted(found.items())), gaps

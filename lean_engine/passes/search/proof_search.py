@@ -8,8 +8,10 @@ from pydantic import BaseModel
 
 from lean_engine.passes.search import style
 from lean_engine.passes.search.bounds import Bounds
+from lean_engine.passes.search.dead_steps import delete_in_chunks
 from lean_engine.passes.search.finishing import Finisher
 from lean_engine.passes.search.sweep import Edit, Kind, Sweep
+from lean_engine.passes.search.term_proofs import Change, as_tactics, term_edits
 from lean_engine.passes.search.trials import Notes, Trials, rounded_up
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.syntax.layout import without_items
@@ -17,6 +19,9 @@ from lean_engine.syntax.source import measure
 
 MOST_SWEEPS = 6
 TOLERATED_SLOWDOWN = 0.25
+TOLERATED_UNITS = 2
+RUNS_FOR_DEAD_STEPS = 6
+"""What deleting them in chunks may cost, in elaborations of the command."""
 
 
 class Version(BaseModel):
@@ -43,7 +48,9 @@ class ProofSearch:
         self._untrusted, self._bounds = untrusted, bounds
         self._old_axioms = frozenset().union(*original.axioms.values())
         self._elaborated: dict[str, Elaborated] = {}
+        self._finisher = Finisher(session, original.text, bounds.columns)
         self._current = original
+        self._refused: set[Change] = set()
         self._lines_by_move: Counter[str] = Counter()
 
     def versions(self, *, is_theorem: bool) -> list[Version]:
@@ -54,12 +61,13 @@ class ProofSearch:
         if not self._original.outline:
             return []
         size = measure(self._original.text)
-        self._sweep_to_a_fixed_point("first")
+        self._shorten(is_theorem=is_theorem)
         found = [self._version()]
         # Automation's large terms do not belong in a definition, which the kernel may unfold.
         if is_theorem and self._sweep_to_a_fixed_point("heavy"):
             found.insert(0, self._version())
-        if found[-1].extra_heartbeats > self._original.heartbeats * TOLERATED_SLOWDOWN:
+        tolerated = self._original.heartbeats * TOLERATED_SLOWDOWN
+        if found[-1].extra_heartbeats > max(tolerated, TOLERATED_UNITS * self._notes.unit):
             self._current, self._lines_by_move = self._original, Counter()
             self._sweep_to_a_fixed_point("again")
             found.append(self._version())
@@ -71,10 +79,63 @@ class ProofSearch:
             self._sweep_to_a_fixed_point("again")
         return self._current
 
+    def _shorten(self, *, is_theorem: bool) -> None:
+        """With every cheap edit. Those that spare the sweep the most work come first."""
+        self._delete_dead_steps()
+        if is_theorem:
+            self._edit_terms()
+        start, lines_by_move = self._current, self._lines_by_move.copy()
+        text = as_tactics(self._session.resolve(start).tree) if is_theorem else None
+        is_opened = text is not None and self._try("term_to_tactics", text)
+        if self._sweep_to_a_fixed_point("first") and is_theorem:
+            self._edit_terms()
+        if is_opened and not measure(self._current.text).is_below(measure(start.text)):
+            self._current, self._lines_by_move = start, lines_by_move
+
+    def _try(self, move: str, text: str) -> bool:
+        """Adopts an edit that only the whole command can check, if it holds."""
+        saved = measure(self._current.text).normalized_loc - measure(text).normalized_loc
+        is_forbidden = self._notes.forbids(self._current.text, text)
+        if is_forbidden or not self._holds(Edit(move, ("", move), text, saved)):
+            return False
+        self._current = self._elaborated[text]
+        self._lines_by_move[move] += saved
+        return True
+
+    def _delete_dead_steps(self) -> None:
+        session = self._session
+        limit = session.heartbeats_spent + RUNS_FOR_DEAD_STEPS * self._original.heartbeats
+
+        def adopts(text: str) -> bool:
+            return session.heartbeats_spent < limit and self._try("delete_step", text)
+
+        while outline := self._current.outline:
+            tree, first_free = session.resolve(self._current).tree, self._first_free()
+            if not delete_in_chunks(tree, outline.blocks, first_free, adopts):
+                break
+
+    def _first_free(self) -> int:
+        return self._bounds.first_free(self._current)
+
+    def _edit_terms(self) -> None:
+        """The arms and terms that are outside all tactic blocks, as in a proof by equations."""
+        for _ in range(MOST_SWEEPS):
+            assert self._current.outline
+            tree = self._session.resolve(self._current).tree
+            edits = term_edits(
+                tree, self._current.outline, self._session.parse_command, self._bounds.columns
+            )
+            for move, change, text in (edit for edit in edits if edit[1] not in self._refused):
+                if self._try(move, text):
+                    break
+                self._refused.add(change)
+            else:
+                return
+
     def _version(self) -> Version:
         text, lines_by_move = self._finished(), dict(self._lines_by_move)
         if saved := measure(self._current.text).normalized_loc - measure(text).normalized_loc:
-            lines_by_move["finish"] = saved
+            lines_by_move["finish"] = self._lines_by_move["finish"] + saved
         return Version(
             text=text,
             lines_saved=sum(lines_by_move.values()),
@@ -87,8 +148,16 @@ class ProofSearch:
         old, text = self._original.text, self._current.text
         if self._bounds.assertions or not style.differs_beyond_layout(old, text):
             return text
-        finisher = Finisher(self._session, old, self._bounds.columns)
-        return finisher.finished(text, lambda new: self._holds(Edit("finish", ("", ""), new, 0)))
+        return self._finisher.finished(text, lambda new: self._holds(Edit("", ("", ""), new, 0)))
+
+    def _finished_early(self, edit: Edit) -> list[Edit]:
+        """The finishing of an edit, so that one elaboration checks both."""
+        identity = (self._original.text, "finish")
+        if self._bounds.assertions or identity in self._notes.banned:
+            return []
+        text = self._finisher.finished(edit.text, lambda _: True)
+        saved = measure(edit.text).normalized_loc - measure(text).normalized_loc
+        return [Edit("finish", identity, text, saved)] if text != edit.text else []
 
     def _sweep_to_a_fixed_point(self, kind: Kind) -> bool:
         if not self._sweep(kind):
@@ -103,11 +172,17 @@ class ProofSearch:
         start = self._current
         for _ in range(MOST_SWEEPS):
             trials = Trials(self._session, self._current, self._notes, self._admits)
-            first_free = self._bounds.first_free(self._current)
-            edits = Sweep(trials, kind, first_free, self._bounds.columns).run()
-            edits += self._tidied(edits[-1]) if edits else []
+            edits = Sweep(trials, kind, self._first_free(), self._bounds.columns).run()
+            if not edits:
+                break
+            if style.differs_beyond_layout(self._original.text, edits[-1].text):
+                edits += self._finished_early(edits[-1])
+            # Edits that save only tokens are worth checking only along with one that saves a line.
+            if sum(edit.lines_saved for edit in edits) <= 0:
+                break
+            edits += self._tidied(edits[-1])
             good = len(edits)
-            if edits and not self._holds(edits[-1]):
+            if not self._holds(edits[-1]):
                 good = bisect_left(edits[:-1], True, key=lambda edit: not self._holds(edit))
                 self._notes.banned.add(edits[good].identity)
             for edit in edits[:good]:

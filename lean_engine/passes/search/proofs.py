@@ -54,7 +54,7 @@ class Proof:
 
 
 def searchable(module: Module) -> Iterator[int]:
-    """The commands with a tactic proof of several lines, and no `sorry`."""
+    """The commands with a proof of several lines, and no `sorry`."""
     with_sorry = {constant.command for constant in module.constants if constant.sorries}
     for index, command in enumerate(module.commands):
         if command.body_start is None or not module.declared_by[index] or index in with_sorry:
@@ -63,7 +63,10 @@ def searchable(module: Module) -> Iterator[int]:
         # An example is there for its text, as a test or an illustration.
         head = module.source[command.start : command.body_start]
         is_test = module.declared_by[index][0].kind == "example" or "#guard_msgs" in head
-        if not is_test and "\n" in body and any(t.text == "by" for t in code_tokens(body)):
+        has_tactics = any(token.text == "by" for token in code_tokens(body))
+        is_theorem = module.declared_by[index][0].kind == "theorem"
+        is_long_term = is_theorem and "\n" in body.removeprefix(":=").strip()
+        if not is_test and "\n" in body and (has_tactics or is_long_term):
             yield index
 
 

@@ -1,12 +1,14 @@
 """Decides whether Lean accepts an edit at its saved goals, and whether it is worth its cost."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from lean_engine.passes.search.closers import Closer
+from lean_engine.passes.search.lessons import Lessons
 from lean_engine.passes.search.tail import Tail
-from lean_engine.probe.session import Elaborated, Session, headlines
+from lean_engine.probe.session import Elaborated, Session, Trial, headlines
+from lean_engine.snapshot.trust import matches
 from lean_engine.syntax.outline import Step
 from lean_engine.syntax.tree import Node, bind_names
 
@@ -32,7 +34,11 @@ class Notes:
     banned: set[tuple[str, str]] = field(default_factory=set)
     needed: set[tuple[str, str]] = field(default_factory=set)
     suits_grind: dict[str, bool] = field(default_factory=dict)
+    lessons: Lessons = field(default_factory=Lessons)
     heartbeats_by_move: Counter[str] = field(default_factory=Counter)
+
+    def forbids(self, old: str, new: str) -> bool:
+        return any(matches(word, self.forbidden) for word in {*new.split()} - {*old.split()})
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,10 @@ class Site:
 
     step: Step
     tail: Tail
+    end: int
+    """Where the block ended before the sweep."""
+    rest: Sequence[Node] = ()
+    """The steps of a long block that the tail leaves out."""
 
     def indented(self, tactics: str) -> str:
         """Lean reads a block by the column of its first line."""
@@ -61,38 +71,27 @@ class Trials:
         return self.session.parse_tactics(self.command, site.step, site.indented(tactics))
 
     def resolve(self, site: Site, tactics: str) -> Node:
-        """The tree of tactics that have closed the goals, with the binders found in that trial."""
+        """The tree of tactics that have run, with the binders found in that trial."""
         block = self.parse(site, tactics)
         assert block
         trial = self.session.attempt(self.command, site.step, block.source, self.notes.unit)
         bind_names(block, trial.bindings, self.session.resolve(self.command).locals_at(site.step))
         return block
 
-    def cost(self, move: str, site: Site, tactics: str, cap: int | None = None) -> int | None:
-        """What the tactics cost, if they close the goals."""
+    def run(self, move: str, site: Site, tactics: str, cap: int) -> Trial:
+        """Tactics that draw a warning or rest on too much count as failed."""
         spent = self.session.heartbeats_spent
-        cap = cap or rounded_up(
-            2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit
-        )
         trial = self.session.attempt(self.command, site.step, site.indented(tactics), cap)
         self.notes.heartbeats_by_move[move] += self.session.heartbeats_spent - spent
         is_clean = set(headlines(trial.warnings)) <= set(headlines(self.command.warnings))
-        return trial.heartbeats if trial.closes and is_clean and self.admits(trial.axioms) else None
+        is_allowed = is_clean and self.admits(trial.axioms)
+        return trial if is_allowed else replace(trial, ran=False, closes=False)
 
-    def accepts(self, move: str, site: Site, new: str) -> bool:
-        """For a move that keeps the rest of the block, and so should cost about what it did."""
-        # Unlike a `have`, a step that was needed once stays needed when later ones are shortened.
-        first = site.tail.steps[0]
-        stays_needed = move == "delete_step" and first.keyword != "have"
-        lesson = (site.step.key, first.text) if stays_needed else None
-        if lesson in self.notes.needed:
-            return False
-        share = self.command.heartbeats * len(site.tail.text) / len(self.command.text)
-        cap = rounded_up(2 * share + UNITS_FOR_AUTOMATION * self.notes.unit)
-        is_accepted = self.cost(move, site, new, cap) is not None
-        if lesson and not is_accepted:
-            self.notes.needed.add(lesson)
-        return is_accepted
+    def cost(self, move: str, site: Site, tactics: str, cap: int | None = None) -> int | None:
+        """What the tactics cost, if they close the goals."""
+        usual = rounded_up(2 * self.command.heartbeats + UNITS_FOR_AUTOMATION * self.notes.unit)
+        trial = self.run(move, site, tactics, cap or usual)
+        return trial.heartbeats if trial.closes else None
 
     def suits_grind(self, site: Site, lemma: str) -> bool:
         """One lemma in which `grind` finds no pattern would fail the whole call.
@@ -106,10 +105,10 @@ class Trials:
             self.notes.heartbeats_by_move["grind"] += trial.heartbeats
         return self.notes.suits_grind[lemma]
 
-    def closing_cost(self, site: Site, closer: Closer, saved: int) -> int | None:
-        """Most attempts fail, and a failure uses up its cap. The cap grows with the prize."""
+    def closing_cap(self, closer: Closer, saved: int) -> int:
+        """Most attempts fail, and a failure may use up its cap. The cap grows with the prize."""
         units = UNITS_FOR.get(closer.name) or min(MOST_UNITS, UNITS_FOR_AUTOMATION + 2 * saved)
-        return self.cost(closer.move, site, closer.trial_text, units * self.notes.unit)
+        return units * self.notes.unit
 
     def pruned(self, site: Site, closer: Closer, cost: int) -> tuple[Closer, int]:
         """Without the arguments that it does not need."""
@@ -118,7 +117,7 @@ class Trials:
         cap = rounded_up(cost)
         # These also close a goal of any kind that is a hypothesis, which would puzzle a reader.
         if (
-            closer.name in ("omega", "linarith")
+            closer.name in ("omega", "linarith", "assumption")
             and self.cost("prune", site, "assumption", cap) is not None
         ):
             plain = [Closer(f"exact {name}") for name in reversed(site.step.locals)]

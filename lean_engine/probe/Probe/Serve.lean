@@ -13,6 +13,7 @@ structure Outlined where
   command : Elaborated
   /-- For each step, the goals before it. -/
   goals : Array (Array Visit)
+  hashes : Hashes
 
 /-- What a session remembers. A state is known by a number, and so is the command that led to it. -/
 structure Server where
@@ -106,8 +107,9 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
     unused_arguments: $unused, state: $id, errors: $errors, warnings: $(← textsAt command.messages .warning),
     infos: $(← textsAt command.messages .information), heartbeats: $command.heartbeats}
   unless errors.isEmpty && (← field Bool request "outline") do return answer
-  let (blocks, goals) ← outline command
-  server.modify fun s => { s with outlined := s.outlined.insert id { before, command, goals } }
+  let hashes : Hashes ← IO.mkRef {}
+  let (blocks, goals) ← outline command hashes
+  server.modify fun s => { s with outlined := s.outlined.insert id { before, command, goals, hashes } }
   let added := addedConstants before.env command.state.env
   let env := command.state.env.setExporting false
   let named := added.filter fun info => (rangesOf? env info.name).isSome
@@ -115,7 +117,7 @@ def elaborateText (server : IO.Ref Server) (request : Json) : IO Json := do
     return (toString info.name, (← axiomsUnder server before.env env #[info.name]).map toString)
   return answer.mergeObj <| json% {
     blocks: $blocks, mentions: $(← mentionsIn command), body_start: $(bodyStart command.stx),
-    meaning: $(← meaningOf env named), axioms: $axioms,
+    data_arguments: $(← dataArgumentsIn command), meaning: $(← meaningOf env named), axioms: $axioms,
     uses: $((added.flatMap directUses).map toString)}
 
 /-- Drops all but some states, and all but some commands' goals, which hold most of the memory. -/
@@ -162,6 +164,8 @@ def parseTacticText (server : IO.Ref Server) (request : Json) : IO Json := do
 /-- What tactics that ran without an error left behind. -/
 structure Outcome where
   closes : Bool
+  left : List MVarId
+  mctx : MetavarContext
   traces : List String
   warnings : List String
   env : Environment
@@ -202,9 +206,17 @@ def runTactics (visit : Visit) (text : String) (cap : Nat) (onTrue : Bool) : IO 
       return some {
         trees := info.trees.toArray.map (·.substitute info.assignment)
         proofs, newest, env := (← getEnv).setExporting false
+        left, mctx := ← getMCtx
         closes := left.isEmpty, traces := ← (← getTraces).toList.mapM (·.msg.toString)
         warnings := ← textsAt (← Core.getMessageLog).toList .warning }
   catch _ => return none
+
+/-- Equal if tactics leave equal goals with equal tags. -/
+def leftKey (hashes : Hashes) (visit : Visit) (outcome : Outcome) : IO UInt64 := atGoals visit 0 do
+  let before := (← visit.2.goalsBefore.head!.getDecl).lctx
+  setMCtx outcome.mctx
+  let tags ← outcome.left.mapM fun goal => return (← goal.getTag).eraseMacroScopes
+  return mixHash (← goalsKey hashes before.contains outcome.left) (hash tags)
 
 /-- Runs tactics in place of a step, on each list of goals that the step was run on. -/
 def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
@@ -220,12 +232,14 @@ def tryTactics (server : IO.Ref Server) (request : Json) : IO Json := do
   let heartbeats := ((← IO.getNumHeartbeats) - start) / 1000
   let ran := results.size == visits.size
   let closes := ran && results.all (·.closes)
-  let axioms ← (if closes then results else #[]).flatMapM fun result =>
+  let axioms ← (if ran then results else #[]).flatMapM fun result =>
     axiomsUnder server settled result.env (result.proofs.toArray.flatMap (·.getUsedConstants))
-  let bindings := bindingsIn (if closes then results.flatMap (·.trees) else #[])
+  let left ← (visits.zip results).mapM fun (visit, result) => do
+    leftKey (← requestedCommand server request).hashes visit result
+  let bindings := bindingsIn (if ran then results.flatMap (·.trees) else #[])
   return json% {
     bindings: $bindings, ran: $ran, closes: $closes, axioms: $(axioms.map toString),
     messages: $(results.toList.flatMap (·.traces)), warnings: $(results.toList.flatMap (·.warnings)),
-    heartbeats: $heartbeats}
+    left: $(toString (hash left)), heartbeats: $heartbeats}
 
 end Probe

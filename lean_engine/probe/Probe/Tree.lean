@@ -29,6 +29,9 @@ partial def flatten (stx : Syntax) : StateM FlatTree Nat := do
     return 1
   -- The readings of an ambiguous notation cover the same text. `(` and `·` hide an empty name.
   if kind == choiceKind || kind == `Lean.Parser.Term.hygienicLParen then return ← flatten stx[0]
+  -- The steps between braces make a block like any other.
+  let children := if kind == ``Parser.Tactic.tacticSeqBracketed
+    then children.modify 1 (mkNode ``Parser.Tactic.tacticSeq1Indented #[·]) else children
   let children := if kind == ``Parser.Term.cdot then #[stx[0]] else children
   let count ← children.foldlM (fun count child => (count + ·) <$> flatten child) 0
   if count == 0 || isWrapper kind then return count

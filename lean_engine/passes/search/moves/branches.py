@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
+from lean_engine.passes.search.moves.arms import MOST_CASES_NAMED
 from lean_engine.passes.search.moves.splits import Branch, Split, read_split
+from lean_engine.passes.search.spelling import Spelling
 from lean_engine.passes.search.tail import Tail
 from lean_engine.syntax.layout import MAX_COLUMNS, joined, one_line, reindented
 from lean_engine.syntax.source import comments, line_end
@@ -14,6 +16,7 @@ from lean_engine.syntax.tactics import (
     is_plain,
     read_call,
     read_have,
+    shows_absurdity,
 )
 from lean_engine.syntax.tree import Node, bound_in, used_in
 
@@ -22,12 +25,16 @@ SIMPS = ("simp", "simp only", "simp_all")
 STANDS_IN_FOR = {"rfl": (), "grind": ("grind", "rfl", *SIMPS)} | dict.fromkeys(
     SIMPS, ("rfl", *SIMPS)
 )
-MOST_CASES_NAMED = 3
 
 
 def _one_tactic(branch: Branch) -> str | None:
     step, *others = branch.body.steps
     return None if others or not is_plain(step) or comments(branch.text) else one_line(step)
+
+
+def _is_impossible(branch: Branch) -> bool:
+    block = branch.body.steps[0].parent
+    return bool(block and shows_absurdity(block)) and not comments(branch.text)
 
 
 def _shared_closers(name: str, calls: Mapping[Branch, Call]) -> Iterator[str]:
@@ -58,6 +65,9 @@ def _groups(split: Split) -> list[tuple[list[Branch], str]]:
         # `grind` refuses much of what `simp` takes as an argument.
         sources = {b: calls[b] for b in alike if name != "grind" or calls[b].name == name}
         groups += [(alike, closer) for closer in _shared_closers(name, sources)]
+    impossible = [b for b in split.branches if _is_impossible(b)]
+    if len({branch.body.text for branch in impossible}) > 1:
+        groups.append((impossible, "contradiction"))
     return sorted((g for g in groups if len(g[0]) > 1), key=lambda group: -len(group[0]))
 
 
@@ -72,10 +82,13 @@ def merge_branches(tail: Tail) -> Iterator[str]:
             yield f"{split.head} <;> {closer}"
         elif not split.has_bullets and all(branch.case != "_" for branch in others):
             cases = [branch.case for branch in group]
-            is_rest = split.has_alternatives and (len(cases) > MOST_CASES_NAMED or "_" in cases)
+            count = sum(len(branch.labels) for branch in group)
+            is_rest = split.has_alternatives and (count > MOST_CASES_NAMED or "_" in cases)
             merged = f"{split.opener(['_'] if is_rest else cases)} {closer}"
             if tail.column + len(merged) <= MAX_COLUMNS:
                 yield _replacing(split, group, merged, is_last=is_rest)
+        elif split.has_bullets and group == split.branches[-len(group) :]:
+            yield _replacing(split, group, f"all_goals {closer}")
 
 
 def _replacing(split: Split, group: list[Branch], merged: str, *, is_last: bool = False) -> str:
@@ -85,30 +98,38 @@ def _replacing(split: Split, group: list[Branch], merged: str, *, is_last: bool 
 
 
 def share_proof(tail: Tail) -> Iterator[str]:
-    """Branches with the same proof, however long, write it once."""
+    """Bullets with the same proof, however long, write it once."""
     split = read_split(tail)
-    if not split:
+    if not split or not split.has_bullets:
         return
-    equal: dict[str, list[Branch]] = defaultdict(list)
+    equal: dict[tuple[str, ...], list[Branch]] = defaultdict(list)
     for branch in split.branches:
-        if branch.case != "_" and not comments(branch.text):
-            equal[branch.body.text_at(tail.column + 2)].append(branch)
-    for proof, group in equal.items():
-        # Bullets have no names, so only the last ones can be taken together.
-        if len(group) < 2 or (split.has_bullets and group != split.branches[-len(group) :]):
-            continue
-        cases = [b.case_with_names if b.binds_in(*b.body.steps) else b.case for b in group]
-        opener = "all_goals" if split.has_bullets else split.opener(cases)
+        if not comments(branch.text):
+            nodes = [*branch.labels, *branch.body.steps]
+            equal[Spelling.of(nodes, {local.name for local in bound_in(*nodes)}).words].append(
+                branch
+            )
+    for group in (group for group in equal.values() if len(group) > 1):
+        first, column = group[0], tail.column + 2
+        proof = first.body.text_at(column)
+        if first.binds_in(*first.body.steps):
+            proof = reindented(first.text, tail.column, column)
+        # Bullets have no names. Unless they are the last, their proof has to find its goals.
+        is_last = group == split.branches[-len(group) :]
+        opener = "all_goals" if is_last else "all_goals try"
         fits = "\n" not in proof and tail.column + len(f"{opener} {proof}") <= MAX_COLUMNS
-        gap = " " if fits else "\n" + " " * (tail.column + 2)
-        yield _replacing(split, group, opener + gap + proof, is_last=split.has_bullets)
+        shared = opener + (" " if fits else "\n" + " " * column) + proof
+        if len(group) == len(split.branches) and is_plain(split.tactic) and _one_tactic(first):
+            yield f"{split.head} <;> {proof}"
+        elif is_last or len(group) > 2 or "\n" in proof:
+            yield _replacing(split, group, shared, is_last=is_last)
 
 
 def _movable(branch: Branch) -> dict[str, Node]:
     """Its steps that use nothing that it binds and have no comment, by their text at column 0."""
     source, found = branch.node.source, {}
     above = branch.node.start
-    bound = bound_in(branch.label) if branch.label else set()
+    bound = bound_in(*branch.labels)
     for step in branch.body.steps[:-1]:
         has_comment = comments(source[above : line_end(source, step.end)])
         if not has_comment and bound.isdisjoint(used_in(step)):

@@ -1,6 +1,7 @@
 """Edits that name and take apart hypotheses in one step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, takewhile
 
 from lean_engine.passes.search.moves.terms import RFL, Term, as_term, read_term
 from lean_engine.passes.search.tail import Tail
@@ -13,13 +14,24 @@ from lean_engine.syntax.tactics import (
     exact_term,
     is_local_name,
     is_plain,
+    own_nodes,
     read_call,
     read_have,
 )
-from lean_engine.syntax.tree import Local, Node, bound_in, identifiers, used_in
+from lean_engine.syntax.tree import (
+    Local,
+    Node,
+    bound_in,
+    identifiers,
+    replaced,
+    span,
+    used_in,
+    uses,
+)
 
 INTROS = ("intro", "rintro")
 FURTHEST_PATTERN = 5
+MOST_EQUATIONS_TRIED = 3
 # `rintro` has these patterns, and `fun` does not.
 NOT_FOR_FUN = ("rfl", "|", "-")
 
@@ -68,10 +80,12 @@ def _tuple_declared_by(step: Node) -> Node | None:
     return declaration if declaration and declaration.children[0].kind == kinds.TUPLE else None
 
 
-def _taken_apart(step: Node) -> dict[Local, Term]:
+def taken_apart(step: Node) -> dict[Local, Term]:
     """The hypotheses that a step consumes, each with the pattern that would do the same."""
     if not is_plain(step) or not one_line(step):
         return {}
+    if step.keyword == "cases" and len(step.parts) == 1 and len(step.leaves()) == 2:
+        return dict.fromkeys(used_in(step), RFL)
     if step.keyword == "subst":
         return {name.local: RFL for name in step.parts if name.local}
     holder = step if step.keyword == "obtain" else _tuple_declared_by(step)
@@ -113,15 +127,68 @@ def _with_patterns(step: Node, patterns: dict[Local, Term]) -> str | None:
     return one_line(step, changes | {step.children[0]: word})
 
 
+def equations_for(step: Node, binders: Node, rest: Sequence[Node]) -> list[dict[Local, Term]]:
+    """`subst x` does not name its equation, so any name that is never used may be that."""
+    if step.keyword != "subst" or not is_plain(step):
+        return []
+    used = used_in(*rest)
+    names = [n for n in identifiers(binders) if n.is_binder and not n.text.startswith("_")]
+    spare = [name.local for name in names if name.local and name.local not in used]
+    choices = combinations(reversed(spare), len(step.parts))
+    return [dict.fromkeys(choice, RFL) for choice in islice(choices, MOST_EQUATIONS_TRIED)]
+
+
 def merge_patterns(tail: Tail) -> Iterator[str]:
     """A hypothesis that is named only to be substituted or taken apart, at once or soon after."""
     first = tail.steps[0]
     for index, step in enumerate(tail.steps[1:FURTHEST_PATTERN], 1):
-        patterns = _taken_apart(step)
+        patterns = taken_apart(step)
         if not patterns or not used_in(*tail.steps[1:index]).isdisjoint(patterns):
             continue
+        if not is_plain(first) or not one_line(first):
+            return
         if index > 1 and comments(tail.source[tail.start : step.end]):
             return
-        if is_plain(first) and one_line(first) and (merged := _with_patterns(first, patterns)):
-            between = tail.source[first.end : tail.steps[index - 1].end]
-            yield merged + between + tail.after(index + 1)
+        for each in [patterns, *equations_for(step, first, tail.steps[1:])]:
+            if merged := _with_patterns(first, each):
+                between = tail.source[first.end : tail.steps[index - 1].end]
+                yield merged + between + tail.after(index + 1)
+
+
+def merge_substs(tail: Tail) -> Iterator[str]:
+    """`subst` and `clear` take several names."""
+    word = tail.steps[0].keyword
+    if word in ("subst", "clear"):
+        run = list(takewhile(lambda step: step.keyword == word and is_plain(step), tail.steps))
+        if len(run) > 1:
+            yield tail.replacing(len(run), " ".join([word, *map(arguments_of, run)]))
+
+
+def shorten_pattern(tail: Tail) -> Iterator[str]:
+    """The last parts of a tuple need one name, if they are unused or only put together again."""
+    first, *rest = tail.steps
+    tuples = [node for node in own_nodes(first) if node.kind == kinds.TUPLE_PATTERN]
+    for pattern in tuples if rest and one_line(first) else []:
+        parts = [part.leaves()[0] if len(part.leaves()) == 1 else part for part in pattern.parts]
+        found = [uses(part.local, *rest) for part in parts]
+        unused = _count_from_end([p.is_binder and not f for p, f in zip(parts, found, strict=True)])
+        if 1 < unused < len(parts):
+            tail_end = span(first.source, parts[-unused].start, parts[-1].end)
+            yield tail.replacing(1, one_line(first, {tail_end: "_"}) or "")
+        built = found[-1][0].parent if found and len(found[-1]) == 1 else None
+        if not built or built.kind != kinds.TUPLE:
+            continue
+        pairs = zip(reversed(found), reversed(built.parts), strict=False)
+        count = _count_from_end([f == [item] and is_local_name(item) for f, item in pairs][::-1])
+        if count == len(parts) == len(built.parts) and exact_term(rest[0]) is built:
+            source = first.parts[0] if first.keyword == "rcases" else first.parts[-1]
+            yield tail.replacing(2, f"exact {one_line(source)}")
+        if 1 < count < min(len(parts), len(built.parts)):
+            name = "hrest" if "hrest" not in tail.text else parts[-count].text
+            head = one_line(first, {span(first.source, parts[-count].start, parts[-1].end): name})
+            items = span(first.source, built.parts[-count].start, built.parts[-1].end)
+            yield f"{head}{replaced(first.source, first.end, tail.end, {items: name})}"
+
+
+def _count_from_end(flags: Sequence[bool]) -> int:
+    return len(list(takewhile(bool, reversed(flags))))

@@ -1,6 +1,6 @@
 """Reads a case split and its branches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lean_engine.passes.search.tail import Tail
@@ -11,14 +11,14 @@ from lean_engine.syntax.tree import Node, bound_in, used_in
 
 @dataclass(frozen=True, eq=False)
 class Branch:
-    """A bullet, a `case`, or an alternative after `with`."""
+    """A bullet, a block in braces, a `next`, a `case`, or an alternative after `with`."""
 
     node: Node
     body: Tail
     end: int
     """After the comments that follow it."""
-    label: Node | None = None
-    """The name of its case, and the names that it gives to new hypotheses."""
+    labels: Sequence[Node] = ()
+    """The names of its cases, and the names that it gives to new hypotheses."""
 
     @property
     def text(self) -> str:
@@ -31,15 +31,12 @@ class Branch:
 
     @property
     def case(self) -> str:
-        return self.label.parts[0].text if self.label else ""
-
-    @property
-    def case_with_names(self) -> str:
-        return self.label.text.removeprefix("|").strip() if self.label else ""
+        is_named = self.node.kind in (kinds.ALTERNATIVE, kinds.CASE)
+        return " | ".join(label.parts[0].text for label in self.labels) if is_named else ""
 
     def binds_in(self, *nodes: Node) -> bool:
-        """Whether they use one of the names in its label."""
-        return self.label is not None and not bound_in(self.label).isdisjoint(used_in(*nodes))
+        """Whether they use one of the names in its labels."""
+        return not bound_in(*self.labels).isdisjoint(used_in(*nodes))
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Split:
 
     @property
     def has_bullets(self) -> bool:
-        return self.branches[0].node.kind == kinds.BULLET
+        return not self.branches[0].case
 
     @property
     def has_alternatives(self) -> bool:
@@ -64,36 +61,41 @@ class Split:
         return f"\n{' ' * self.column}".join(lines)
 
     def text(self, head: str, branches: Iterable[str]) -> str:
-        return self.lines(f"{head} with" if self.has_alternatives else head, *branches)
+        gap = "\n" + " " * self.branches[0].node.column
+        return gap.join([f"{head} with" if self.has_alternatives else head, *branches])
 
     def opener(self, cases: Iterable[str]) -> str:
         return f"{'|' if self.has_alternatives else 'case'} {' | '.join(cases)} =>"
 
 
 def _read_branch(node: Node, next_start: int) -> Branch | None:
-    """None unless it has tactics, and serves one case."""
-    *labels, block = node.parts or [node]
-    if block.kind != kinds.BLOCK or len(labels) != 1:
+    """None unless it has tactics."""
+    *labels, body = node.parts or [node]
+    block = body.parts[0] if body.kind == kinds.BLOCK_IN_BRACES and body.parts else body
+    if block.kind != kinds.BLOCK:
         return None
     end = node.start + len(node.source[node.start : next_start].rstrip())
-    return Branch(node, Tail.of(block), end, None if node.kind == kinds.BULLET else labels[0])
+    return Branch(node, Tail.of(block), end, () if node.kind == kinds.BULLET else labels)
 
 
-def read_split(tail: Tail) -> Split | None:
+def read_split(tail: Tail, fewest: int = 2) -> Split | None:
     tactic, *nodes = tail.steps
-    head_end, allowed = tactic.end, [{kinds.BULLET}, {kinds.CASE}]
+    head_end, column = tactic.end, tail.column
     if alternatives := tactic.child(kinds.ALTERNATIVES):
         if nodes or tactic.keyword not in TAKES_ALTERNATIVES:
             return None
         nodes, head_end = alternatives.parts, alternatives.children[0].end
-        allowed = [{kinds.ALTERNATIVE}]
-    if len(nodes) < 2 or {node.kind for node in nodes} not in allowed:
+        if not nodes or any(node.kind != kinds.ALTERNATIVE for node in nodes):
+            return None
+        column = nodes[0].column
+    elif not all(map(is_branch, nodes)) or any(node.keyword == "case'" for node in nodes):
         return None
-    if any(node.column != tail.column for node in nodes) or is_branch(tactic):
+    if len(nodes) < fewest or any(node.column != column for node in nodes) or is_branch(tactic):
         return None
     head, has_comment = head_of(tactic), tail.source[head_end : nodes[0].start].strip()
     if not head or has_comment or len(tactic.find(kinds.THEN_ON_ALL_GOALS)) > 1:
         return None
     ends = [*(node.start for node in nodes[1:]), tail.end]
     branches = list(filter(None, map(_read_branch, nodes, ends, strict=True)))
-    return Split(tactic, head, branches, tail.column) if len(branches) == len(nodes) else None
+    is_uniform = len(branches) == len(nodes) and len({not each.case for each in branches}) == 1
+    return Split(tactic, head, branches, tail.column) if is_uniform else None
