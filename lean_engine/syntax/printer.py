@@ -153,14 +153,8 @@ class Printer:
         page, blocks = self._page, paragraph.blocks
         indentation = {line.first: line.indentation for line in lines}
         columns = {first: page.column(first) for first in blocks}
-        first_break = next(filter(page.is_break, paragraph.span[1:]), None)
-        if lines and lines[0].first == first_break and first_break in blocks:
-            # Under a line that stays, a block keeps the indentation that its author gave it.
-            indentation[first_break] = columns[first_break]
         for first in blocks.keys() & indentation:
-            # So does the body of an arm, of which only the pattern is set anew.
-            is_usual = page.is_break(first) and columns[first] == paragraph.margin + 2 * INDENT
-            if is_usual and paragraph.root.keyword == "|" and not blocks[first].can_be_one_line:
+            if self._keeps_its_column(paragraph, first, lines):
                 indentation[first] = columns[first]
         lowered = {gap for first in blocks.keys() & indentation for gap in blocks[first].span}
         for gap in paragraph.span[1:]:
@@ -170,3 +164,13 @@ class Printer:
                 page.gaps[gap] = "\n" + " " * indentation[gap]
             elif gap not in lowered and "\n" in page.gaps[gap]:
                 page.gaps[gap] = page.closed(gap)
+
+    def _keeps_its_column(self, paragraph: Paragraph, block: int, lines: list[Line]) -> bool:
+        """Under a line that stays, and in an arm or a step of a `calc`, which has siblings."""
+        root, page = paragraph.root, self._page
+        if not page.is_break(block):
+            return False
+        has_siblings = root.keyword == "|" or (root.parent and root.parent.kind == kinds.CALC_STEPS)
+        if has_siblings and root.children[-1].kind in (kinds.BY, kinds.BLOCK):
+            return paragraph.blocks[block].span.stop == paragraph.span.stop
+        return lines[0].first == block == next(filter(page.is_break, paragraph.span[1:]))
