@@ -294,8 +294,8 @@ def test_no_edit_adds_clutter_but_an_author_may(parse, new, is_cluttered):
 @pytest.mark.parametrize(
     ("proof", "expected"),
     [
-        ("skip\nrefine both (m := 1) (n := 1)\n  ?_\n  ?_\nall_goals\n  exact p", "refine both (m := 1) (n := 1) ?_ ?_\n  all_goals exact p"),
-        ("refine both (m := 1) (n := 1)\n  ?_\n  ?_\nall_goals\n  exact p", None),
+        ("skip\nrefine both\n  ?_\n  ?_\nall_goals\n  exact p", "refine both ?_ ?_\n  all_goals exact p"),
+        ("refine both\n  ?_\n  ?_\nall_goals\n  exact p", None),
     ],
     ids=["in a proof that changes", "not for its own sake"],
 )  # fmt: skip
@@ -304,6 +304,27 @@ def test_the_search_lays_a_proof_out_again(lean, proof, expected):
     bounds = Bounds(AxiomLimit(()))
     versions = ProofSearch(lean, command, (), bounds, Notes(unit=32)).versions(is_theorem=True)
     assert [v.text.partition("by\n  ")[2] for v in versions] == [expected] * bool(expected)
+
+
+def shortest(lean, statement, proof, columns=100):
+    bounds = Bounds(AxiomLimit(("*",)), columns=columns)
+    command = accepted(lean, theorem(statement, proof))
+    search = ProofSearch(lean, command, (), bounds, Notes(unit=128))
+    return search.versions(is_theorem=True)[0].text.removeprefix(f"theorem t {statement} ")
+
+
+def test_the_search_keeps_a_narrower_limit(lean):
+    proof = "skip\nexact both\n  (both first second)\n  (both second first)"
+    statement = "(first second : P 1) : P 4"
+    assert shortest(lean, statement, proof, 45) == (
+        ":=\n  both (both first second)\n    (both second first)"
+    )
+
+
+def test_the_search_unfolds_the_statement_as_prove_would(lean):
+    proof = "apply Nat.le_antisymm\n· unfold plus\n  omega\n· apply Nat.le_of_eq\n  unfold plus\n  omega"
+    statement = "(x y z : Nat) : plus x (plus z y) = plus (plus y z) x"
+    assert shortest(lean, statement, proof) == ":= by grind [plus]"
 
 
 def test_prove_writes_short_names_within_the_limit(lean):
