@@ -66,6 +66,9 @@ ROOTED = {
     "Lib/Base.lean": """\
 def size (n : Nat) : Nat := n + 1
 
+structure Shared where
+  value : Nat
+
 def inner (n : Nat) : Nat := n * 2
 
 @[simp] theorem size_eq (n : Nat) : size n = n + 1 := rfl
@@ -118,7 +121,7 @@ end Box
 import Lib.Dead
 
 theorem goal (n : Nat) (h : 3 < n) : 3 ≤ n ∧ 0 < size n ∧ ∃ k, k = n * 2 :=
-  ⟨wrapper h, by unfold size; by_arithmetic, inner n, by dsimp⟩
+  ⟨wrapper h, by unfold size; by_arithmetic, inner (Shared.mk n).1, by dsimp⟩
 
 theorem other_goal (xs : List Nat) :
     (xs.map (· + 1)).length = xs.length ∧ (xs.map (· + 2)).length = xs.length :=

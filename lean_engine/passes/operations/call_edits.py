@@ -14,7 +14,7 @@ from lean_engine.syntax.layout import is_atomic, one_line
 from lean_engine.syntax.remarks import end_with_comments, start_with_comments
 from lean_engine.syntax.source import comments, line_start
 from lean_engine.syntax.tactics import exact_term, is_branch, is_plain, listed_by, steps_in
-from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Node
+from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Node, bound_in
 
 HOLE = Term("_", kinds.HOLE, is_atomic=True)
 # Of the operators that every project has, so that an operand gets no needless parentheses.
@@ -184,7 +184,8 @@ class Patch:
 
     def unwrap(self, branch: Node) -> Patch:
         """A bullet that is left alone gives way to its steps."""
-        if is_branch(branch) and branch.kind == kinds.BULLET and (inner := steps_in(branch)):
+        binds_names = branch.kind != kinds.BULLET and bound_in(*branch.parts[:-1])
+        if is_branch(branch) and not binds_names and (inner := steps_in(branch)):
             steps = self.steps(inner[0], inner[-1])
             self.put(branch, indented(steps, branch.column))
         return self
@@ -212,6 +213,10 @@ class Patch:
 def column_below(node: Node) -> int:
     """Where a block starts that takes a node's place on the next line."""
     for holder in node.ancestors():
+        if holder.parent and holder.parent.kind == kinds.FIELDS:
+            return holder.column + 2
+        if holder.parent and holder.parent.kind == kinds.CALC_STEPS:
+            return indentation_at(holder.parent.children[-1]) + 2
         is_step = holder.parent and holder.parent.kind in (kinds.BLOCK, *kinds.LAID_OUT_IN_LINES)
         if is_step and holder.kind != kinds.BLOCK:
             return indentation_at(holder) + 2

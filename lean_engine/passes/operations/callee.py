@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
@@ -55,8 +55,8 @@ class Callee:
     """Those whose names it may leave out."""
     uses: frozenset[str]
     """The full names in its term."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """If it is an alias, what the other declaration calls its parameters."""
+    labels: Mapping[str, str] | None = None
+    """If its body calls what it is merged into, the names of the parameters there."""
     is_ascribed: bool = False
     """Its body is to be written with its type, which decides what `3` or `a - b` means."""
 

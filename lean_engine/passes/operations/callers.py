@@ -1,6 +1,7 @@
 """Finds the commands that name a declaration, and keeps the first new text that Lean accepts."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from lean_engine.passes.change_sets import ChangeSet, TextEdit
 from lean_engine.passes.drafts.draft import Draft
@@ -86,4 +87,9 @@ def place_of(draft: Draft, piece: Piece) -> str:
 
 
 def change_set(move: str, drafts: Iterable[Draft], more: Iterable[TextEdit] = ()) -> ChangeSet:
-    return ChangeSet(move, (*(edit for draft in drafts for edit in edits_of(draft)), *more))
+    """A deleted command takes its leftovers along only if its edit has a name."""
+    edits = (edit for draft in drafts for edit in edits_of(draft))
+    named = (
+        e if e.declarations or e.text else replace(e, declarations=(e.replaced,)) for e in edits
+    )
+    return ChangeSet(move, (*named, *more))

@@ -9,7 +9,7 @@ from lean_engine.passes.operations.callee import Callee, Parameter, is_label
 from lean_engine.passes.walk import whole_text
 from lean_engine.syntax import kinds
 from lean_engine.syntax.tactics import is_branch, listed_by
-from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Node, identifiers
+from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Local, Node, identifiers, uses
 
 REWRITES = ("rw", "rwa", "rewrite", "erw")
 
@@ -56,6 +56,11 @@ class Call:
         return None
 
     @property
+    def is_in_attribute(self) -> bool:
+        """Whether it is a name in an `attribute` command."""
+        return self.node.parent is not None and self.node.parent.kind == kinds.ATTRIBUTE_COMMAND
+
+    @property
     def is_open(self) -> bool:
         """Whether Lean finds the arguments that it lacks, or makes goals of them."""
         is_applied = self.step and self.step.keyword == "apply"
@@ -76,6 +81,14 @@ def calls_in(callee: Callee, draft: Draft, piece: Piece, tree: Node) -> list[Cal
         if call.name.end not in taken
     ]
     return sorted(calls, key=lambda call: call.node.end - call.node.start)
+
+
+def calls_of_local(callee: Callee, local: Local | None) -> Iterator[Call]:
+    """In the callee's own proof, of a hypothesis that takes the same parameters."""
+    for name in uses(local, callee.tree):
+        call = Call(name, name)
+        _assign(callee, call, _take_arguments(call))
+        yield call
 
 
 def _resolved_otherwise(callee: Callee, draft: Draft, piece: Piece) -> set[int]:

@@ -1,6 +1,7 @@
 """`drop-hypothesis`: takes a hypothesis out of a statement, and its proof out of every call."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.passes.drafts.draft import Draft
@@ -16,11 +17,13 @@ from lean_engine.passes.operations.callee import (
     read_callee,
 )
 from lean_engine.passes.operations.callers import callers, change_set, drafts_naming, unchecked
-from lean_engine.passes.operations.calls import calls_in
+from lean_engine.passes.operations.calls import Call, calls_in, calls_of_local
+from lean_engine.passes.operations.inline_tactics import varied_by
 from lean_engine.passes.operations.inline_values import Place
 from lean_engine.snapshot.module import Constant
+from lean_engine.syntax import kinds
 from lean_engine.syntax.source import line_end
-from lean_engine.syntax.tree import Node, uses
+from lean_engine.syntax.tree import Node, bound_in, used_in, uses
 
 MOVE = "drop_hypothesis"
 
@@ -58,7 +61,7 @@ def _hypothesis(callee: Callee, name: str) -> Parameter:
 
 def with_its_variables(callee: Callee, hypothesis: Parameter, home: Draft) -> list[Parameter]:
     """It, and the variables that only it mentions. Raises `Refused` if the callee needs it."""
-    recursive = calls_in(callee, home, piece_of(home, callee.constant), callee.tree)
+    _, recursive = _recursion(callee, home)
 
     def other_uses(parameter: Parameter, going: list[Parameter]) -> list[Node]:
         given = [call.arguments.get(each) for call in recursive for each in (parameter, *going)]
@@ -78,6 +81,25 @@ def with_its_variables(callee: Callee, hypothesis: Parameter, home: Draft) -> li
     return dropped
 
 
+def _recursion(callee: Callee, home: Draft) -> tuple[Callee, list[Call]]:
+    """Its calls of itself. Without any, those of its induction hypotheses, and what they take."""
+    calls = calls_in(callee, home, piece_of(home, callee.constant), callee.tree)
+    induction = next((node for node in callee.tree.walk() if node.token("induction")), None)
+    if calls or not induction:
+        return callee, calls
+    targets, varying = used_in(*induction.find(kinds.TARGET)[:1]), varied_by(induction)
+    taken = []
+    for parameter in (p for p in callee.parameters if p.local and p.local not in targets):
+        if parameter.local in varying or (parameter.type and used_in(parameter.type) & varying):
+            taken.append(parameter)
+            varying |= {parameter.local} if parameter.local else set()
+    inner = replace(callee, parameters=taken)
+    bound = bound_in(*induction.find(kinds.ALTERNATIVE_PATTERN))
+    hypotheses = [local for local in bound if "ih" in local.name.lower()]
+    calls = [call for local in hypotheses for call in calls_of_local(inner, local)]
+    return inner, sorted(calls, key=lambda call: call.node.end - call.node.start)
+
+
 def revision_without(callee: Callee, dropped: Collection[Parameter], home: Draft) -> Revision:
     """For the callee's own module."""
     own = piece_of(home, callee.constant)
@@ -94,9 +116,10 @@ def restated(callee: Callee, dropped: Collection[Parameter], home: Draft) -> str
             patch.texts[binder.parts[0].start, binder.parts[len(sharing) - 1].end] = " ".join(names)
         else:
             patch.remove(binder)
-    if calls := calls_in(callee, home, own, callee.tree):
+    inner, calls = _recursion(callee, home)
+    if calls:
         place = Place(namespaces_at(home, own), ())
-        return without_arguments(callee, dropped, calls, patch, place, home, own)
+        return without_arguments(inner, dropped, calls, patch, place, home, own)
     return patch.result
 
 

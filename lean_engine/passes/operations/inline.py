@@ -98,7 +98,7 @@ def _means_the_same(draft: Draft, piece: Piece, text: str) -> bool:
 def without_attribute_target(calls: list[Call]) -> str | None:
     """None unless the call is a name in an `attribute` command, which goes with its last name."""
     node = calls[0].node
-    if not node.parent or node.parent.kind != kinds.ATTRIBUTE_COMMAND or not node.previous:
+    if not calls[0].is_in_attribute or not node.parent or not node.previous:
         return None
     is_alone = node.previous.text == "]" and node.end == node.parent.end
     return "" if is_alone else node.source[: node.previous.end] + node.source[node.end :]

@@ -60,7 +60,9 @@ def as_terms(site: Site) -> Iterator[Patch]:
     callee, call, body = site.callee, site.call, site.callee.term
     if not body:
         return
-    if _is_alias(callee) and (renamed := _renamed(site)):
+    is_only_named = call.is_in_attribute or (call.listed and not callee.constant.is_proof)
+    keeps_its_form = _is_alias(callee) or (is_only_named and callee.labels is not None)
+    if keeps_its_form and (renamed := _renamed(site)):
         yield renamed
     needs_its_type = body.kind == kinds.TUPLE or body.text == "rfl"
     if call.listed and (needs_its_type or not callee.constant.is_proof):
@@ -133,7 +135,9 @@ def _renamed(site: Site) -> Patch | None:
     patch = site.patch.copy().put(call.name, name)
     for parameter, given in call.arguments.items():
         if given.parent and given.parent.kind == kinds.NAMED_ARGUMENT:
-            patch.put(given.parent.parts[0], callee.labels.get(parameter.name, parameter.name))
+            patch.put(
+                given.parent.parts[0], (callee.labels or {}).get(parameter.name, parameter.name)
+            )
     return patch.put_items(call.listed[0], {}) if call.listed else patch
 
 

@@ -13,9 +13,10 @@ from lean_engine.passes.search.moves.terms import Term
 from lean_engine.syntax import kinds
 from lean_engine.syntax.source import NAME_PART
 from lean_engine.syntax.tactics import exact_term, is_branch, is_local_name, steps_in
-from lean_engine.syntax.tree import IDENTIFIER, Local, Node, used_in, uses
+from lean_engine.syntax.tree import Local, Node, used_in, uses
 
 LONGEST_TACTIC_IN_A_TERM = 40
+READS_THE_CONTEXT = {"omega", "grind", "simp_all", "assumption", "linarith", "aesop", "*", "‹"}
 
 
 def as_tactics(site: Site, *, anywhere: bool) -> Iterator[Patch]:
@@ -27,8 +28,12 @@ def as_tactics(site: Site, *, anywhere: bool) -> Iterator[Patch]:
         return
     proofs = branches(callee, call)
     # What the call leaves to Lean is first whatever has its name in the caller, and then `_`.
-    for in_sight in (words_of(call.node.source[: call.node.start]), set()):
-        if found := _tactics(site, proofs, in_sight):
+    before = words_of(call.node.source[: call.node.start])
+    choices: list[tuple[Collection[str], bool]] = [(before, False), ((), False)]
+    if not READS_THE_CONTEXT.isdisjoint(leaf.text for leaf in callee.body.leaves()):
+        choices.insert(1, (before, True))
+    for in_sight, states_all in choices:
+        if found := _tactics(site, proofs, in_sight, states_all=states_all):
             yield from _placed(site, proofs, *found, anywhere=anywhere)
 
 
@@ -57,8 +62,8 @@ def _placed(
         patch, lead = site.patch.copy(), "" if previous.text == "from" else f"{previous.text} "
         patch.texts[previous.start, node.end] = lead + _by(steps, column_below(node))
         yield patch
-    elif "\n" not in steps and (anywhere or _has_room_for(steps, node)):
-        yield site.with_term(Term(f"by {steps}", kinds.BY))
+    elif anywhere or ("\n" not in steps and _has_room_for(steps, node)):
+        yield site.with_term(Term(_by(steps, 2), kinds.BY))
 
 
 def _turned(call: Call) -> Node | None:
@@ -118,7 +123,11 @@ def _has_room_for(tactic: str, node: Node) -> bool:
 
 
 def _tactics(
-    site: Site, proofs: Mapping[Parameter, list[Node]], in_sight: Collection[str]
+    site: Site,
+    proofs: Mapping[Parameter, list[Node]],
+    in_sight: Collection[str],
+    *,
+    states_all: bool,
 ) -> tuple[str, Instance] | None:
     """The callee's steps, after a `have` for each hypothesis that they need by a name."""
     callee, call = site.callee, site.call
@@ -146,9 +155,14 @@ def _tactics(
     general = [
         parameter
         for parameter, node in call.arguments.items()
-        if parameter.local in varying & values.keys() and not re.fullmatch(NAME_PART, node.text)
+        if parameter.local in varying & values.keys() and not _is_name(node.text)
     ]
-    stated = [p for p in callee.parameters if p in given and needs_a_name(p, given[p], callee.body)]
+    stated = [
+        p
+        for p in callee.parameters
+        if p in given and not _is_name(given[p].text)
+        if states_all or needs_a_name(p, given[p], callee.body)
+    ]
     if any(uses(p.local, h.type) for p in general for h in given if h.type):
         return None
     if callee.term and not stated:
@@ -163,6 +177,10 @@ def _tactics(
     return "\n".join([*lines, proof]), instance
 
 
+def _is_name(text: str) -> bool:
+    return text != "rfl" and re.fullmatch(NAME_PART, text) is not None
+
+
 def varied_by(body: Node) -> set[Local]:
     """The locals that an induction is on, or that it generalizes."""
     inductions = [node for node in body.walk() if node.token("induction", "fun_induction")]
@@ -171,7 +189,7 @@ def varied_by(body: Node) -> set[Local]:
 
 def needs_a_name(hypothesis: Parameter, proof: Term, body: Node) -> bool:
     """Whether its proof cannot simply stand where the body names it."""
-    if proof.kind == IDENTIFIER and len(words_of(proof.text)) == 1:
+    if _is_name(proof.text):
         return False
     found = uses(hypothesis.local, body)
     if len(found) != 1 or "\n" in proof.text or not (parent := found[0].parent):

@@ -116,9 +116,7 @@ class _Merger:
     def _with_calls_replaced(
         self, draft: Draft, piece: Piece, calls: list[Call], alias: Callee, *, is_known: bool
     ) -> Draft:
-        if is_known or (
-            calls[0].node.parent and calls[0].node.parent.kind == kinds.ATTRIBUTE_COMMAND
-        ):
+        if is_known and not calls[0].is_in_attribute:
             return with_inlined(self._snapshot, alias, draft, piece, calls)
         place = Place.of(draft, piece, calls, self._snapshot.by_label)
         text = next(in_place(alias, calls, place, anywhere=True), draft.texts[piece])

@@ -72,7 +72,7 @@ class ShedAcrossModules(FilePass):
         helpers, drafts = helpers_of(self.context), dict[str, Draft]()
         for helper in helpers.declared_in(module):
             others = helpers.other_modules_using(helper)
-            if not 0 < len(others) <= MOST_OTHER_MODULES:
+            if helper.kind != "theorem" or not 0 < len(others) <= MOST_OTHER_MODULES:
                 continue
             drafts |= {m.name: bench.draft(m) for m in (module, *others) if m.name not in drafts}
             own = [drafts[each.name] for each in (module, *others)]
@@ -130,11 +130,8 @@ def _concerned(helper: Constant, drafts: list[Draft]) -> list[tuple[Draft, Piece
 
 def _may_be_inlined(helper: Constant, drafts: list[Draft]) -> bool:
     (home, own), *users = _concerned(helper, drafts)
-    return (
-        helper.is_proof
-        and may_be_shed(home, own, users)
-        and not any(is_in_prose(helper, d, own if d is home else None) for d in drafts)
-    )
+    is_quoted = (is_in_prose(helper, draft, own if draft is home else None) for draft in drafts)
+    return may_be_shed(home, own, users) and not any(is_quoted)
 
 
 def _unused_hypotheses(helper: Constant, home: Draft) -> list[str]:

@@ -115,7 +115,8 @@ class Shedding:
             lines = laid_out.size_of(piece).normalized_loc
             is_readable = lines <= max(LONGEST_RESULT, old.normalized_loc + 1)
             saves = both.normalized_loc - lines >= limit.fewest_lines_saved
-            if saves and (is_readable or _ends_a_shell(calls[0])):
+            fits = _depth(text) <= _depth(draft.texts[piece]) + _depth(self.callee.tree.source) + 2
+            if saves and fits and (is_readable or _ends_a_shell(calls[0])):
                 yield laid_out.texts[piece]
 
     def _forms(self, call: Call, place: Place) -> Iterator[tuple[str, Limit]]:
@@ -135,6 +136,10 @@ class Shedding:
             limit = AS_A_LOCAL_LEMMA if have.is_general else AS_A_STEP
             if admits(limit):
                 yield have.text, limit
+
+
+def _depth(text: str) -> int:
+    return max(len(line) - len(line.lstrip()) for line in text.split("\n"))
 
 
 def _ends_a_shell(call: Call) -> bool:
