@@ -1,7 +1,6 @@
 """Reads an `.ilean` file, in which Lean records where a module's source names each constant."""
 
 import json
-import re
 from collections.abc import Collection, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -9,9 +8,7 @@ from pathlib import Path
 import structlog
 
 from lean_engine.snapshot.module import References, Span
-from lean_engine.syntax.source import NAME_PART
-
-NAME = re.compile(rf"{NAME_PART}(?:\.{NAME_PART})*")
+from lean_engine.syntax.names import NAME
 
 
 class _Positions:

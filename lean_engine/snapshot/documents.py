@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.syntax.source import NAME_PART
+from lean_engine.syntax.names import NAME
 
 BLUEPRINT_NAMES = "blueprint/lean_decls"
 TEX = (".tex", ".ltx")
@@ -18,7 +18,6 @@ TEX_COMMENT = re.compile(
     r"(\\(?:url|href)\{[^}]*\}|\\verb([^\w\s]).*?\2|\\.)|%.*(?:\n[ \t]*(?=\S))?"
 )
 BLUEPRINT_CITATION = re.compile(r"\\lean\s*\{([^{}]*)\}")
-NAME = re.compile(rf"{NAME_PART}(?:\.{NAME_PART})*")
 PLAIN_WORD = re.compile(r"[A-Za-z][a-z]*(?:'[a-z]+)?")
 CODE = re.compile(
     r"""(?P<fence>`{3,}|~{3,}).*?(?:(?P=fence)|\Z)

@@ -87,6 +87,14 @@ def fixed (n : Nat) (_h : step n = 1 := by simp [step]) := n
 theorem free : loose + 0 = loose := Nat.add_zero _
 
 #check spare
+
+class Ruler where
+  unit : Nat
+
+variable [Ruler] (k : Nat) (h : 0 < k)
+include h
+
+theorem Ruler.pos : 0 < k + unit := by omega
 """
 LISTS = f"""\
 {LICENCE}
@@ -220,6 +228,7 @@ RENAMES = {
         "simp [height.eq_2]",
     ],
     "Geo.Tree.plus Other.plus": ["def _root_.Other.plus", ": Other.plus (t := t) 0 = size t"],
+    "Ruler Scale": ["omit h [Scale] in\n@[deprecated Scale.pos"],
     "Geo.spare Other.spare": ["open Geo (step)\nopen Other (spare)\n"],
 }
 
@@ -307,8 +316,8 @@ def test_delete_leaves_nothing_behind(edits):
 -
 -open Geo (step spare)
 +open Geo (step)
--
 -#check spare
+-
 """
     )
 

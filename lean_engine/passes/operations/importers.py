@@ -13,6 +13,8 @@ from lean_engine.syntax.header import import_lines
 from lean_engine.syntax.names import enclosing, is_within, last
 from lean_engine.syntax.source import code_tokens
 
+FRAME = {"@", "[", "expose", "]", "public", "meta", "noncomputable", "section", "end"}
+
 
 def overlaps(edit: TextEdit, command: Command) -> bool:
     return edit.start < command.end and command.start < edit.end
@@ -56,7 +58,7 @@ def affected(tree: BuiltTree, after: Sources, change: ChangeSet) -> set[str]:
 
 def has_only_imports(text: str) -> bool:
     lines = import_lines(text)
-    return bool(lines) and not code_tokens(text[lines[-1].name.end :])
+    return bool(lines) and all(t.text in FRAME for t in code_tokens(text[lines[-1].name.end :]))
 
 
 def _changed_for_importers(module: Module, change: ChangeSet) -> Iterator[int]:

@@ -1,21 +1,21 @@
 """`rename`: gives a declaration another name, wherever that name means it."""
 
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from lean_engine.passes.change_sets import ChangeSet, TextEdit
 from lean_engine.passes.drafts.pieces import Refused
 from lean_engine.passes.operations.project_bench import ProjectBench, quoted
 from lean_engine.passes.operations.rearrangement import Rearrangement
-from lean_engine.passes.operations.renaming import prose, scopes
-from lean_engine.passes.operations.renaming.aliases import aliases_after
-from lean_engine.passes.operations.renaming.place import Place
+from lean_engine.passes.operations.renaming import prose
+from lean_engine.passes.operations.renaming.modules import (
+    ModuleRenamer,
+    as_edits,
+    plain_replacements,
+)
 from lean_engine.passes.operations.renaming.plan import Plan
-from lean_engine.passes.operations.renaming.unresolved import unresolved_replacements
-from lean_engine.passes.operations.renaming.uses import Replacement, replacements_for
-from lean_engine.snapshot.module import Constant, Module, Span
+from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.sources import Sources
 from lean_engine.syntax.names import (
     ROOT,
     bare,
@@ -23,8 +23,6 @@ from lean_engine.syntax.names import (
     is_within,
     label_of,
     last,
-    omitted,
-    parts,
 )
 
 
@@ -35,42 +33,65 @@ def rename(bench: ProjectBench, declaration: Constant, new: str) -> ChangeSet:
         raise Refused(f"`{old}` has that name already.")
     if not declaration.spelled:
         raise Refused(f"Lean made up the name `{old}`. Write it in the source, and rename it then.")
-    sources, words = bench.sources, {last(old), last(new)}
-    seeing = sources.importers_of([declaration.module])
-    if not declaration.public:
-        seeing = {
-            m for m in seeing if m == declaration.module or "import all" in sources.text_of(m)
-        }
-    naming = sources.mentioning(words)
-    declared = bench.tree.declared_in(naming)
-    bench.read(naming & seeing)
-    modules = [module for name, module in bench.snapshot.modules.items() if name in seeing]
-    labels = {*declared.values(), *(c.label for m in modules for c in m.constants)}
-    plan = Plan.of(bench.snapshot, declaration, new, labels)
-    renamed = [c for m in modules for c in m.constants if plan.name(c.label) != c.label]
+    attempts = (_attempt(bench, declaration, new, is_cautious=each) for each in (False, True))
+    return bench.first_sound(attempts)
+
+
+def _attempt(
+    bench: ProjectBench, declaration: Constant, new: str, *, is_cautious: bool
+) -> ChangeSet:
+    sources, words = bench.sources, {last(declaration.label), last(new)}
+    declared = bench.tree.declared_in(sources.mentioning(words))
+    first = Plan.of(bench.snapshot, declaration, new, ())
+    seeing = bench.tree.compiling(
+        sources.mentioning({*words, *map(last, first.invented)}) & _seeing(sources, declaration)
+    )
+    plain = {} if is_cautious or not declaration.written else _plain_edits(bench, first, seeing)
+    bench.read(seeing - plain.keys())
+    modules = [bench.snapshot.modules[name] for name in sorted(seeing - plain.keys())]
+    constants = [constant for module in modules for constant in module.constants]
+    plan = Plan.of(
+        bench.snapshot, declaration, new, {*declared.values(), *(c.label for c in constants)}
+    )
+    renamed = [constant for constant in constants if plan.name(constant.label) != constant.label]
     _require_free(plan, renamed, declared, declaration)
     locked = bench.locked()
     aliased = [c for c in renamed if c.spelled and c.public and _is_locked(bench, c, locked)]
-    plan = replace(plan, aliased={constant.label for constant in aliased})
-    renamers = [_ModuleRenamer(bench, module, declaration, aliased) for module in modules]
+    plan = replace(plan, aliased={constant.label for constant in aliased}, is_cautious=is_cautious)
+    edits = [edit for own in plain.values() for edit in own]
+    for module in modules:
+        edits += ModuleRenamer(bench, module, declaration, aliased).edits(plan)
+    others = sources.texts.keys() - {sources.paths[name] for name in seeing}
+    for path in sorted(others) if declaration.public else ():
+        edits += _edits_outside(plan, path, sources.texts[path])
+    named = [c.id for c in renamed] + [i for m in seeing for i in bench.tree.references(m).uses]
+    return Rearrangement(
+        "rename",
+        tuple(edits),
+        new_names={identifier: bare(plan.name(label_of(identifier))) for identifier in named},
+        words=words | set(map(last, _emptied_namespaces(plan, modules))),
+        # The build has no record of where a field is used as a local.
+        can_change="names" if declaration.written else "terms",
+    )
 
-    def change_for(plan: Plan) -> ChangeSet:
-        edits = [edit for renamer in renamers for edit in renamer.edits(plan)]
-        done = {module.path for module in modules}
-        for path in sorted(sources.texts.keys() - done) if declaration.public else ():
-            edits += _edits_outside(plan, path, sources.texts[path])
-        new_names = {constant.id: bare(plan.name(constant.label)) for constant in renamed}
-        emptied = {last(namespace) for namespace in _emptied_namespaces(plan, modules)}
-        return Rearrangement(
-            "rename",
-            tuple(edits),
-            new_names=new_names,
-            words=words | emptied,
-            # The build has no record of where a field is used as a local.
-            can_change="names" if declaration.written else "terms",
-        )
 
-    return bench.first_sound(change_for(replace(plan, is_cautious=c)) for c in (False, True))
+def _seeing(sources: Sources, declaration: Constant) -> set[str]:
+    """The modules that can name it. Others may have a private declaration of the same name."""
+    importers = sources.importers_of([declaration.module])
+    if declaration.public:
+        return importers
+    return {m for m in importers if m == declaration.module or "import all" in sources.text_of(m)}
+
+
+def _plain_edits(
+    bench: ProjectBench, plan: Plan, modules: Iterable[str]
+) -> dict[str, list[TextEdit]]:
+    found, sources = {}, bench.sources
+    for name in sorted(modules):
+        text = sources.text_of(name)
+        if (own := plain_replacements(plan, text, bench.tree.references(name))) is not None:
+            found[name] = as_edits(sources.paths[name], text, own)
+    return found
 
 
 def _is_locked(bench: ProjectBench, constant: Constant, locked: Collection[str]) -> bool:
@@ -103,80 +124,8 @@ def _emptied_namespaces(plan: Plan, modules: Iterable[Module]) -> list[str]:
 def _edits_outside(plan: Plan, path: str, text: str) -> list[TextEdit]:
     """For a file that cannot use the declaration, but may speak of it."""
     if not path.endswith(".lean"):
-        return _as_edits(path, text, prose.citation_replacements(plan, path, text))
+        return as_edits(path, text, prose.citation_replacements(plan, path, text))
     has_it = last(plan.old) in text
-    return _as_edits(
+    return as_edits(
         path, text, prose.comment_replacements(plan, text, lambda _: None) if has_it else ()
     )
-
-
-def _as_edits(path: str, text: str, replacements: Iterable[Replacement]) -> list[TextEdit]:
-    """Of two insertions at one place, the later is for the outer term, and so goes first."""
-    found: dict[Span, str] = {}
-    for start, end, new in replacements:
-        found[start, end] = new + found.get((start, end), "") if start == end else new
-    return [
-        TextEdit(path, start, text[start:end], new)
-        for (start, end), new in sorted(found.items())
-        if new != text[start:end]
-    ]
-
-
-class _ModuleRenamer:
-    """Collects the edits to one module that can use the renamed declaration."""
-
-    def __init__(
-        self, bench: ProjectBench, module: Module, renamed: Constant, aliased: list[Constant]
-    ) -> None:
-        self._snapshot, self._module, self._renamed = bench.snapshot, module, renamed
-        self._draft = bench.draft(module)
-        self._aliased = [constant for constant in aliased if constant.module == module.name]
-        references = bench.tree.references(module.name)
-        self._declarations = references.declarations
-        self._uses: dict[Span, list[str]] = defaultdict(list)
-        for identifier, spans in references.uses.items():
-            for span in spans:
-                self._uses[span].append(identifier)
-        self._resolved = bytearray(len(module.source))
-        for start, end in (*self._uses, *self._declarations.values()):
-            self._resolved[start:end] = b"\1" * (end - start)
-
-    def edits(self, plan: Plan) -> list[TextEdit]:
-        module = self._module
-        places = [Place(plan, self._draft, i, self._resolved) for i in range(len(module.commands))]
-
-        def place_at(offset: int) -> Place | None:
-            """The command around an offset, or else the next."""
-            index = bisect_right(module.commands, offset, key=lambda command: command.end)
-            return places[index] if index < len(places) else None
-
-        found = [*prose.comment_replacements(plan, module.source, place_at)]
-        for place in places:
-            if any(last(plan.old) in parts(token.text) for token in place.unresolved()):
-                found += unresolved_replacements(place, self._snapshot, self._renamed)
-                found += scopes.namespace_replacements(place)
-            if own := [constant for constant in self._aliased if constant.command == place.index]:
-                found.append(aliases_after(place, own))
-        for span in sorted(self._uses.keys() - self._declarations.values()):
-            found += self._use(at, span) if (at := place_at(span[0])) else ()
-        for identifier, (start, end) in self._declarations.items():
-            written = module.source[start:end]
-            if (at := place_at(start)) and last(bare(written)) == last(label_of(identifier)):
-                found.append((start, end, at.declaring(label_of(identifier), written)))
-        return [
-            replace(edit, declarations=_labels(place_at(edit.start)))
-            for edit in _as_edits(module.path, module.source, found)
-        ]
-
-    def _use(self, place: Place, span: Span) -> Iterator[Replacement]:
-        written = self._module.source[span[0] : span[1]]
-        # Lean may record several constants for one name, such as `f` and `f.eq_1`.
-        identifier = min(self._uses[span], key=lambda i: omitted(label_of(i), written) is None)
-        label = label_of(identifier)
-        if place.plan.name(label) != label and (listing := scopes.list_around(place, span[0])):
-            return scopes.list_replacements(place, listing, span[0], label)
-        return replacements_for(place, span, label, self._snapshot.constants.get(identifier))
-
-
-def _labels(place: Place | None) -> tuple[str, ...]:
-    return tuple(d.label for d in place.module.declared_by[place.index]) if place else ()

@@ -64,7 +64,8 @@ class Wiring:
                 imports.add(target, module, next(own, "public import"))
         known = self._sources.paths
         for line in lines:
-            is_wanted = self._is_generous or (line.module not in known and target not in known)
+            is_library = line.module not in known and target not in known
+            is_wanted = self._is_generous or is_library or line.module in needed
             is_special = not set(line.keywords.split()) <= {"public", "import"}
             is_new = is_special or line.module not in imports.sees(target)
             if is_wanted and is_new and target not in imports.loads(line.module):

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from datetime import date
 
 from lean_engine.passes.deletion.layout import Layout
+from lean_engine.passes.deletion.variables import binders_of
 from lean_engine.passes.operations.renaming.place import Place
 from lean_engine.passes.operations.renaming.uses import Replacement
 from lean_engine.snapshot.module import Constant
 from lean_engine.syntax.layout import MAX_COLUMNS
-from lean_engine.syntax.names import ROOT, parent
+from lean_engine.syntax.names import NAME, ROOT, parent
 from lean_engine.syntax.source import code_tokens
 
 INCLUDE = "Lean.Parser.Command.include"
@@ -62,12 +63,24 @@ def _modifiers(place: Place, constant: Constant) -> list[str]:
 
 
 def _omissions(place: Place, constant: Constant) -> list[str]:
-    """The alias has the included variables already, through the type of its target."""
-    settings = (place.module.commands[index] for index in place.command.scope.settings)
+    """Lean adds some variables to each theorem, but the alias has them through its target."""
+    module, settings = place.module, place.command.scope.settings
+    binders = [binder for index in settings for binder in binders_of(module, index)]
+    variables = {name for binder in binders for name in binder.names}
     included = [
         token.text
-        for command in settings
+        for command in (module.commands[index] for index in settings)
         if command.kind == INCLUDE
-        for token in code_tokens(place.module.text_of(command))[1:]
+        for token in code_tokens(module.text_of(command))[1:]
+    ]
+    included += [
+        binder.written_names or re.sub(NAME, lambda name: _respelled(place, name[0]), binder.text)
+        for binder in binders
+        if binder.is_instance and not binder.mentions & variables
     ]
     return [f"omit {' '.join(included)} in"] if included and constant.is_proof else []
+
+
+def _respelled(place: Place, written: str) -> str:
+    label = place.meant_by(written)
+    return place.respelled(label, written) if label else written
