@@ -144,7 +144,8 @@ FILES = {
     "Lib/Shapes.lean": SHAPES,
     "Lib/Lists.lean": LISTS,
     "Lib/Modular.lean": "module\r\n\r\n@[expose] public section\r\n\r\ndef one := 1\r\n\r\ndef two := 2\r\n",
-    "Tests/Steps.lean": "import Lib.Shapes\n\n#guard Geo.step 1 == 2\n",
+    "Tests/Steps.lean": "import Lib.Shapes\n\nopen Geo hiding step\n\n#guard Geo.step 0 == 1\n",
+    "Tests/Boxes.lean": "import Lib.Shapes\n\n#check Geo.box 1\n",
     "blueprint/lean_decls": "Geo.step\nGeo.Tree.size_pos\n",
     "blueprint/src/content.tex": "Geo.step \\lean{Geo.step, Geo.Tree.size\\_pos}\n",
 }
@@ -198,7 +199,8 @@ macro "unstep" : tactic => `(tactic| simp [next])
 /-- Calls `next`. -/
 def shadowed (next : Nat) : Nat × String := (Geo.next next, "step")
 def fixed (n : Nat) (_h : next n = 1 := by simp [next]) := n
-#guard Geo.next 1 == 2
+open Geo hiding next step
+#guard Geo.next 0 == 1
 Geo.next
 Geo.step \\lean{Geo.next, Geo.Tree.size\\_pos}
 """
@@ -228,6 +230,7 @@ RENAMES = {
         "simp [height.eq_2]",
     ],
     "Geo.Tree.plus Other.plus": ["def _root_.Other.plus", ": Other.plus (t := t) 0 = size t"],
+    "Geo.box Geo.boxed": ["#check Geo.boxed 1"],
     "Ruler Scale": ["omit h [Scale] in\n@[deprecated Scale.pos"],
     "Geo.spare Other.spare": ["open Geo (step)\nopen Other (spare)\n"],
 }

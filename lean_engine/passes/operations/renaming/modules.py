@@ -28,6 +28,8 @@ def plain_replacements(plan: Plan, text: str, references: References) -> list[Re
     declares_some = any(is_within(label_of(i), plan.old) for i in references.declarations)
     if declares_some or plan.invented or parent(plan.old) != parent(plan.new):
         return None
+    if old in text and re.search(r"\b(hiding|export)\b", text):
+        return None
     covered = {
         offset
         for identifier, spans in references.uses.items()

@@ -44,8 +44,17 @@ def list_replacements(place: Place, listing: Node, start: int, label: str) -> It
     new = plan.name(label)
     if name is None or last(name.text) != last(label):
         return
+    # An alias has to stay as hidden, or as exported, as the name was.
+    has_alias = label == plan.old and label in plan.aliased
+    stays = has_alias and listing.token("hiding", "export") is not None
     if plan.keeps_its_parent(label):
-        yield name.start + shift, name.end + shift, last(new)
+        yield (
+            name.start + shift,
+            name.end + shift,
+            f"{last(new)} {name.text}" if stays else last(new),
+        )
+        return
+    if stays and listing.token("hiding"):
         return
     namespace, *items = listing.parts
     item = next(item for item in items if item.start <= name.start < item.end)
