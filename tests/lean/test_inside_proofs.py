@@ -281,4 +281,4 @@ def test_an_earlier_proof_gets_the_closer_that_a_later_one_found(tmp_path):
 
     earlier, later = built.text("Lib.lean").split("theorem")[1:]
     assert "omega" in later
-    assert "lift (by omega)" in earlier
+    assert earlier.endswith("  apply lift\n  omega\n")

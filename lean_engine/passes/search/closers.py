@@ -170,11 +170,10 @@ def light_closers(tail: Tail, arguments: Arguments) -> Iterator[Closer]:
     is_at_one_place = first and first.location and len(first.location.leaves()) == 2
     if first and is_at_one_place and len(tail.steps) <= MOST_STEPS_TO_ABSURDITY:
         closers += [Closer("simp", arguments.items, after=first.rest)]
-    closers += [
-        simp,
-        Closer("norm_num", arguments.for_simp),
-        *map(Closer, (*BY_EVALUATION, *BY_CONGRUENCE)),
-    ]
+    closers += [simp, Closer("norm_num", arguments.for_simp)]
+    # A goal about variables cannot be evaluated. One of the names is the theorem's own.
+    may_be_closed = len(tail.in_scope) <= 1 or "decide" in tail.text
+    closers += map(Closer, BY_EVALUATION * may_be_closed + BY_CONGRUENCE)
     return _for_tail(tail, closers, [Closer("rfl")])
 
 

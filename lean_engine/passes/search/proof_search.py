@@ -49,6 +49,7 @@ class ProofSearch:
         self._old_axioms = frozenset().union(*original.axioms.values())
         self._elaborated: dict[str, Elaborated] = {}
         self._finisher = Finisher(session, original.text, bounds.columns)
+        self._finished_texts: set[str] = set()
         self._current = original
         self._refused: set[Change] = set()
         self._lines_by_move: Counter[str] = Counter()
@@ -148,6 +149,8 @@ class ProofSearch:
         old, text = self._original.text, self._current.text
         if self._bounds.assertions or not style.differs_beyond_layout(old, text):
             return text
+        if text in self._finished_texts:
+            return text
         return self._finisher.finished(text, lambda new: self._holds(Edit("", ("", ""), new, 0)))
 
     def _finished_early(self, edit: Edit) -> list[Edit]:
@@ -156,6 +159,7 @@ class ProofSearch:
         if self._bounds.assertions or identity in self._notes.banned:
             return []
         text = self._finisher.finished(edit.text, lambda _: True)
+        self._finished_texts.add(text)
         saved = measure(edit.text).normalized_loc - measure(text).normalized_loc
         return [Edit("finish", identity, text, saved)] if text != edit.text else []
 

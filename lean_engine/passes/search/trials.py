@@ -16,7 +16,7 @@ from lean_engine.syntax.tree import Node, bind_names
 SMALLEST_UNIT = 32
 UNITS_FOR = {"rfl": 1, "rw": 4, "simp": 4, "simpa": 4, "omega": 16, "simp_all": 12}
 UNITS_FOR_AUTOMATION = 8
-MOST_UNITS = 24
+MOST_UNITS = 16
 UNITS_PER_SAVED_LINE = 4
 
 
@@ -99,7 +99,7 @@ class Trials:
         One that it knows already would draw a warning.
         """
         if lemma not in self.notes.suits_grind:
-            tactic, cap = f"grind -verbose [{lemma}]", MOST_UNITS * self.notes.unit
+            tactic, cap = f"grind -verbose [{lemma}]", 2 * MOST_UNITS * self.notes.unit
             trial = self.session.attempt(self.command, site.step, tactic, cap, on_true=True)
             self.notes.suits_grind[lemma] = trial.ran and not trial.warnings
             self.notes.heartbeats_by_move["grind"] += trial.heartbeats
@@ -107,7 +107,7 @@ class Trials:
 
     def closing_cap(self, closer: Closer, saved: int) -> int:
         """Most attempts fail, and a failure may use up its cap. The cap grows with the prize."""
-        units = UNITS_FOR.get(closer.name) or min(MOST_UNITS, UNITS_FOR_AUTOMATION + 2 * saved)
+        units = UNITS_FOR.get(closer.name) or min(MOST_UNITS, UNITS_FOR_AUTOMATION + saved)
         return units * self.notes.unit
 
     def pruned(self, site: Site, closer: Closer, cost: int) -> tuple[Closer, int]:
