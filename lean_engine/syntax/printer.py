@@ -26,7 +26,8 @@ class Printer:
         around = {node for value in self._tree.find(*kinds.VALUES) for node in value.ancestors()}
         while pending:
             node = pending.pop()
-            if not node.children or not (span := self._page.span(node)):
+            is_left_alone = not node.children or node.kind == kinds.MODIFIERS
+            if is_left_alone or not (span := self._page.span(node)):
                 continue
             if node.child(*kinds.VALUES):
                 pending += reversed(self._set_declaration(node, span))

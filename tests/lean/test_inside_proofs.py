@@ -208,6 +208,17 @@ WHOLE = {
         theorem("(p : P 0) : P (0 + 1) ∧ P 0", "change P 1 ∧ P 0\nshow P 1 ∧ P 0\nsuffices h : P 1 ∧ P 0 from h\nexact ⟨up p, p⟩"),
         "theorem t (p : P 0) : P (0 + 1) ∧ P 0 := ⟨up p, p⟩",
     ),
+    "a docstring and an attribute": (
+        "/-- Short. -/\n@[simp]\n" + theorem("(p : P 0) : P 1", "have h := up p\nexact h"), "/-- Short. -/\n@[simp]\ntheorem t (p : P 0) : P 1 := up p",
+    ),
+    "steps in braces": (
+        theorem("(p : P 0) : P 1 ∧ P 1", "constructor\n{ have h := up p\n  exact h }\n{ have k := f0\n  exact up p }"),
+        "theorem t (p : P 0) : P 1 ∧ P 1 := by constructor <;> exact up p",
+    ),
+    "a long comment": (
+        theorem("(p : P 0) : P 1", "-- A\n-- long\n-- long\n-- comment.\nhave h := f0\nexact up p"),
+        theorem("(p : P 0) : P 1", "-- A\n-- long\n-- long\n-- comment.\nexact up p"),
+    ),
     "tokens alone": ("theorem t (x : Nat) (h : P (f x + f 2)) : P (f x + f 2 + 1) := by exact up' (f x + f 2) h",) * 2,
 }  # fmt: skip
 

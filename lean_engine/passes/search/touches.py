@@ -114,7 +114,8 @@ def _unused_names(tree: Node) -> Iterator[Node]:
 
 def _binders(tree: Node) -> Iterator[tuple[list[Node], list[Node]]]:
     """The names that a `fun`, an `intro` or a pattern binds, with all that could use them."""
-    for function in tree.find(kinds.FUN_BODY):
+    # What fills a `?_` is written after the function, and may use its names.
+    for function in (each for each in tree.find(kinds.FUN_BODY) if not each.find(kinds.NEW_GOAL)):
         for index, part in enumerate(function.parts[:-1]):
             if part.kind == IDENTIFIER:
                 yield [part], function.parts[index + 1 :]
