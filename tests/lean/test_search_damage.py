@@ -215,9 +215,9 @@ def test_the_blueprint_of_the_base_locks_its_names(tidied):
 def constructive(name, k):
     """`grind` proves it in one line, with every axiom. By hand it needs none."""
     return (
-        f"theorem {name} (p : Nat → Prop) (q r : Prop) (h : p {k} ∨ q) (f : p {k} → r) (g : q → r) : r := by\n"
-        "  have _idle : 1 = 1 := rfl\n  cases h with\n  | inl a =>\n    have c := f a\n    exact c\n"
-        "  | inr b =>\n    have c := g b\n    exact c\n"
+        f"theorem {name} (p : Nat → Prop) (q r : Prop) (h : p {k} ∨ q) (f : p {k} → p {k} → r) (g : q → q → r) : r := by\n"
+        "  have _idle : 1 = 1 := rfl\n  cases h with\n  | inl a =>\n    have c := f a a\n    exact c\n"
+        "  | inr b =>\n    have c := g b b\n    exact c\n"
     )
 
 
@@ -260,8 +260,8 @@ def pinned(tmp_path_factory):
     files = {
         "lakefile.toml": LAKEFILE + '[[lean_lib]]\nname = "Tests"\n',
         "Lib/Lemmas.lean": lemmas + KEEPS_PROPEXT,
-        "Lib.lean": "import Lib.Lemmas\ntheorem above : True := below (fun _ => True) True True (.inr trivial) id id\n"
-        "theorem user : True := free (fun _ => True) True True (.inr trivial) id id\n",
+        "Lib.lean": "import Lib.Lemmas\ntheorem above : True := below (fun _ => True) True True (.inr trivial) (fun a _ => a) fun a _ => a\n"
+        "theorem user : True := free (fun _ => True) True True (.inr trivial) (fun a _ => a) fun a _ => a\n",
         "Tests.lean": TESTS,
         "README.md": AXIOMS_README,
         "leanloop.toml": "max_slowdown = 10",
@@ -297,7 +297,7 @@ def test_with_no_axiom_allowed_the_best_version_without_one_lands(tmp_path_facto
     project = compressed(tmp_path_factory, files)
 
     assert project.on_wip("Lib.lean").endswith(
-        "  | inl a => exact f a\n  | inr b => exact g b\n"
+        "  | inl a => exact f a a\n  | inr b => exact g b b\n"
         "theorem sum (a b : Nat) : a + b = b + a := Nat.add_comm a b\n"
     )
 
