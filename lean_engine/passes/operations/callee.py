@@ -169,9 +169,14 @@ def _bind_the_rest(tree: Node, parameters: list[Parameter]) -> None:
 
 
 def is_label(identifier: Node) -> bool:
-    """The name of a declaration, a named argument or a case."""
+    """The name of a declaration, a named argument, a case or a field."""
     parent = identifier.parent
-    labelled = (kinds.DECLARED_NAME, kinds.NAMED_ARGUMENT, kinds.ALTERNATIVE_PATTERN)
+    labelled = (
+        kinds.DECLARED_NAME,
+        kinds.NAMED_ARGUMENT,
+        kinds.ALTERNATIVE_PATTERN,
+        kinds.FIELD_NAME,
+    )
     return bool(parent and parent.kind in labelled and parent.parts[0] is identifier)
 
 

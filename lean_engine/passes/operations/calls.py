@@ -1,13 +1,14 @@
 """Finds the places that name a declaration, and which argument each gives to which parameter."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece
-from lean_engine.passes.operations.callee import Callee, Parameter, is_label
+from lean_engine.passes.operations.callee import Callee, Parameter, is_label, namespaces_at
 from lean_engine.passes.walk import whole_text
 from lean_engine.syntax import kinds
+from lean_engine.syntax.names import ROOT, omitted
 from lean_engine.syntax.tactics import is_branch, listed_by
 from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Local, Node, identifiers, uses
 
@@ -73,14 +74,21 @@ class Call:
 def calls_in(callee: Callee, draft: Draft, piece: Piece, tree: Node) -> list[Call]:
     """`tree` is that of the piece. A call comes before any that has it in an argument."""
     taken = _resolved_otherwise(callee, draft, piece)
+    namespaces = {"", *namespaces_at(draft, piece)}
     calls = [
         call
         for identifier in identifiers(tree)
         if callee.word in identifier.text
         for call in _calls_at(callee, identifier)
-        if call.name.end not in taken
+        if call.name.end not in taken and _is_in_scope(callee, call, namespaces)
     ]
     return sorted(calls, key=lambda call: call.node.end - call.node.start)
+
+
+def _is_in_scope(callee: Callee, call: Call, namespaces: Collection[str]) -> bool:
+    """Whether the namespace that its name leaves out may be left out there."""
+    left_out = omitted(callee.constant.label, call.name.text.removeprefix(ROOT))
+    return bool(call.receiver) or call.node.find(kinds.DOT_NAME) != [] or left_out in namespaces
 
 
 def calls_of_local(callee: Callee, local: Local | None) -> Iterator[Call]:
@@ -98,7 +106,11 @@ def _resolved_otherwise(callee: Callee, draft: Draft, piece: Piece) -> set[int]:
         return set()
     references, own = module.references, callee.constant.id
     others = (spans for identifier, spans in references.uses.items() if identifier != own)
-    ends = {end for spans in (references.to_libraries, *others) for _, end in spans}
+    ends = {
+        end
+        for spans in (references.to_libraries, references.declarations.values(), *others)
+        for _, end in spans
+    }
     ends -= {end for _, end in references.uses.get(own, ())}
     return {end - command.end + len(text) for end in ends}
 

@@ -1,9 +1,11 @@
 """The pass that sheds unlocked helpers which other modules use."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NoReturn
 
 from lean_engine.passes.change_sets import ChangeSet
@@ -22,6 +24,7 @@ from lean_engine.passes.structure.shed_candidates import (
     helpers_of,
     is_in_prose,
     is_newly_named,
+    word_of,
 )
 from lean_engine.passes.structure.shed_hypotheses import (
     droppable,
@@ -32,11 +35,13 @@ from lean_engine.passes.structure.shed_hypotheses import (
 from lean_engine.passes.structure.shed_limits import may_be_shed
 from lean_engine.passes.walk import RECOVERABLE_ERRORS
 from lean_engine.snapshot.module import Constant, Module
-from lean_engine.syntax.source import Size, measure
+from lean_engine.syntax.source import Size, code_tokens, measure
 from plumbing.files import digest
 
 # Each needs a Lean process of its own.
 MOST_OTHER_MODULES = 6
+SMALL_MODULES = 5000
+"""In heartbeats."""
 
 
 class ShedAcrossModules(FilePass):
@@ -131,7 +136,20 @@ def _concerned(helper: Constant, drafts: list[Draft]) -> list[tuple[Draft, Piece
 def _may_be_inlined(helper: Constant, drafts: list[Draft]) -> bool:
     (home, own), *users = _concerned(helper, drafts)
     is_quoted = (is_in_prose(helper, draft, own if draft is home else None) for draft in drafts)
-    return may_be_shed(home, own, users) and not any(is_quoted)
+    return (
+        may_be_shed(home, own, users) and _is_worth_the_way(helper, drafts) and not any(is_quoted)
+    )
+
+
+def _is_worth_the_way(helper: Constant, drafts: list[Draft]) -> bool:
+    """Lean has to go through each module. In large ones, only a likely success pays for that."""
+    if sum(draft.module.heartbeats for draft in drafts) <= SMALL_MODULES:
+        return True
+    (home, own), *users = _concerned(helper, drafts)
+    words = [token.text for token in code_tokens(home.texts[own])]
+    is_term = not any(a == "by" and b != "exact" for a, b in pairwise(words))
+    closing = re.compile(rf"(exact|apply|refine|:=)\s+(\S+\.)?{re.escape(word_of(helper))}\s")
+    return is_term or all(closing.search(f"{draft.texts[user]} ") for draft, user in users)
 
 
 def _unused_hypotheses(helper: Constant, home: Draft) -> list[str]:
