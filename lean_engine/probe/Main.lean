@@ -31,6 +31,7 @@ unsafe def main : IO Unit := do
       | "try" => tryTactics server request
       | "claim" => describeClaim server request
       | "cite" => findCitations server index request
+      | "cite_later" => findLaterCitations server request
       | "signatures" => describeSignatures server request
       | "assume" => assumeAxioms server request
       | "release" => release server request

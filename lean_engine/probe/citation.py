@@ -30,6 +30,8 @@ class Citation(BaseModel, frozen=True):
     half: Literal["Iff.mp", "Iff.mpr", "And.left", "And.right"] | None
     later_arguments: list[Argument]
     is_reversed: bool
+    is_loose: bool
+    """Only one side of the equation or `↔` is known to fit."""
 
     @property
     def has_side_condition(self) -> bool:
@@ -37,6 +39,9 @@ class Citation(BaseModel, frozen=True):
 
     def terms(self, tactic: str = "") -> list[str]:
         """The clearest first, and the one with holes last. `tactic` proves what is open."""
+        if self.is_loose:
+            simplified = f"by simpa using {self._term(tactic)}"
+            return [self._term(tactic), *([] if self.introduced else [simplified])]
         return [
             self._term(tactic, is_reduced=not self.is_reversed),
             self._term(tactic),

@@ -1,7 +1,7 @@
 """One warm Lean process on one module."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -182,6 +182,11 @@ class Session:
         """The theorems from before the command that prove the first goal of a step."""
         answer = self._probe.ask(PATIENCE_SECONDS, op="cite", state=command.state, step=step.id)
         return [Citation.model_validate(each) for each in answer]
+
+    def later_citations(self, labels: Sequence[str]) -> dict[str, list[Citation]]:
+        """For each of these theorems, those that follow it in the list and would prove it."""
+        answer = self._probe.ask(PATIENCE_SECONDS, op="cite_later", state=self.state, labels=labels)
+        return {label: list(map(Citation.model_validate, own)) for label, own in answer.items()}
 
     def signatures(self, state: int, labels: Collection[str]) -> dict[str, Signature]:
         """Of this module's declarations with these full names, as they are in a state."""

@@ -71,7 +71,13 @@ def cited(
         *_texts(theorem, [(each, "") for each in citations if not each.has_side_condition]),
         *_texts(theorem, [(each, tactic) for each in with_condition for tactic in tactics]),
     ]
-    for text, name in [pair for pair in options if measure(pair[0]).is_below(size)][:MOST_TRIALS]:
+    forbidden = {*context.forbidden_tactics}
+    options = [
+        (text, name)
+        for text, name in options
+        if measure(text).is_below(size) and forbidden.isdisjoint(text[len(theorem.head) :].split())
+    ]
+    for text, name in options[:MOST_TRIALS]:
         if result := accepted(text):
             last = _with_last_line_alone(theorem)
             is_rival = measure(last).tokens <= measure(text).tokens + len(["by", "exact"])

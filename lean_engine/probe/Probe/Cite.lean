@@ -18,9 +18,6 @@ def isSideCondition (type : Expr) : Bool :=
 def sideConditionsFor (entry : Lemma) (goal : Expr) : Nat :=
   if entry.isGeneric && isSideCondition goal then 0 else 1
 
-def isInLibrary (env : Environment) (name : Name) : Bool :=
-  (env.getModuleIdxFor? name).any fun index => (moduleAt env index).getRoot != env.mainModule.getRoot
-
 /-- Not if it is deprecated, generated, or serves a tactic. Lean's own namespace is for goals about it. -/
 def isCitable (env : Environment) (goal : Expr) (name : Name) : Bool :=
   let hidden := [`Internal, `Tactic, `Meta, `Omega, `Linear, `Simproc, `injEq, `sizeOf_spec]
@@ -48,6 +45,11 @@ def describeArgument (needed : Bool) (argument : Expr) : MetaM Json := do
     else if isAtom then printed else s!"({printed})"
   return json% {text: $text, is_needed: $needed}
 
+/-- Data other than a variable or a type. -/
+def isValue (argument : Expr) : MetaM Bool := do
+  if (← instantiateMVars argument).isFVar || (← isType argument <||> isProof argument) then return false
+  return (← isClass? (← inferType argument)).isNone
+
 /-- The explicit arguments before and after `half` with which a lemma proves the goal. -/
 def argumentsFor (entry : Lemma) (goal : Expr) (locals : Array Expr) : OptionT MetaM Json := do
   let cited ← mkConstWithFreshMVarLevels entry.name
@@ -57,7 +59,7 @@ def argumentsFor (entry : Lemma) (goal : Expr) (locals : Array Expr) : OptionT M
     | some half => inferType (mkApp (mkAppN (mkConst half) sides) (mkAppN cited first))
     | none => pure whole
   let (second, secondKinds, conclusion) ← forallMetaTelescope part
-  guard (← isDefEq conclusion goal)
+  guard (← isDefEq (if entry.isLoose then conclusion.consumeMData.appFn! else conclusion) goal)
   let (all, kinds) := (first ++ second, firstKinds ++ secondKinds)
   let ofKind := fun (test : BinderInfo → Bool) (xs : Array Expr) =>
     xs.filter fun x => test kinds[all.idxOf x]!
@@ -68,6 +70,8 @@ def argumentsFor (entry : Lemma) (goal : Expr) (locals : Array Expr) : OptionT M
     let .some found ← trySynthInstance (← inferType wanted) | failure
     guard (← withDefault (isDefEq wanted found))
   guard (← all.allM fun x => return needed.contains x || !(← instantiateMVars x).hasExprMVar)
+  -- Unless some value is given for a variable, the two theorems only start alike.
+  guard (!entry.isLoose || (← all.anyM fun x => isValue x))
   let describe := fun (xs : Array Expr) =>
     (ofKind (·.isExplicit) xs).mapM fun x => describeArgument (needed.contains x) x
   return json% {arguments: $(← describe first), later_arguments: $(← describe second)}
@@ -78,12 +82,12 @@ def reversed? : Expr → Option Expr
     if [``Eq, ``Iff, ``Ne].contains (relation.getAppFn.constName?.getD .anonymous) then mkApp2 relation right left else none
   | _ => none
 
-/-- Those of the index and of this module that survive a comparison of symbols, nearest first. -/
-def likelyLemmas (index : Index) (env : Environment) (goal : Expr) (facts : Array Expr) : MetaM (Array Lemma) := do
+/-- Those of the index and of `own` that survive a comparison of symbols, nearest first. -/
+def likelyLemmas (index : Index) (own : List Lemma) (goal : Expr) (facts : Array Expr) : MetaM (Array Lemma) := do
+  let env ← getEnv
   let keys := (keysFor (plainRelation goal) ++ keysFor (plainRelation (← whnfR goal))).eraseDups
-  let own := env.constants.map₂.foldl (init := []) fun found _ info =>
-    (lemmasOf info).filter (keys.contains <| keyOf ·.conclusion) ++ found
-  let likely ← (own ++ keys.flatMap (index.imported.getD · [])).toArray.filterM (m := CoreM) fun entry => do
+  let filed := own.filter (keys.contains <| keyOf ·.conclusion) ++ keys.flatMap (index.filed.getD · [])
+  let likely ← filed.toArray.filterM (m := CoreM) fun entry => do
     unless ← index.mayMatch entry.conclusion goal do return false
     -- These are laws of a library's classes, such as `op a b = op b a`. They fit any goal at first sight.
     if entry.isGeneric && entry.premises.isEmpty && isInLibrary env entry.name then return false
@@ -100,22 +104,26 @@ def briefly (action : OptionT MetaM α) : MetaM (Option α) :=
   withoutModifyingState <| withCurrHeartbeats <| withTheReader Core.Context ({ · with maxHeartbeats := 500000 }) <|
     tryCatchRuntimeEx (withReducibleAndInstances action.run) fun _ => pure none
 
-/-- `settled` has what was declared before the command, so no theorem can cite itself or a later one. -/
-def citationsOf (index : Index) (settled : Environment) (goal : Expr) (introduced : Array Name) :
+/-- Loose matches are looked for only if there is no exact one. -/
+def citationsOf (index : Index) (own : List Lemma) (admits : Lemma → Bool) (goal : Expr) (introduced : Array Name) :
     MetaM (Array Json) := do
-  let locals ← (← getLocalHyps).filterM fun x => isProof x
+  let (env, locals) := (← getEnv, ← (← getLocalHyps).filterM fun x => isProof x)
   let facts ← locals.mapM fun x => do instantiateMVars (← inferType x)
   let forms := (goal, false) :: (reversed? goal).toList.map (·, true)
   let mut found := #[]
-  for (goal, isReversed) in forms do
-    let likely := (← likelyLemmas index settled goal facts).filter (isCitable settled goal ·.name)
-    for entry in likely.extract 0 mostUnifications do
-      let some arguments ← briefly (argumentsFor entry goal locals) | continue
-      let spelling := label (← unresolveNameGlobalAvoidingLocals entry.name)
-      unless (← resolveGlobalName spelling).contains (entry.name, []) do continue
-      found := found.push <| arguments.mergeObj <| json% {
-        name: $(toString entry.name), spelling: $(toString spelling), is_reversed: $isReversed,
-        half: $(entry.half.map toString), introduced: $(introduced.map toString)}
+  for isLoose in [false, true] do
+    if isLoose && !(found.isEmpty && (reversed? goal).isSome) then break
+    for (form, isReversed) in forms do
+      let wanted := if isLoose then form.appFn! else form
+      let likely := (← likelyLemmas index own wanted facts).filter fun entry =>
+        entry.isLoose == isLoose && admits entry && isCitable env goal entry.name
+      for entry in likely.extract 0 mostUnifications do
+        let some arguments ← briefly (argumentsFor entry wanted locals) | continue
+        let spelling := label (← unresolveNameGlobalAvoidingLocals entry.name)
+        unless (← resolveGlobalName spelling).contains (entry.name, []) do continue
+        found := found.push <| arguments.mergeObj <| json% {
+          name: $(toString entry.name), spelling: $(toString spelling), is_reversed: $isReversed,
+          half: $(entry.half.map toString), is_loose: $isLoose, introduced: $(introduced.map toString)}
   -- To cite a lemma for what is assumed would be a detour.
   let isAssumed := forms.anyM fun (form, _) => facts.anyM fun fact =>
     Option.isSome <$> briefly do guard (← withDefault (isDefEq form fact))
@@ -135,9 +143,22 @@ def findCitations (server : IO.Ref Server) (scanned : IO.Ref (Option Index)) (re
   let settled := (← requestedCommand server request).before.env.setExporting false
   let some visit := (← requestedStep server request)[0]? | return json% []
   let goal :: _ := visit.2.goalsBefore | return json% []
-  let index ← (← scanned.get).getDM (Index.ofImports settled)
+  let index ← (← scanned.get).getDM (Index.of (importedLemmas settled))
   scanned.set index
+  -- Only what came before the command, so that no theorem can cite itself.
+  let own := settled.constants.map₂.foldl (fun found _ info => lemmasOf info true ++ found) []
   toJson <$> atGoals visit 0 (goal.withContext <| withNewMCtxDepth do
-    underBinders (← instantiateMVars (← goal.getType)) #[] (citationsOf index settled))
+    underBinders (← instantiateMVars (← goal.getType)) #[] (citationsOf index own fun _ => true))
+
+/-- For each of these theorems of the module, how the later ones among them would prove it. -/
+def findLaterCitations (server : IO.Ref Server) (request : Json) : IO Json := do
+  let env := (← requestedState server request).env.setExporting false
+  let places := Std.HashMap.ofList (← field (Array String) request "labels").toList.zipIdx
+  let placeOf := fun (name : Name) => places.getD (toString (label name)) 0
+  let theorems := (env.constants.map₂.toList.filter fun (name, _) => places.contains (toString (label name))).map (·.2)
+  let index ← Index.of (theorems.flatMap (lemmasOf · false)).toArray
+  Json.mkObj <$> runMeta env (theorems.mapM fun info => do
+    let isLater := fun (entry : Lemma) => placeOf entry.name > placeOf info.name
+    return (toString (label info.name), toJson (← underBinders info.type #[] (citationsOf index [] isLater))))
 
 end Probe

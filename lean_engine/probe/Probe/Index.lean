@@ -12,11 +12,13 @@ structure Lemma where
   type : Expr
   /-- `Iff.mp`, `Iff.mpr`, `And.left` or `And.right`. -/
   half : Option Name := none
+  /-- `conclusion` lacks the right side, which `simp` may have to bring into shape. -/
+  isLoose : Bool := false
   /-- The variables of the theorem are loose in it. -/
   conclusion : Expr
 
 structure Index where
-  imported : Std.HashMap UInt64 (List Lemma)
+  filed : Std.HashMap UInt64 (List Lemma)
   /-- What `isTransparent` has found so far. -/
   transparent : IO.Ref (Std.HashMap Name Bool)
 
@@ -49,22 +51,31 @@ def keysFor (goal : Expr) : List UInt64 :=
   let sides := [(left, right), (left, .anonymous), (.anonymous, right), (.anonymous, .anonymous)]
   sides.map fun pair => hash (head, pair)
 
+def isInLibrary (env : Environment) (name : Name) : Bool :=
+  (env.getModuleIdxFor? name).any fun index => (moduleAt env index).getRoot != env.mainModule.getRoot
+
 /-- Seen from a `module`, an imported theorem looks like an axiom. -/
-def lemmasOf (info : ConstantInfo) : List Lemma :=
+def lemmasOf (info : ConstantInfo) (isOwn : Bool) : List Lemma :=
   if !(info matches .thmInfo _ | .axiomInfo _) || (label info.name).isInternal then [] else
   let whole : Lemma := { name := info.name, type := info.type, conclusion := conclusionOf info.type }
   let part := fun (half : Name) (side : Expr) => { whole with half := some half, conclusion := conclusionOf side }
+  let loose := fun (start : Expr) => if isOwn then [{ whole with isLoose := true, conclusion := start }] else []
   match whole.conclusion with
-  | mkApp2 (.const ``Iff _) left right => [whole, part ``Iff.mp right, part ``Iff.mpr left]
+  | .app start@(.app (.const ``Iff _) left) right => [whole, part ``Iff.mp right, part ``Iff.mpr left] ++ loose start
+  | .app start@(mkApp2 (.const ``Eq _) _ _) _ => whole :: loose start
   | mkApp2 (.const ``And _) left right => [whole, part ``And.left left, part ``And.right right]
   | _ => [whole]
 
-def Index.ofImports (env : Environment) : IO Index := do
-  let imported := env.constants.map₁.fold (init := {}) fun filed _ info =>
-    (lemmasOf info).foldl (init := filed) fun filed entry =>
-      let key := keyOf entry.conclusion
-      filed.insert key (entry :: filed.getD key [])
-  return { imported, transparent := ← IO.mkRef {} }
+def Index.of (lemmas : Array Lemma) : IO Index := do
+  let filed := lemmas.foldl (init := {}) fun filed entry =>
+    let key := keyOf entry.conclusion
+    filed.insert key (entry :: filed.getD key [])
+  return { filed, transparent := ← IO.mkRef {} }
+
+def importedLemmas (env : Environment) : Array Lemma :=
+  env.header.moduleData.zipIdx.foldl (init := #[]) fun found (data, position) =>
+    let isOwn := (moduleAt env position).getRoot == env.mainModule.getRoot
+    data.constants.foldl (fun found info => found ++ lemmasOf info isOwn) found
 
 /-- Whether unification may see through it: an abbreviation, an instance or a proof. -/
 def Index.isTransparent (index : Index) (name : Name) : CoreM Bool := do
