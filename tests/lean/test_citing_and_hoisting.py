@@ -9,6 +9,7 @@ from lean_engine.passes.delete_unused import DeleteUnused
 from lean_engine.passes.search.proofs import survey
 from lean_engine.passes.search.special_cases import CiteSpecialCases
 from lean_engine.passes.structure import restructure
+from lean_engine.passes.structure.later_lemmas import CITE_LATER
 from lean_engine.passes.walk import Lean
 from lean_engine.snapshot.comparison import Comparison
 from tests.benches import Built
@@ -42,6 +43,8 @@ CITED = {
     "theorem arrow (ys : List Nat) : Tall ys → Tall (ys ++ [1])": "Tall.append [1]",
     "theorem bound : ∀ ys, Tall ys → Tall (ys ++ ys)": "fun ys h => Tall.append ys h",
     "theorem core (a b : List Bool) : (a ++ b).reverse = b.reverse ++ a.reverse": "List.reverse_append",
+    "theorem shaped (m : Nat) : (push 0 [m, m]).length = 3": "length_push 0 [m, m]",
+    "theorem simplified (s : List Nat) : (push 0 (s ++ s)).length = s.length + s.length + 1": "by simpa using length_push 0 (s ++ s)",
     "theorem in_this_file : (push 1 [1]).head? = some 1": "head_push 1 [1]",
 }
 NOT_CITED = {
@@ -104,6 +107,22 @@ HOISTS = {
     "AutoBound": (family("(xs : List α)", "(xs, (y : β)).1 = xs"),) * 2,
     "TooFew": (family(LIST, names="ab"),) * 2,
 }  # fmt: skip
+GROW = "def grow (n : Nat) (xs : List Nat) := xs ++ [n]\n\n"
+SECTION = "section\nvariable (n : Nat)\ntheorem any : grow n [] ≠ [] := by simp [grow]\nend\n\n"
+ORDERS = {
+    "Down": (
+        f"{GROW}/-- One. -/\ntheorem one : grow 1 [] ≠ []{LONG}simp [grow]\n\ntheorem any (n : Nat) : grow n [] ≠ [] := by simp [grow]\n\n",
+        f"{GROW}theorem any (n : Nat) : grow n [] ≠ [] := by simp [grow]\n\n/-- One. -/\ntheorem one : grow 1 [] ≠ [] := any 1\n\n",
+    ),
+    "PastASection": (
+        f"{GROW}theorem one : grow 1 [] ≠ []{LONG}simp [grow]\n\n{SECTION}",
+        f"{GROW}{SECTION}theorem one : grow 1 [] ≠ [] := any 1\n\n",
+    ),
+    "Up": (
+        f"{GROW}theorem one : grow 1 [] ≠ []{LONG}simp [grow]\n\ntheorem user : [] ≠ grow 1 [] := one.symm\n\ntheorem any (n : Nat) : grow n [] ≠ [] := by simp [grow]\n\n",
+        f"{GROW}theorem any (n : Nat) : grow n [] ≠ [] := by simp [grow]\n\ntheorem one : grow 1 [] ≠ [] := any 1\n\ntheorem user : [] ≠ grow 1 [] := one.symm\n\n",
+    ),
+}  # fmt: skip
 PIN = """\
 theorem first : True := by trivial
 /-- info: 'first' does not depend on any axioms -/
@@ -122,10 +141,14 @@ class Outcome:
     after: Built
     texts: dict[str, str]
 
+    def namespace(self, name):
+        rest = self.texts["Lib.lean"].partition(f"namespace {name}\n\n")[2]
+        return rest.partition(f"end {name}\n")[0]
+
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
-    cases = "".join(in_namespace(name, old) for name, (old, _) in HOISTS.items())
+    cases = "".join(in_namespace(name, old) for name, (old, _) in (HOISTS | ORDERS).items())
     files = {
         "Lib/General.lean": GENERAL,
         "Lib/Special.lean": SPECIAL,
@@ -133,7 +156,7 @@ def outcome(tmp_path_factory):
     }
     before = Built.create(tmp_path_factory.mktemp("citing"), files)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(restructure, "REFACTORINGS", [])
+        patch.setattr(restructure, "REFACTORINGS", [CITE_LATER])
         before.run(DeleteUnused, CiteSpecialCases, restructure.Restructure)
     texts = {path: before.text(path) for path in files}
     before.repository.commit()
@@ -142,7 +165,7 @@ def outcome(tmp_path_factory):
 
 @pytest.mark.parametrize("statement", CITED)
 def test_a_special_case_cites_the_general_theorem(outcome, statement):
-    text = outcome.texts["Lib/Special.lean"].replace(":=\n  ", ":= ")
+    text = outcome.texts["Lib/Special.lean"].replace("\n  ", " ")
     assert f"{statement} := {CITED[statement]}\n" in text
 
 
@@ -153,9 +176,12 @@ def test_what_may_not_be_cited_or_replaced(outcome, statement):
 
 @pytest.mark.parametrize("name", HOISTS)
 def test_binders_are_hoisted_where_the_signatures_stay(outcome, name):
-    text = outcome.texts["Lib.lean"]
-    section = text[text.index(f"namespace {name}\n") : text.index(f"end {name}\n")]
-    assert f"{section}end {name}\n" == in_namespace(name, HOISTS[name][1])
+    assert outcome.namespace(name) == HOISTS[name][1]
+
+
+@pytest.mark.parametrize("name", ORDERS)
+def test_a_special_case_comes_to_stand_below_the_general_theorem(outcome, name):
+    assert outcome.namespace(name) == ORDERS[name][1]
 
 
 def test_the_gates_accept_it(outcome):
@@ -168,13 +194,13 @@ def test_the_gates_accept_it(outcome):
 def test_a_hoisted_proof_is_not_searched_again(outcome):
     def keys(built):
         proofs = survey(built.analysis.context).proofs_in("Lib").values()
-        return [proof.key(proof.text) for proof in proofs]
+        return [proof.key(proof.text) for proof in proofs if "n ≠ 0" in proof.text]
 
     assert keys(outcome.before) == keys(outcome.after) != []
 
 
 def test_a_second_run_finds_nothing_and_remembers_what_it_could_not_cite(outcome, monkeypatch):
-    monkeypatch.setattr(restructure, "REFACTORINGS", [])
+    monkeypatch.setattr(restructure, "REFACTORINGS", [CITE_LATER])
     assert outcome.after.run(CiteSpecialCases, restructure.Restructure) == []
     monkeypatch.setattr(Lean, "session", lambda _: pytest.fail("Lean was started."))
     assert outcome.after.run(CiteSpecialCases) == []

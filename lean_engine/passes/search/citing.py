@@ -1,19 +1,22 @@
 """Writes a theorem's proof as a citation, and has Lean check it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from lean_engine.passes.interface import Context
 from lean_engine.passes.search.bounds import Bounds
 from lean_engine.passes.search.comments import MOST_LINES
 from lean_engine.passes.search.proof_search import Version
+from lean_engine.passes.search.proofs import SEARCH_VERSION, searchable, survey
 from lean_engine.passes.search.style import has_new_long_line
 from lean_engine.passes.search.trials import rounded_up
+from lean_engine.passes.walk import whole_text
 from lean_engine.probe.citation import Citation
 from lean_engine.probe.session import Elaborated, Session
-from lean_engine.snapshot.module import Constant
+from lean_engine.snapshot.module import Constant, Module
 from lean_engine.syntax.source import code_tokens, comments, measure
+from plumbing.files import digest
 
 MOST_TRIALS = 6
 MOST_SIDE_CONDITIONS = 2
@@ -39,6 +42,34 @@ class Theorem:
     def head(self) -> str:
         return self.text[: self.body_start]
 
+    @property
+    def stub(self) -> str:
+        """It has the theorem's goal, at the price of its statement."""
+        return f"{self.head}:= by sorry"
+
+
+def theorems_in(context: Context, module: Module) -> Iterator[Theorem]:
+    """Those whose proofs a citation may replace."""
+    with_sorry = {constant.command for constant in module.constants if constant.sorries}
+    with_tactics, columns = set(searchable(module)), context.columns_in(module)
+    for index, command in enumerate(module.commands):
+        kinds = [each.kind for each in module.declared_by[index]]
+        if kinds != ["theorem"] or command.body_start is None or index in with_sorry:
+            continue
+        text = whole_text(module, command)
+        body_start = len(text) - (command.end - command.body_start)
+        bounds = survey(context).bounds_of(module, index)
+        if bounds.assertions or not may_be_replaced(text, body_start):
+            continue
+        if index not in with_tactics:
+            # The limits of other proofs count on this one to gain no axiom.
+            bounds = replace(bounds, axioms=replace(bounds.axioms, may_gain=()))
+        inputs = context.inputs.surroundings(module, index)
+        forbidden = sorted(context.forbidden_tactics)
+        key = digest(SEARCH_VERSION, inputs, bounds.axioms, forbidden, columns)
+        constant = module.declared_by[index][0]
+        yield Theorem(index, constant, text, body_start, command.heartbeats, columns, bounds, key)
+
 
 def may_be_replaced(text: str, body_start: int) -> bool:
     """Not a proof by `rfl`, which `dsimp` may rely on, nor one with a long comment."""
@@ -51,6 +82,11 @@ def may_be_replaced(text: str, body_start: int) -> bool:
     is_test = "#guard_msgs" in text[:body_start]
     is_long = measure(body).normalized_loc > 1
     return is_long and words != ["rfl"] and longest <= MOST_LINES and not is_test
+
+
+def citations_for(session: Session, stub: Elaborated) -> list[Citation]:
+    blocks = stub.outline.blocks if stub.outline else []
+    return session.citations(stub, blocks[0].steps[0]) if blocks else []
 
 
 def cited(
@@ -113,7 +149,8 @@ def _laid_out(theorem: Theorem, term: str) -> Iterator[str]:
     head = f"{head}:=" if is_set else f"{head.rstrip()} :="
     column, last = (_indentation(line) for line in (old, head.split("\n")[-1]))
     options = [f"{head} {term}"] if last - column <= DEEPEST_LINE_TO_JOIN else []
-    options.append(f"{head}\n{' ' * (column + 2)}{term}")
+    by = " by" * term.startswith("by ")
+    options.append(f"{head}{by}\n{' ' * (column + 2)}{term.removeprefix('by ')}")
     yield from [text for text in options if not has_new_long_line(old, text, theorem.columns)][:1]
 
 

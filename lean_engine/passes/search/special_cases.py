@@ -1,7 +1,5 @@
 """The pass for special cases: a theorem that an earlier one implies can cite it as its proof."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 from pydantic import BaseModel
@@ -9,10 +7,9 @@ from pydantic import BaseModel
 from lean_engine.passes.change_sets import ChangeSet, replacing
 from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import allowance_left
-from lean_engine.passes.search.citing import Theorem, cited, may_be_replaced
+from lean_engine.passes.search.citing import Theorem, citations_for, cited, theorems_in
 from lean_engine.passes.search.proof_search import Version
-from lean_engine.passes.search.proofs import SEARCH_VERSION, searchable, survey
-from lean_engine.passes.walk import Gaps, walk, whole_text
+from lean_engine.passes.walk import Gaps, walk
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
 from plumbing.files import digest, read_replaceable, write_atomically
@@ -40,13 +37,15 @@ class CiteSpecialCases(FilePass):
     """One change set for each proof that Lean lets a shorter citation replace."""
 
     def inputs(self, module: Module) -> list[str]:
-        theorems = list(self._theorems(module))
+        theorems = list(theorems_in(self.context, module))
         lemmas = [digest(list(self._lemmas(module, theorems)))] if theorems else []
         return [*(digest(each.key, each.text) for each in theorems), *lemmas]
 
     def propose(self, module: Module, resources: Resources) -> Proposal:
         file = resources.memory / f"{digest(module.name)}-citations.json"
-        theorems = [t for t in self._theorems(module) if resources.is_untouched(module, t.index)]
+        theorems = [
+            t for t in theorems_in(self.context, module) if resources.is_untouched(module, t.index)
+        ]
         if not theorems:
             return Proposal()
         lemmas = self._lemmas(module, theorems)
@@ -64,29 +63,6 @@ class CiteSpecialCases(FilePass):
                 edits = (replacing(module, theorem.index, version.text),)
                 found.append(ChangeSet("cite", edits, extra_heartbeats=version.extra_heartbeats))
         return Proposal(found, gaps)
-
-    def _theorems(self, module: Module) -> Iterator[Theorem]:
-        with_sorry = {constant.command for constant in module.constants if constant.sorries}
-        with_tactics, columns = set(searchable(module)), self.context.columns_in(module)
-        for index, command in enumerate(module.commands):
-            kinds = [each.kind for each in module.declared_by[index]]
-            if kinds != ["theorem"] or command.body_start is None or index in with_sorry:
-                continue
-            text = whole_text(module, command)
-            body_start = len(text) - (command.end - command.body_start)
-            bounds = survey(self.context).bounds_of(module, index)
-            if bounds.assertions or not may_be_replaced(text, body_start):
-                continue
-            if index not in with_tactics:
-                # The limits of other proofs count on this one to gain no axiom.
-                bounds = replace(bounds, axioms=replace(bounds.axioms, may_gain=()))
-            inputs = self.context.inputs.surroundings(module, index)
-            forbidden = sorted(self.context.forbidden_tactics)
-            key = digest(SEARCH_VERSION, inputs, bounds.axioms, forbidden, columns)
-            constant = module.declared_by[index][0]
-            yield Theorem(
-                index, constant, text, body_start, command.heartbeats, columns, bounds, key
-            )
 
     def _lemmas(self, module: Module, theorems: list[Theorem]) -> dict[str, Constant]:
         """By a digest, the project's theorems that are about what these are about."""
@@ -134,8 +110,8 @@ class CiteSpecialCases(FilePass):
         barred = context.untrusted | {each.name for constants in named for each in constants}
 
         def visit(session: Session, index: int, statement: Elaborated) -> None:
-            theorem, blocks = pending[index], statement.outline.blocks if statement.outline else []
-            if blocks and (citations := session.citations(statement, blocks[0].steps[0])):
+            theorem = pending[index]
+            if citations := citations_for(session, statement):
                 usable = [each for each in citations if each.name not in barred]
                 memory.versions[memory.key_of(theorem)] = cited(session, theorem, usable, context)
             else:
@@ -149,5 +125,5 @@ class CiteSpecialCases(FilePass):
             resources.deadline,
             lambda session: session.assume_axioms(context.axioms_in(module)),
             "Looking for special cases",
-            {index: f"{theorem.head}:= by sorry" for index, theorem in pending.items()},
+            {index: theorem.stub for index, theorem in pending.items()},
         )

@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from lean_engine.passes.drafts.pieces import Piece
 from lean_engine.syntax.layout import joined
-from lean_engine.syntax.source import Token, code_tokens, comments, line_end, line_start
+from lean_engine.syntax.source import Token, code_tokens, comments, line_start
 
 BRACKETS = {"(": ")", "{": "}", "[": "]", "⦃": "⦄", "⟨": "⟩"}
 BINDING = ("∀", "∃", "fun", "λ", "let", "have", "intro", "Σ", "∑", "∏")
@@ -81,12 +81,9 @@ class Declaration:
     def groups(self) -> list[Group]:
         """Those at the start of its signature that a `variable` command could hold."""
         rest = self._head[2:]
-        if rest and rest[0].text == ".":  # Its universes are listed.
+        if not rest or comments(self.text.removesuffix(self.body)[self._head[0].end :]):
             return []
-        found = list(_groups(self.text, rest, self.columns - len("variable ")))
-        return (
-            found if not found or not comments(self.text[self._head[0].end : found[-1].end]) else []
-        )
+        return list(_groups(self.text, rest, self.columns - len("variable ")))
 
     def takes_variable(self, name: str) -> bool:
         own = (binder.name for group in self.groups for binder in group.binders)
@@ -118,8 +115,6 @@ class Declaration:
             return self.text
         text, end = self.text, self.groups[count - 1].end
         above = text[: self.groups[0].start].rstrip()
-        if comments(text[end : line_end(text, end)]) or not text[end:].strip():
-            return above + text[end:]
         first = len(text) - len(text[end:].lstrip())
         lines = text[first:].split("\n")
         own_line = text[line_start(text, first) : first]
@@ -141,7 +136,7 @@ class Declaration:
 def _may_join(above: str, line: str, head_lines: int, columns: int) -> bool:
     """Whether a line may move up. A statement's type moves whole, or not at all."""
     last, line = above[line_start(above, len(above)) :], line.strip()
-    if len(last) + 1 + len(line) > columns or comments(last) or comments(line) or not line:
+    if len(last) + 1 + len(line) > columns or comments(line) or not line:
         return False
     tokens = [token.text for token in code_tokens(line)]
     outside = [text for _, text in _outside_brackets(code_tokens(f"{last} {line}"))]

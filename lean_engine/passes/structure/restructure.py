@@ -11,6 +11,7 @@ from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.search.allowance import allowance_left
 from lean_engine.passes.structure.finish import finish
 from lean_engine.passes.structure.hoist import HOIST
+from lean_engine.passes.structure.later_lemmas import CITE_LATER
 from lean_engine.passes.structure.lifted_haves import LIFT_HAVES
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
 from lean_engine.passes.structure.share import SHARE
@@ -21,6 +22,7 @@ from lean_engine.snapshot.module import Module
 from plumbing.files import digest
 
 REFACTORINGS: list[Refactoring] = [
+    CITE_LATER,
     DELETE_UNUSED,
     DROP_HYPOTHESES,
     INLINE_HELPERS,

@@ -40,7 +40,7 @@ def describeArgument (needed : Bool) (argument : Expr) : MetaM Json := do
   let argument := (← instantiateMVars argument).eta
   let printed := (← ppExpr argument).pretty 1000
   let isReadable := !printed.any (fun c => c == '✝' || c == '⋯') && (argument.isFVar || printed.length ≤ 30)
-  let isAtom := !printed.any (fun c => c == ' ' || c == '-') || argument.isAppOf ``List.nil
+  let isAtom := !printed.any (fun c => c == ' ' || c == '-') || argument.listLit?.isSome
   let text := if argument.isMVar then "" else if !isReadable then (if needed then "‹_›" else "_")
     else if isAtom then printed else s!"({printed})"
   return json% {text: $text, is_needed: $needed}
