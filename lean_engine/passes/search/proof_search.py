@@ -50,7 +50,7 @@ class ProofSearch:
         self._elaborated: dict[str, Elaborated] = {}
         self._finisher = Finisher(session, original.text, bounds.columns)
         self._finished_texts: set[str] = set()
-        self._current = original
+        self._current, self._searched = original, ""
         self._refused: set[Change] = set()
         self._lines_by_move: Counter[str] = Counter()
 
@@ -74,8 +74,9 @@ class ProofSearch:
             found.append(self._version())
         return [v for v in found if measure(v.text).is_below(size)]
 
-    def followed_up(self) -> Elaborated:
-        """The command after only those cheap moves that another edit may have made possible."""
+    def followed_up(self, searched: str) -> Elaborated:
+        """After only those cheap moves that an edit of the text `searched` has made possible."""
+        self._searched = searched
         if self._original.outline:
             self._sweep_to_a_fixed_point("again")
         return self._current
@@ -156,7 +157,8 @@ class ProofSearch:
     def _finished_early(self, edit: Edit) -> list[Edit]:
         """The finishing of an edit, so that one elaboration checks both."""
         identity = (self._original.text, "finish")
-        if self._bounds.assertions or identity in self._notes.banned:
+        # A refactoring is not credited with lines that only layout saves.
+        if self._bounds.assertions or self._searched or identity in self._notes.banned:
             return []
         text = self._finisher.finished(edit.text, lambda _: True)
         self._finished_texts.add(text)
@@ -176,7 +178,8 @@ class ProofSearch:
         start = self._current
         for _ in range(MOST_SWEEPS):
             trials = Trials(self._session, self._current, self._notes, self._admits)
-            edits = Sweep(trials, kind, self._first_free(), self._bounds.columns).run()
+            columns = self._bounds.columns
+            edits = Sweep(trials, kind, self._first_free(), columns, self._searched).run()
             if not edits:
                 break
             if style.differs_beyond_layout(self._original.text, edits[-1].text):

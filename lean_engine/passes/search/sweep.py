@@ -74,14 +74,22 @@ class Sweep:
     """Edits one command. Only its trials have checked the result."""
 
     def __init__(
-        self, trials: Trials, kind: Kind, first_free: int, columns: int = MAX_COLUMNS
+        self,
+        trials: Trials,
+        kind: Kind,
+        first_free: int,
+        columns: int = MAX_COLUMNS,
+        searched: str = "",
     ) -> None:
-        """The text before `first_free` stays as it is."""
+        """The text before `first_free` stays as it is.
+
+        `searched` is an earlier text of the command. Moves are made only near what is new since.
+        """
         assert trials.command.outline
         self._trials, self._kind, self._rejoining = trials, kind, Rejoining(trials)
         self._outline, self._first_free = trials.command.outline, first_free
         self._comments = comments(trials.command.text)
-        self._columns = columns
+        self._columns, self._searched = columns, " ".join(searched.split())
         self._edits: list[Edit] = []
         self._adopt(copied(trials.session.resolve(trials.command).tree))
 
@@ -150,7 +158,7 @@ class Sweep:
 
     def _make_move(self, moves: list[Move], block: Block, index: int) -> bool:
         part = None if self._kind == "heavy" else self._site(block, index, MOST_STEPS_IN_VIEW)
-        if part is None:
+        if part is None or self._is_searched(part):
             return False
         whole = self._site(block, index) if part.rest else part
         for move in moves:
@@ -162,6 +170,10 @@ class Sweep:
                 if proposal and (checked := self._checked(move, site, proposal)):
                     return self._replace(move.__name__, site, proposal, checked)
         return False
+
+    def _is_searched(self, site: Site) -> bool:
+        lines = site.tail.text.split("\n", LONGEST_DELETED_AGAIN)[:LONGEST_DELETED_AGAIN]
+        return " ".join(" ".join(lines).split()) in self._searched
 
     def _may_delete(self, site: Site) -> bool:
         if self._kind == "again" and site.tail.text.count("\n") > LONGEST_DELETED_AGAIN:

@@ -9,13 +9,14 @@ from lean_engine.passes.drafts.pieces import Piece, Revision
 from lean_engine.passes.interface import Context
 from lean_engine.passes.lemmas.lemma import cap_for
 from lean_engine.passes.lemmas.stretches import Stretch
+from lean_engine.passes.structure.costs import is_affordable
 from lean_engine.passes.structure.restructuring import Refactoring, Restructuring
 from lean_engine.passes.structure.shared_forms import Splice, inserting, spliced, step_before_all
 from lean_engine.snapshot.module import Module
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import reindented
 from lean_engine.syntax.remarks import start_with_comments
-from lean_engine.syntax.source import comments
+from lean_engine.syntax.source import comments, measure
 from lean_engine.syntax.tree import Node
 
 
@@ -28,7 +29,9 @@ def _lift_haves(work: Restructuring) -> None:
             free = [
                 c for c in group if not any(s.start < c.end and c.start < s.end for s in splices)
             ]
-            if len(free) > 1 and work.is_new((piece, len(free), *free[0].text.split())):
+            lines = sum(measure(copy.text).normalized_loc for copy in free[1:])
+            is_worthwhile = lines and is_affordable(draft, [piece], lines)
+            if is_worthwhile and work.is_new((piece, len(free), *free[0].text.split())):
                 splices += _lifted(draft, free)
         if splices:
             work.attempt(Revision("share", {piece: spliced(text, splices)}), search=False)

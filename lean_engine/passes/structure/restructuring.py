@@ -35,6 +35,7 @@ class Restructuring:
         self._notes = notes_for(draft.module, context.forbidden_tactics)
         self._refused: set[Hashable] = set()
         self._ideas: set[Hashable] = set()
+        self._with_sorry = {each.command for each in draft.module.constants if each.sorries}
 
     def theorems(self) -> Iterator[Piece]:
         """The pieces that are one theorem, which may be edited."""
@@ -62,7 +63,7 @@ class Restructuring:
             return True
         return not (
             any(each.kind == "example" for each in module.declared_by[piece.index])
-            or any(each.sorries and each.command == piece.index for each in module.constants)
+            or piece.index in self._with_sorry
             or "#guard_msgs" in module.text_of(module.commands[piece.index])
             or self._bounds_of(piece).assertions
         )
@@ -143,7 +144,8 @@ class Restructuring:
 
     def _shortened(self, piece: Piece, start: Elaborated) -> Elaborated:
         untrusted, bounds = self.context.untrusted, self._bounds_of(piece)
-        return ProofSearch(self.draft.session, start, untrusted, bounds, self._notes).followed_up()
+        search = ProofSearch(self.draft.session, start, untrusted, bounds, self._notes)
+        return search.followed_up(self.draft.texts[piece])
 
     def _require_gain(self, draft: Draft, fewest_lines: int) -> None:
         step = draft.steps[-1]

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece, Revision
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.interface import Context
 from lean_engine.passes.lemmas.stretches import Stretch
+from lean_engine.passes.structure.costs import heartbeats_of, is_affordable
 from lean_engine.passes.structure.repeats import (
     FEWEST_LINES_SAVED,
     find_repeats,
@@ -52,7 +54,7 @@ class Sharing:
         trees = [(piece, tree) for piece in pieces if (tree := draft.parsed(piece))]
         taken: list[Stretch] = []
         for repeats in find_repeats(trees, constants):
-            group = [one for one in repeats if not any(map(one.overlaps, taken))]
+            group = _affordable(draft, [c for c in repeats if not any(map(c.overlaps, taken))])
             ideas = [(one.piece, " ".join(one.text.split())) for one in group]
             if prize(group) >= FEWEST_LINES_SAVED and any([*map(work.is_new, ideas)]):
                 work.require_time()
@@ -88,6 +90,16 @@ class Sharing:
         fewest = sum(FEWEST_LINES_SAVED if form.lemmas else 1 for form in forms)
         revision = Revision("share", texts, anchors)
         return self._work.attempt(revision, fewest_lines=fewest, search=search)
+
+
+def _affordable(draft: Draft, copies: list[Stretch]) -> list[Stretch]:
+    """Without those in the slowest proofs, if checking them would cost more than all saves."""
+    while not is_affordable(
+        draft, pieces := {c.piece: None for c in copies}, max(0, prize(copies))
+    ):
+        slowest = max(pieces, key=lambda piece: heartbeats_of(draft, piece))
+        copies = [copy for copy in copies if copy.piece is not slowest]
+    return copies
 
 
 def _has_repeats(context: Context, module: Module) -> bool:

@@ -10,10 +10,12 @@ from lean_engine.passes.lemmas.statement import Statement
 from lean_engine.passes.lemmas.stretches import Stretch
 from lean_engine.passes.structure.repeats import FEWEST_LINES_SAVED, prize
 from lean_engine.probe.claim import Skeleton
-from lean_engine.syntax.layout import MAX_COLUMNS, one_line
+from lean_engine.syntax.layout import one_line
 from lean_engine.syntax.tree import bound_in, used_in
 
-MOST_HYPOTHESES = 7
+MOST_HYPOTHESES = 5
+COLUMNS_FILLED = 70
+"""By an average line of a statement, once it has its name and is laid out."""
 MOST_SOURCES = 3
 
 
@@ -86,11 +88,14 @@ def _plan(draft: Draft, source: Stretch, copies: Sequence[Stretch]) -> Plan | No
     except Refused:
         return None
     statement = lemma.statement
-    statement_lines = len(statement.text()) // MAX_COLUMNS
-    if len(statement.hypotheses) > MOST_HYPOTHESES or prize(copies) <= statement_lines:
+    # A `have` inside one proof leaves most of these binders out.
+    is_local = len({copy.piece for copy in copies}) == 1
+    stated = statement.conclusion if is_local else statement.text()
+    fewest = FEWEST_LINES_SAVED + len(stated) // COLUMNS_FILLED
+    if len(statement.hypotheses) > MOST_HYPOTHESES or prize(copies) < fewest:
         return None
     uses = [use for copy in copies if (use := _use(draft, source, copy, statement))]
-    is_worthwhile = len(uses) > 1 and prize([use.stretch for use in uses]) >= FEWEST_LINES_SAVED
+    is_worthwhile = len(uses) > 1 and prize([use.stretch for use in uses]) >= fewest
     return Plan(lemma, source, uses) if is_worthwhile else None
 
 

@@ -10,9 +10,10 @@ from lean_engine.passes.operations.callee import piece_of, read_callee
 from lean_engine.passes.operations.callers import callers, first_accepted
 from lean_engine.passes.operations.inline import require_inlinable
 from lean_engine.passes.operations.inline_values import Place
+from lean_engine.passes.structure.costs import is_affordable
 from lean_engine.passes.structure.restructuring import Refactoring, Restructuring
 from lean_engine.passes.structure.shed_candidates import helpers_of, is_in_prose, is_newly_named
-from lean_engine.passes.structure.shed_limits import Shedding, is_affordable, may_be_shed
+from lean_engine.passes.structure.shed_limits import Shedding, may_be_shed
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.syntax import kinds
 from lean_engine.syntax.source import measure

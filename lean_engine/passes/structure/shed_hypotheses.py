@@ -12,9 +12,10 @@ from lean_engine.passes.operations.drop_hypothesis import (
     revision_without,
     with_its_variables,
 )
+from lean_engine.passes.structure.costs import is_affordable
 from lean_engine.passes.structure.restructuring import Refactoring, Restructuring
 from lean_engine.passes.structure.shed import has_helpers, is_locked, local_helpers
-from lean_engine.passes.structure.shed_limits import count_names, is_affordable
+from lean_engine.passes.structure.shed_limits import count_names
 from lean_engine.snapshot.module import Constant
 
 LINES_FOR_A_SURE_ONE = 5

@@ -1,6 +1,6 @@
 """Which helpers a maintainer would not miss, and which texts may take the place of their calls."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,8 +35,6 @@ LONGEST_SHELL = 4
 # A helper with several calls goes only if its body is hardly longer than a call.
 MOST_TOKENS_OVER_A_CALL = 6
 MOST_CALLS_OF_A_TACTIC = 3
-CHEAP_HEARTBEATS = 500
-LINES_RUN_PER_LINE_SAVED = 10
 
 
 def proof_size(draft: Draft, piece: Piece) -> Size:
@@ -49,15 +47,6 @@ def proof_size(draft: Draft, piece: Piece) -> Size:
         normalized_loc=max(1, whole.normalized_loc - statement.normalized_loc),
         tokens=whole.tokens - statement.tokens,
     )
-
-
-def is_affordable(draft: Draft, pieces: Iterable[Piece], lines: int) -> bool:
-    """Whether so many lines are worth running these commands a few times."""
-    module = draft.module
-    indexes = [piece.index for piece in pieces if piece.index is not None]
-    cost = sum(module.commands[index].heartbeats for index in indexes)
-    per_line = module.heartbeats / max(1, module.size.normalized_loc)
-    return cost <= max(CHEAP_HEARTBEATS, LINES_RUN_PER_LINE_SAVED * per_line * lines)
 
 
 def count_names(word: str, text: str) -> int:
