@@ -55,6 +55,8 @@ NOT_CITED = {
     "theorem of_later : (push 3 []).isEmpty = false": f"{LONG}simp [push]",
     "/-- Needs no axiom. -/ theorem pinned : Tall (push 3 []) ∨ ¬Tall (push 3 [])": f"{LONG}exact .inr (nomatch ·)",
     "theorem by_rfl (ys : List Nat) : (push 9 ys).length = ys.length + 1": " :=\n  rfl",
+    "theorem padded (a b : Nat) : a + b = b + a": f"{LONG}omega",
+    "theorem detour (a : Int) : a + 3 < a + 5": f"{LONG}refine id ?_\n  exact Int.add_lt_add_left (Int.lt_of_lt_of_le (by decide) (Int.le_refl 5)) a",
     "theorem explained : (push 4 []).length = ([] : List Nat).length + 1": LONG + "-- Why.\n  " * 4 + "rfl",
 }  # fmt: skip
 SOLVE = "simp [push, Tall] at * <;> (intros; omega)"

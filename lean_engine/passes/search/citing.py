@@ -115,10 +115,8 @@ def cited(
     ]
     for text, name in options[:MOST_TRIALS]:
         if result := accepted(text):
-            last = _with_last_line_alone(theorem)
-            is_rival = measure(last).tokens <= measure(text).tokens + len(["by", "exact"])
-            # The search keeps the author's own last step, which a library's lemma does not beat.
-            if name not in context.snapshot.by_name and is_rival and accepted(last):
+            is_own = name in context.snapshot.by_name
+            if not is_own and any(map(accepted, _rivals(theorem, text))):
                 return None
             saved = size.normalized_loc - measure(text).normalized_loc
             extra = result.heartbeats - original().heartbeats
@@ -126,9 +124,16 @@ def cited(
     return None
 
 
-def _with_last_line_alone(theorem: Theorem) -> str:
+def _rivals(theorem: Theorem, citing: str) -> Iterator[str]:
+    """Proofs that the search finds, and that a library's lemma does not beat.
+
+    They are the author's last line alone, and the tactic for a side condition alone.
+    """
     last = theorem.text.rpartition("\n")[2].strip()
-    return f"{theorem.head}:= by {last}"
+    for tactic in [last, *(t for t in SIDE_TACTICS if f"(by {t})" in citing[len(theorem.head) :])]:
+        text = f"{theorem.head}:= by {tactic}"
+        if measure(text).tokens <= measure(citing).tokens + len(["by", "exact"]):
+            yield text
 
 
 def _texts(theorem: Theorem, citations: list[tuple[Citation, str]]) -> list[tuple[str, str]]:

@@ -14,9 +14,9 @@ def isSideCondition (type : Expr) : Bool :=
     [``LE.le, ``LT.lt, ``Eq].contains relation && [``Nat, ``Int].contains numbers
   | _ => false
 
-/-- How many may stay open. A generic lemma about numbers would leave all the work to one. -/
-def sideConditionsFor (entry : Lemma) (goal : Expr) : Nat :=
-  if entry.isGeneric && isSideCondition goal then 0 else 1
+/-- How many may stay open. A generic lemma about numbers, or a library's `↔`, would leave all the work to one. -/
+def sideConditionsFor (env : Environment) (entry : Lemma) (goal : Expr) : Nat :=
+  if (entry.isGeneric && isSideCondition goal) || (entry.half.isSome && isInLibrary env entry.name) then 0 else 1
 
 /-- Not if it is deprecated, generated, or serves a tactic. Lean's own namespace is for goals about it. -/
 def isCitable (env : Environment) (goal : Expr) (name : Name) : Bool :=
@@ -65,7 +65,7 @@ def argumentsFor (entry : Lemma) (goal : Expr) (locals : Array Expr) : OptionT M
     xs.filter fun x => test kinds[all.idxOf x]!
   let needed ← (ofKind (·.isExplicit) all).filterM fun x => do
     return !(← x.mvarId!.isAssigned) && (← isProof x)
-  guard (← assumeAll locals (sideConditionsFor entry goal) needed.toList)
+  guard (← assumeAll locals (sideConditionsFor (← getEnv) entry goal) needed.toList)
   for wanted in ofKind (·.isInstImplicit) all do
     let .some found ← trySynthInstance (← inferType wanted) | failure
     guard (← withDefault (isDefEq wanted found))
@@ -92,7 +92,7 @@ def likelyLemmas (index : Index) (own : List Lemma) (goal : Expr) (facts : Array
     -- These are laws of a library's classes, such as `op a b = op b a`. They fit any goal at first sight.
     if entry.isGeneric && entry.premises.isEmpty && isInLibrary env entry.name then return false
     let unmet ← entry.premises.filterM fun premise => return !(← facts.anyM (index.mayMatch premise))
-    return unmet.length ≤ sideConditionsFor entry goal && unmet.all isSideCondition
+    return unmet.length ≤ sideConditionsFor env entry goal && unmet.all isSideCondition
   let rank := fun (entry : Lemma) =>
     (env.getModuleIdxFor? entry.name).elim 0 (env.header.moduleData.size - ·.toNat)
   return likely.qsort fun a b => rank a < rank b || (rank a == rank b && a.name.lt b.name)
