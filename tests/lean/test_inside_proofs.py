@@ -105,8 +105,12 @@ CASES = {
     ),
     "nested lists": (
         cases_to_pattern, "(l : List Nat) (p : ∀ n, P n) : ∃ n, P n",
-        "cases l with\n| nil => exact ⟨0, p 0⟩\n| cons a t =>\n  cases t with\n  | nil => exact ⟨a, p a⟩\n  | cons b u => exact ⟨b, p b⟩",
+        "cases l with\n| nil => exact ⟨0, p 0⟩\n| cons a r =>\n  cases r with\n  | nil => exact ⟨a, p a⟩\n  | cons b u => exact ⟨b, p b⟩",
         "rcases l with _ | ⟨a, _ | ⟨b, u⟩⟩\n· exact ⟨0, p 0⟩\n· exact ⟨a, p a⟩\n· exact ⟨b, p b⟩",
+    ),
+    "lists that a recursion goes through": (
+        cases_to_pattern, "(l : List Nat) : True",
+        "cases l with\n| nil => trivial\n| cons a u =>\n  cases u with\n  | nil => trivial\n  | cons b v => exact t v", None,
     ),
     "constructors whose names tell something": (cases_to_pattern, "(l : List Nat) : True", "cases l with\n| nil => trivial\n| cons a t => trivial", None),
     "the only case": (

@@ -20,6 +20,8 @@ from lean_engine.syntax.source import measure
 MOST_SWEEPS = 6
 TOLERATED_SLOWDOWN = 0.25
 TOLERATED_UNITS = 2
+UNITS_FOR_A_LINE = 128
+"""The most that checking the result of a further sweep may cost, for each line that it saves."""
 RUNS_FOR_DEAD_STEPS = 6
 """What deleting them in chunks may cost, in elaborations of the command."""
 
@@ -168,12 +170,16 @@ class ProofSearch:
     def _sweep_to_a_fixed_point(self, kind: Kind) -> bool:
         if not self._sweep(kind):
             return False
+        # Where termination is hard to prove, checking a proof can cost more than all its trials.
+        fewest_lines = rounded_up(self._original.heartbeats) // (
+            UNITS_FOR_A_LINE * self._notes.unit
+        )
         for _ in range(MOST_SWEEPS):
-            if not self._sweep("again"):
+            if not self._sweep("again", max(1, fewest_lines)):
                 break
         return True
 
-    def _sweep(self, kind: Kind) -> bool:
+    def _sweep(self, kind: Kind, fewest_lines: int = 1) -> bool:
         """Whether it changed anything. An edit that fails in the whole command is banned."""
         start = self._current
         for _ in range(MOST_SWEEPS):
@@ -185,7 +191,7 @@ class ProofSearch:
             if style.differs_beyond_layout(self._original.text, edits[-1].text):
                 edits += self._finished_early(edits[-1])
             # Edits that save only tokens are worth checking only along with one that saves a line.
-            if sum(edit.lines_saved for edit in edits) <= 0:
+            if sum(edit.lines_saved for edit in edits) < fewest_lines:
                 break
             edits += self._tidied(edits[-1])
             good = len(edits)

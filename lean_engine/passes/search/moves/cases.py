@@ -13,8 +13,9 @@ from lean_engine.syntax.source import comments
 from lean_engine.syntax.tactics import exact_term, head_of, is_local_name, own_nodes
 from lean_engine.syntax.tree import Local, Node, bound_in, identifiers, used_in, uses
 
+LOGICAL_CONSTRUCTORS = ("inl", "inr", "intro")
 # A reader learns nothing from the names of these constructors.
-PLAIN_CONSTRUCTORS = ("inl", "inr", "intro", "mk")
+PLAIN_CONSTRUCTORS = (*LOGICAL_CONSTRUCTORS, "mk")
 # Patterns go by position, and these are often written the other way round.
 FIRST_CONSTRUCTORS = ("inl", "none", "nil", "zero", "false")
 MOST_BULLETS = 5
@@ -34,7 +35,20 @@ def _is_plain_cases(split: Split) -> bool:
         return False
     labels = [label.text for branch in split.branches for label in branch.labels]
     is_named = all(branch.case != "_" for branch in split.branches) and "@" not in "".join(labels)
-    return is_named and len(labels) == len(split.branches) and len(split.tactic.parts) == 2
+    is_plain = is_named and len(labels) == len(split.branches) and len(split.tactic.parts) == 2
+    return is_plain and not _shows_termination(split)
+
+
+def _shows_termination(split: Split) -> bool:
+    """After `rcases`, Lean may no longer see that a recursive call is about a smaller value."""
+    if all(branch.case in LOGICAL_CONSTRUCTORS for branch in split.branches):
+        return False
+    *_, command = split.tactic.ancestors()
+    declared, named = (
+        {name.text.rpartition(".")[2] for name in identifiers(*nodes)}
+        for nodes in (command.find(kinds.DECLARED_NAME), [split.tactic])
+    )
+    return not declared.isdisjoint(named)
 
 
 def _within(pattern: str, *, is_followed: bool) -> str:
@@ -101,8 +115,9 @@ def join_only_case(tail: Tail) -> Iterator[str]:
     split = read_split(tail, fewest=1)
     if split and split.has_alternatives and len(split.branches) == 1:
         branch = split.branches[0]
-        if branch.opener.rstrip().endswith("=>") and "\n" not in branch.opener.rstrip():
-            head = f"{head_of(split.tactic)} with {branch.opener.rstrip()}"
+        opener = branch.opener.rstrip()
+        if len(branch.labels) == 1 and opener.endswith("=>") and "\n" not in opener:
+            head = f"{head_of(split.tactic)} with {opener}"
             yield tail.branching(head, [branch.body])
 
 

@@ -1,7 +1,7 @@
 """Edits that leave out what Lean can infer: arguments, and types that only restate."""
 
 from collections.abc import Iterator, Mapping
-from math import ceil
+from textwrap import wrap
 
 from lean_engine.passes.search.moves.terms import read_term
 from lean_engine.passes.search.tail import Tail
@@ -70,7 +70,8 @@ def _blanks(application: Node, blanked: list[Node]) -> dict[Node, str]:
 
 
 def _lines_needed(tail: Tail, text: str) -> int:
-    return ceil(len(joined(text)) / max(1, MAX_COLUMNS - tail.column))
+    width = max(MAX_COLUMNS // 4, MAX_COLUMNS - tail.column)
+    return len(wrap(text, width, subsequent_indent="  ", break_long_words=False))
 
 
 def _saves_a_line(tail: Tail, changes: Changes) -> bool:
