@@ -378,6 +378,7 @@ def test_a_closer_gets_whole_items_that_are_in_scope(lean):
     [
         (": f (f 0) = 2", "rw [f0]\nrw [f1]", "rw [f0, f1]"),
         ("(p : P 1) : P (f 0)", "rw [f0]\nexact p", "simpa [f0] using p"),
+        (": f 0 + 0 = 1", "rw [Nat.add_zero]\nrw [f0]", "simp [f0]"),
         (": 2 = f 1 + 0", "rw [<- f1]\nrfl", "simp [← f1]"),
         ("(b : Bool) : (b && b) = b", "cases b with\n| false => rfl\n| true => rfl", "cases b <;> rfl"),
         ("(t) : count t = t.length", "induction t with\n| nil => rfl\n| cons a t ih => simp [count, ih]", "induction t <;> grind [count]"),

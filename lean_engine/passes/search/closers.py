@@ -85,6 +85,7 @@ class Arguments:
     """What it ends with, after `exact` or `using`."""
     definitions: tuple[str, ...] = ()
     """Those of the statement, if they are few and the tail is all of a short proof."""
+    known_to_simp: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, tail: Tail, mentions: Sequence[Mention]) -> Self:
@@ -110,13 +111,15 @@ class Arguments:
             tuple(name for name in named if not LOGIC.fullmatch(name)),
             read_term(final) if final and is_plain(last) and in_scope(final) else None,
             tuple(stated) if len(stated) <= MOST_DEFINITIONS and _is_a_short_proof(tail) else (),
+            frozenset(m.name for m in mentions if m.is_simp),
         )
 
     @property
     def for_simp(self) -> tuple[str, ...]:
         """A lemma that was used backwards would loop with its forward self."""
         heads = {item.removeprefix("←").split()[0] for item in self.items}
-        return tuple(dict.fromkeys([*self.items, *(n for n in self.lemmas if n not in heads)]))
+        every = dict.fromkeys([*self.items, *(n for n in self.lemmas if n not in heads)])
+        return tuple(item for item in every if item not in self.known_to_simp)
 
     @property
     def forward_lemmas(self) -> tuple[str, ...]:
