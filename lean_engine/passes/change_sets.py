@@ -75,6 +75,8 @@ class ChangeSet:
     """If a series of smaller moves led to it, the lines that each of them saved."""
     supersedes: tuple[ChangeSet, ...] = field(default=(), repr=False)
     """Earlier change sets that it was built upon, and whose edits it contains."""
+    is_in_place_of_others: bool = False
+    """Later passes had work where it edits, and will have it again if this one is banned."""
 
     @property
     def paths(self) -> list[str]:

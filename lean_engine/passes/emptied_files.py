@@ -24,7 +24,9 @@ def without_emptied_files(
         gone += [
             other
             for other in context.editable
-            if other.imports and not other.commands and imports.of.get(other.name) == []
+            if sources.imports.get(other.name)
+            and not other.commands
+            and imports.of.get(other.name) == []
             if other not in gone and _may_go(other, context, sources)
         ]
     paths = {module.path for module in gone}

@@ -12,7 +12,7 @@ from lean_engine.passes.unused import Unused, find_unused
 from lean_engine.passes.walk import Gaps, Lean
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
-from lean_engine.snapshot.trust import axioms_under, untrusted_names
+from lean_engine.snapshot.trust import untrusted_names
 from lean_engine.syntax.layout import MAX_COLUMNS, columns_kept_by
 
 
@@ -50,15 +50,6 @@ class Context:
     def untrusted(self) -> set[str]:
         """The constants that rest on a `sorry` or a forbidden axiom. No proof may gain one."""
         return untrusted_names(self.snapshot, self.allowed_axioms)
-
-    @cached_property
-    def axioms(self) -> Mapping[str, set[str]]:
-        """By the id of a declaration, all that it rests on."""
-        return axioms_under(self.snapshot)
-
-    def axioms_in(self, module: Module) -> dict[str, set[str]]:
-        """For `Session.assume_axioms`."""
-        return {d.name: self.axioms.get(d.id, set()) for d in module.constants if d.written}
 
     @cached_property
     def unused(self) -> list[Unused]:
@@ -107,10 +98,15 @@ class Proposal:
 
     change_sets: list[ChangeSet] = field(default_factory=list)
     gaps: Gaps = field(default_factory=Gaps)
+    is_waiting: bool = False
+    """It will have more to propose once the edits that are in its way have landed."""
 
 
 class Pass(ABC):
     """One way to find change sets. It changes no file, and may be asked from several threads."""
+
+    may_overlap = False
+    """Whether its change sets from two modules may get in each other's way. The later one waits."""
 
     def __init__(self, context: Context) -> None:
         self.context, self.snapshot = context, context.snapshot

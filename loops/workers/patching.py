@@ -38,6 +38,7 @@ class PassWorker(BatchWorker):
         self.batch = Batch(self.context, job.folder, self._bans.__contains__)
         self._task_of: dict[ChangeSet, Task] = {}
         self._unfinished: set[Task] = set()
+        self._waiting: set[Task] = set()
         self._failures: dict[Task, str] = {}
         self._search: CulpritSearch[ChangeSet] | None = None
         self._is_overtime = False
@@ -67,12 +68,17 @@ class PassWorker(BatchWorker):
             proposed |= dict.fromkeys(proposal.change_sets, task)
             if proposal.gaps.ran_out_of_time:
                 self._unfinished.add(task)
+            if proposal.is_waiting:
+                self._waiting.add(task)
             for failure in proposal.gaps.failures:
                 self._failures.setdefault(task, failure)
         self._task_of |= proposed
         for change, misfit in self.batch.add(proposed).items():
-            _log("Skipping an edit", change, str(misfit))
-            self._failures.setdefault(proposed[change], str(misfit))
+            if chosen.may_overlap:
+                self._waiting.add(proposed[change])
+            else:
+                _log("Skipping an edit", change, str(misfit))
+                self._failures.setdefault(proposed[change], str(misfit))
 
     def _resources(self) -> Resources:
         return Resources(
@@ -114,6 +120,8 @@ class PassWorker(BatchWorker):
 
     def result(self) -> Result:
         incomplete = self._unfinished | self._failures.keys()
+        # If nothing lands, the next cycle would find the same edits in the way.
+        incomplete |= self._waiting if self._search and self._search.passed else set()
         return Result(
             exhausted=[task.text for task in self.job.tasks if task not in incomplete],
             failures={task.text: why for task, why in self._failures.items()},
@@ -162,6 +170,7 @@ class PassWorker(BatchWorker):
             elif change not in fault.excused:
                 _log("Dropping an edit", change, fault.reason)
                 self._bans.add(change, fault.gate, fault.reason)
+                self._put_off([change] if change.is_in_place_of_others else [])
             else:
                 _log("Leaving an edit out", change, fault.reason)
                 # A shared slowdown would recur, but a time-out or a lack of memory may not.

@@ -6,13 +6,13 @@ from functools import cached_property
 from itertools import takewhile
 
 from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
-from lean_engine.passes.drafts.states import States
+from lean_engine.passes.drafts.states import Command, States
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.search.trials import rounded_up
 from lean_engine.passes.walk import whole_text
 from lean_engine.probe.session import Elaborated, Session, headlines
 from lean_engine.snapshot.module import Module
-from lean_engine.syntax.layout import columns_kept_by, wrapped
+from lean_engine.syntax.layout import wrapped
 from lean_engine.syntax.source import Size, measure
 from lean_engine.syntax.tree import Node
 
@@ -37,6 +37,7 @@ class Draft:
     originals: tuple[Piece, ...]
     """The module's commands, deleted ones included."""
     states: States
+    columns: int
     statements: Mapping[Piece, Hashable] = field(default_factory=dict)
     """For each piece that was added or restated, the text that last did so."""
     steps: tuple[Step, ...] = ()
@@ -44,12 +45,12 @@ class Draft:
     """See `Revision.forgotten`."""
 
     @classmethod
-    def of(cls, module: Module, start_session: Callable[[], Session]) -> Draft:
+    def of(cls, module: Module, start_session: Callable[[], Session], columns: int) -> Draft:
         texts = {
             Piece(tuple(d.label for d in module.declared_by[index]), index): whole_text(module, c)
             for index, c in enumerate(module.commands)
         }
-        return cls(module, texts, tuple(texts), States(start_session))
+        return cls(module, texts, tuple(texts), States(start_session), columns)
 
     @property
     def session(self) -> Session:
@@ -75,7 +76,14 @@ class Draft:
         self._go_past(self._order[: self._order.index(piece) + 1])
 
     def _go_past(self, pieces: Iterable[Piece]) -> None:
-        self.states.go_past(((p, self.statements.get(p)), self.texts.get(p, "")) for p in pieces)
+        self.states.go_past(self._commands(pieces))
+
+    def free_memory(self, *others: Draft) -> None:
+        """Keeps the states that this draft and the others pass through, and the latest goals."""
+        self.states.keep_only(draft._commands(draft._order) for draft in (self, *others))
+
+    def _commands(self, pieces: Iterable[Piece]) -> Iterator[Command]:
+        return (Command(p, self.statements.get(p), self.texts.get(p, "")) for p in pieces)
 
     @cached_property
     def _order(self) -> list[Piece]:
@@ -164,8 +172,8 @@ class Draft:
 
     def with_layout(self, piece: Piece, old: str) -> Draft:
         tree = self.parsed(piece)
-        kept, columns = old.split("\n"), columns_kept_by(self.module.source)
-        return self.with_texts({piece: wrapped(tree, kept, columns)}) if tree else self
+        text = tree and wrapped(tree, old.split("\n"), self.columns)
+        return self.with_texts({piece: text}) if text else self
 
 
 def _name(piece: Piece) -> str:

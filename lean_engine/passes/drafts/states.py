@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from lean_engine.passes.drafts.pieces import Piece, Refused
 from lean_engine.probe.session import AFTER_IMPORTS, Elaborated, Session
@@ -10,12 +11,21 @@ from lean_engine.syntax.source import code_tokens
 MOST_COMMANDS_WITH_GOALS = 48
 
 
+class Command(NamedTuple):
+    """A piece as one draft has it."""
+
+    piece: Piece
+    statement: Hashable
+    """Equal as long as the piece declares the same."""
+    text: str
+
+
 class States:
     """A new proof leaves the states after it valid. Only a new statement makes others."""
 
     def __init__(self, start_session: Callable[[], Session]) -> None:
         self._start_session = start_session
-        self._following: dict[tuple[int, Hashable], int] = {}
+        self._following: dict[Hashable, int] = {}
         self._elaborated: dict[Hashable, Elaborated] = {}
         self.results: dict[tuple[Piece, str], Elaborated] = {}
 
@@ -24,22 +34,19 @@ class States:
         """Lean starts only when it is first needed."""
         return self._start_session()
 
-    def go_past(self, commands: Iterable[tuple[Hashable, str]]) -> None:
-        """Each command is a text, with a key that is equal for equal statements.
-
-        One without a text is passed only if that costs nothing.
-        """
+    def go_past(self, commands: Iterable[Command]) -> None:
+        """One without a text is passed only if that costs nothing."""
         state = AFTER_IMPORTS
-        for statement, text in commands:
-            if (state, statement) not in self._following:
-                if not text:
-                    continue
+        for piece, statement, text in commands:
+            key = (state, piece, statement)
+            if text and key not in self._following:
                 skipped = self.session.skip(text, state)
-                # `#eval` and `#guard_msgs` can tell that earlier proofs were skipped.
-                if skipped.errors and not any(t.text == "#" for t in code_tokens(text)):
+                # A test can tell that earlier proofs were skipped, but nothing depends on it.
+                is_test = not piece.labels or any(t.text == "#" for t in code_tokens(text))
+                if skipped.errors and not is_test:
                     raise Refused(skipped.errors[0])
-                self._following[state, statement] = skipped.state
-            state = self._following[state, statement]
+                self._following[key] = skipped.state
+            state = self._following.get(key, state)
         self.session.go_to(state)
 
     def elaborate(self, piece: Piece, text: str, cap: int | None) -> Elaborated:
@@ -55,9 +62,15 @@ class States:
         self._elaborated[piece, command.text, self.session.state] = command
         self.results[piece, command.text] = command
 
-    def free_memory(self) -> None:
+    def keep_only(self, ways: Iterable[Iterable[Command]]) -> None:
         """The goals of all but the latest commands go, so their `Elaborated` must not be used."""
+        kept: dict[Hashable, int] = {}
+        for way in ways:
+            state = AFTER_IMPORTS
+            for piece, statement, _ in way:
+                if (key := (state, piece, statement)) in self._following:
+                    state = kept[key] = self._following[key]
+        self._following = kept
         self._elaborated = dict([*self._elaborated.items()][-MOST_COMMANDS_WITH_GOALS:])
-        self.session.keep_only(
-            [AFTER_IMPORTS, *self._following.values()], self._elaborated.values()
-        )
+        if "session" in vars(self):
+            self.session.keep_only([AFTER_IMPORTS, *kept.values()], self._elaborated.values())

@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.walk import Lean
+from lean_engine.probe.session import Session
 from lean_engine.snapshot.module import Module
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.snapshot.sources import Sources
+from lean_engine.syntax.layout import columns_kept_by
 
 
 class Bench(contextlib.ExitStack):
@@ -19,5 +21,8 @@ class Bench(contextlib.ExitStack):
         self.snapshot, self._lean = snapshot, lean
         self.sources = Sources.of(snapshot)
 
-    def draft(self, module: Module) -> Draft:
-        return Draft.of(module, lambda: self.enter_context(self._lean(module).session()))
+    def draft(self, module: Module, columns: int | None = None) -> Draft:
+        def start_session() -> Session:
+            return self.enter_context(self._lean(module).session())
+
+        return Draft.of(module, start_session, columns or columns_kept_by(module.source))

@@ -60,7 +60,8 @@ class Imports:
         """Its importers get the heirs instead, and what they saw only through it."""
         exported = self.sees(gone, as_exported=True)
         passed_on = [line.module for line in self.of.pop(gone) if line.module in exported]
-        for module in self.in_order(self.of):
+        importers = [name for name in self.of if any(i.module == gone for i in self.of[name])]
+        for module in self.in_order(importers):
             lines = [line for line in self.of[module] if line.module == gone]
             self.of[module] = [line for line in self.of[module] if line.module != gone]
             for line in lines:

@@ -10,11 +10,12 @@ from lean_engine.passes.search.comments import MOST_LINES
 from lean_engine.passes.search.proof_search import Version
 from lean_engine.passes.search.proofs import SEARCH_VERSION, searchable, survey
 from lean_engine.passes.search.style import has_new_long_line
-from lean_engine.passes.search.trials import rounded_up
+from lean_engine.passes.search.trials import Notes, rounded_up
 from lean_engine.passes.walk import whole_text
 from lean_engine.probe.citation import Citation
 from lean_engine.probe.session import Elaborated, Session
 from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.trust import matches
 from lean_engine.syntax.source import code_tokens, comments, measure
 from plumbing.files import digest
 
@@ -102,16 +103,16 @@ def cited(
         return result if holds else None
 
     with_condition = [each for each in citations if each.has_side_condition][:MOST_SIDE_CONDITIONS]
-    tactics = [tactic for tactic in SIDE_TACTICS if tactic not in context.forbidden_tactics]
+    tactics = [tactic for tactic in SIDE_TACTICS if not matches(tactic, context.forbidden_tactics)]
     options = [
         *_texts(theorem, [(each, "") for each in citations if not each.has_side_condition]),
         *_texts(theorem, [(each, tactic) for each in with_condition for tactic in tactics]),
     ]
-    forbidden = {*context.forbidden_tactics}
+    rules = Notes(0, context.forbidden_tactics)
     options = [
         (text, name)
         for text, name in options
-        if measure(text).is_below(size) and forbidden.isdisjoint(text[len(theorem.head) :].split())
+        if measure(text).is_below(size) and not rules.forbids(theorem.head, text)
     ]
     for text, name in options[:MOST_TRIALS]:
         if result := accepted(text):

@@ -145,7 +145,11 @@ class ModuleSearch:
             gaps = walk(self.lean, module, self.proofs.keys() - found.keys(), visit, self.deadline)
             # What was learned from later proofs is tried on the same text in earlier ones.
             behind = [index for index in passed if notes.lessons.has_news_for(passed[index])]
-            gaps.failures += walk(self.lean, module, behind, visit, self.deadline).failures
+            for index in behind:
+                memory.versions.pop(self.proofs[index].key(self.proofs[index].text), None)
+            again = walk(self.lean, module, behind, visit, self.deadline)
+            gaps.failures += again.failures
+            gaps.ran_out_of_time |= again.ran_out_of_time
         finally:
             save()
         return dict(sorted(found.items())), gaps

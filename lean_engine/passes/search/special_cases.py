@@ -61,7 +61,14 @@ class CiteSpecialCases(FilePass):
             if version and version.extra_heartbeats <= allowance:
                 allowance -= version.extra_heartbeats
                 edits = (replacing(module, theorem.index, version.text),)
-                found.append(ChangeSet("cite", edits, extra_heartbeats=version.extra_heartbeats))
+                found.append(
+                    ChangeSet(
+                        "cite",
+                        edits,
+                        extra_heartbeats=version.extra_heartbeats,
+                        is_in_place_of_others=True,
+                    )
+                )
         return Proposal(found, gaps)
 
     def _lemmas(self, module: Module, theorems: list[Theorem]) -> dict[str, Constant]:
@@ -123,7 +130,6 @@ class CiteSpecialCases(FilePass):
             pending,
             visit,
             resources.deadline,
-            lambda session: session.assume_axioms(context.axioms_in(module)),
-            "Looking for special cases",
-            {index: theorem.stub for index, theorem in pending.items()},
+            activity="Looking for special cases",
+            stand_ins={index: theorem.stub for index, theorem in pending.items()},
         )

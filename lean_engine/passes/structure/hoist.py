@@ -160,7 +160,7 @@ def _hoist_in(work: Restructuring, base: Draft, stretch: Stretch, retries: int) 
         work.require_time()
         check = Check(base, hoist)
         culprits = check.culprits()
-        base.states.free_memory()
+        base.free_memory()
         if not culprits:
             work.adopt(work.draft.spliced("hoist", hoist.texts, check.extra_heartbeats))
         elif retries:
@@ -190,7 +190,8 @@ def _has_prospects(context: Context, module: Module) -> bool:
     def start_session() -> NoReturn:
         raise AssertionError("The snapshot says where each statement of an unrevised module ends.")
 
-    stretches = _stretches(context, Draft.of(module, start_session), lambda _: True)
+    draft = Draft.of(module, start_session, context.columns_in(module))
+    stretches = _stretches(context, draft, lambda _: True)
     return any(any(hoists(stretch)) for stretch in stretches)
 
 

@@ -1,5 +1,6 @@
 """Finds the stretches of proofs that are the same text, up to the names of locals."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
@@ -15,6 +16,8 @@ from lean_engine.syntax.tree import IDENTIFIER, Node
 FEWEST_LINES_SAVED = 3
 """A new lemma is one more thing to read, so it has to save this much."""
 MOST_STEPS_TO_A_HAVE = 6
+LONGEST_TAIL = 40
+"""In steps, unless it is a whole block. Each length is a candidate of its own."""
 ONLY_ADDING = ("have", "obtain", "let")
 LINES_IN_A_SAMPLE = 2
 
@@ -58,8 +61,9 @@ def _may_be_inlined(stretch: Stretch) -> bool:
     last = stretch.steps[-1]
     if not stretch.have or not last.parent:
         return False
-    later = Stretch(stretch.piece, [step for step in last.parent.parts if step.start > last.start])
-    return later.roots.count(stretch.have.name) == 1
+    later = last.source[last.end : last.parent.end]
+    uses = re.finditer(rf"(?<![\w.']){re.escape(stretch.have.name)}(?![\w'])", later)
+    return len(list(islice(uses, 2))) == 1
 
 
 def find_repeats(
@@ -83,7 +87,7 @@ def _stretches(
     keys, key = [_key_of(step, constants) for step in steps], 0
     for first in reversed(range(len(steps))):
         key = hash((keys[first], key))
-        if not is_branch(steps[first]):
+        if not is_branch(steps[first]) and (first == 0 or len(steps) - first <= LONGEST_TAIL):
             yield key, Stretch(piece, steps[first:])
     for last, step in enumerate(steps[:-1]):
         have = read_have(step) if step.keyword == "have" else None

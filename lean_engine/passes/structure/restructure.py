@@ -1,6 +1,7 @@
 """The pass that repeats the refactorings on a module until none finds more."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 from lean_engine.passes.change_sets import ChangeSet
@@ -16,8 +17,10 @@ from lean_engine.passes.structure.lifted_haves import LIFT_HAVES
 from lean_engine.passes.structure.restructuring import OutOfTime, Refactoring, Restructuring
 from lean_engine.passes.structure.share import SHARE
 from lean_engine.passes.structure.shed import DELETE_UNUSED, INLINE_HELPERS
+from lean_engine.passes.structure.shed_candidates import helpers_of
 from lean_engine.passes.structure.shed_hypotheses import DROP_HYPOTHESES
 from lean_engine.passes.walk import RECOVERABLE_ERRORS, Gaps
+from lean_engine.probe.process import ProbeFailed
 from lean_engine.snapshot.module import Module
 from plumbing.files import digest
 
@@ -42,21 +45,21 @@ class Restructure(FilePass):
         context = self.context
         if not any(r.has_prospects(context, module) for r in [*REFACTORINGS, *LAST_REFACTORINGS]):
             return []
-        unlocked = [d.label for d in module.constants if d.written and d.id not in context.needed]
-        return [digest(VERSION, sorted(unlocked))]
+        return [digest(VERSION, [helper.label for helper in helpers_of(context).local_to(module)])]
 
     def propose(self, module: Module, resources: Resources) -> Proposal:
         gaps = Gaps()
         with contextlib.ExitStack() as stack:
             lean = resources.lean(module)
-            draft = Draft.of(module, lambda: stack.enter_context(lean.session()))
+            columns = self.context.columns_in(module)
+            draft = Draft.of(module, lambda: stack.enter_context(lean.session()), columns)
             draft, earlier = _after_earlier_passes(draft, resources)
             work = Restructuring(draft, self.context, resources, allowance_left(module, resources))
             try:
-                _refactor(work)
+                _refactor(work, gaps)
             except OutOfTime:
                 gaps.ran_out_of_time = True
-            except (Refused, *RECOVERABLE_ERRORS) as failure:
+            except ProbeFailed as failure:
                 gaps.add_failure(failure, module)
         return Proposal(list(change_sets_of(work.draft, earlier)), gaps)
 
@@ -75,13 +78,26 @@ def _after_earlier_passes(
     return draft.with_texts(texts), earlier
 
 
-def _refactor(work: Restructuring) -> None:
+def _refactor(work: Restructuring, gaps: Gaps) -> None:
+    """While Lean lives, a fault in one refactoring does not keep the others from running."""
+    failed = set()
+
+    def run(action: Callable[[Restructuring], None]) -> None:
+        try:
+            if action not in failed:
+                action(work)
+        except ProbeFailed:
+            raise
+        except (Refused, *RECOVERABLE_ERRORS) as failure:
+            failed.add(action)
+            gaps.add_failure(failure, work.draft.module)
+
     for _ in range(MOST_ROUNDS):
         before = work.draft
         for refactoring in REFACTORINGS:
-            refactoring.run(work)
+            run(refactoring.run)
         if work.draft is before:
             break
-    finish(work)
+    run(finish)
     for refactoring in LAST_REFACTORINGS:
-        refactoring.run(work)
+        run(refactoring.run)

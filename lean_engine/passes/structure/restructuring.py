@@ -83,7 +83,7 @@ class Restructuring:
             draft = self.draft.laid_out(revision)
             self._require_promise(draft, revision, fewest_lines - hoped)
             draft = self.draft.revised(revision, draft)
-            self._require_within_bounds(draft, revision)
+            self.require_within_bounds(draft, revision)
             draft = self._searched(draft, revision) if search else draft
             self._require_gain(draft, fewest_lines)
         except Refused:
@@ -94,7 +94,7 @@ class Restructuring:
             self._allowance -= draft.steps[-1].extra_heartbeats
             return True
         finally:
-            self.draft.states.free_memory()
+            self.draft.free_memory()
 
     def adopt(self, draft: Draft) -> None:
         """For a step that was checked elsewhere. It is left out if it does not pay."""
@@ -113,16 +113,22 @@ class Restructuring:
         if old - new < fewest_lines:
             raise Refused("It saves too little.")
         for piece in revision.texts:
-            if has_new_long_line(self.draft.texts.get(piece, ""), draft.texts.get(piece, "")):
+            was, now = (each.texts.get(piece, "") for each in (self.draft, draft))
+            if has_new_long_line(was, now, draft.columns):
                 raise Refused("It has a line that is too long.")
 
-    def _require_within_bounds(self, draft: Draft, revision: Revision) -> None:
+    def require_within_bounds(self, draft: Draft, revision: Revision) -> None:
+        """A proof answers for the new lemmas that it calls, which have no bounds of their own."""
         for piece in (piece for piece in revision.texts if piece in draft.texts):
-            if piece.index is not None:
-                old, new = self.draft.known(piece), draft.known(piece)
-                if piece in revision.restated:
+            callers = [piece] if piece.index is not None else _callers_of(draft, piece)
+            for caller in callers:
+                old, new = self.draft.known(caller), draft.known(caller)
+                if caller is not piece:
+                    was = self.draft.known(piece).uses if piece in self.draft.texts else frozenset()
+                    new = replace(new, uses=draft.known(piece).uses - was)
+                if caller in revision.restated:
                     old = replace(old, meaning=new.meaning)
-                if not self._bounds_of(piece).hold(new, old, self.context.untrusted):
+                if not self._bounds_of(caller).hold(new, old, self.context.untrusted):
                     raise Refused("It rests on more than it may.")
 
     def _searched(self, draft: Draft, revision: Revision) -> Draft:
@@ -154,6 +160,14 @@ class Restructuring:
             raise Refused("It saves too little.")
         if step.extra_heartbeats > max(0, self._allowance):
             raise Refused("It is too slow.")
+
+
+def _callers_of(draft: Draft, lemma: Piece) -> list[Piece]:
+    """The module's own commands that name a new lemma, or name a new lemma that does."""
+    found = draft.naming(lemma)
+    for piece in found:
+        found += [p for p in draft.naming(piece) if p not in found] if piece.index is None else []
+    return [piece for piece in found if piece.index is not None]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Sharing:
                 for plan in plans_for(draft, group):
                     taken += (use.stretch for use in plan.uses)
                     yield plan
-                draft.states.free_memory()
+                draft.free_memory()
 
     def _clusters(self, choices: Sequence[list[Form]]) -> Iterator[list[list[Form]]]:
         """From the front of the file to its back."""

@@ -11,6 +11,7 @@ from lean_engine.passes.lemmas.stretches import Stretch
 from lean_engine.passes.structure.repeats import FEWEST_LINES_SAVED, prize
 from lean_engine.probe.claim import Skeleton
 from lean_engine.syntax.layout import one_line
+from lean_engine.syntax.source import comments
 from lean_engine.syntax.tree import bound_in, used_in
 
 MOST_HYPOTHESES = 5
@@ -88,6 +89,8 @@ def _plan(draft: Draft, source: Stretch, copies: Sequence[Stretch]) -> Plan | No
     except Refused:
         return None
     statement = lemma.statement
+    if any(comment.text.split("\n")[0] not in lemma.proof for comment in comments(source.text)):
+        return None
     # A `have` inside one proof leaves most of these binders out.
     is_local = len({copy.piece for copy in copies}) == 1
     stated = statement.conclusion if is_local else statement.text()

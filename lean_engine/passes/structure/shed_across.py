@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import threading
 import time
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,8 +9,8 @@ from typing import NoReturn
 
 from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.passes.drafts.draft import Draft
-from lean_engine.passes.drafts.pieces import Piece, Refused
-from lean_engine.passes.interface import Context, FilePass, Proposal, Resources
+from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
+from lean_engine.passes.interface import FilePass, Proposal, Resources
 from lean_engine.passes.operations.bench import Bench
 from lean_engine.passes.operations.callee import piece_of
 from lean_engine.passes.operations.callers import change_set
@@ -47,34 +46,43 @@ SMALL_MODULES = 5000
 class ShedAcrossModules(FilePass):
     """One change set for each helper. One that another edit is in the way of waits for a cycle."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._lock = threading.Lock()
-        self._taken: set[tuple[str, int | None]] = set()
+    may_overlap = True
 
     def inputs(self, module: Module) -> list[str]:
         return [
             digest(VERSION, helper.label, [d.texts[p] for d, p in _concerned(helper, drafts)])
-            for helper, drafts in self._prospects(module, Bench(self.snapshot, _no_lean))
+            for helper, drafts in self._prospects(module)
         ]
 
     def propose(self, module: Module, resources: Resources) -> Proposal:
-        proposal = Proposal()
+        proposal, taken = Proposal(), set[tuple[str, int | None]]()
         with Bench(self.snapshot, resources.lean) as bench:
-            for helper, drafts in self._prospects(module, bench):
+            home = bench.draft(module, self.context.columns_in(module))
+            for helper, drafts in self._prospects(module):
                 if time.time() > resources.deadline:
                     proposal.gaps.ran_out_of_time = True
                     break
+                concerned = _concerned(helper, drafts)
+                if not all(self._may_edit(*each, resources) for each in concerned):
+                    continue
+                places = {(draft.module.path, piece.index) for draft, piece in concerned}
+                if taken & places or _is_in_use(helper, concerned, resources):
+                    proposal.is_waiting = True
+                    continue
                 try:
-                    proposal.change_sets += self._shed(helper, drafts, resources)
+                    change = self._shed(helper, home, [d.module for d in drafts[1:]], resources)
                 except RECOVERABLE_ERRORS as failure:
                     proposal.gaps.add_failure(failure, module)
                     break
+                if change and not resources.is_banned(change):
+                    proposal.change_sets.append(change)
+                    taken |= places
         return proposal
 
-    def _prospects(self, module: Module, bench: Bench) -> Iterator[tuple[Constant, list[Draft]]]:
-        """Each with a draft of its own module, and of those that use it. No Lean runs yet."""
+    def _prospects(self, module: Module) -> Iterator[tuple[Constant, list[Draft]]]:
+        """Each with a draft of its own module, and of those that use it. These run no Lean."""
         helpers, drafts = helpers_of(self.context), dict[str, Draft]()
+        bench = Bench(self.snapshot, _no_lean)
         for helper in helpers.declared_in(module):
             others = helpers.other_modules_using(helper)
             if helper.kind != "theorem" or not 0 < len(others) <= MOST_OTHER_MODULES:
@@ -84,42 +92,37 @@ class ShedAcrossModules(FilePass):
             if _may_be_inlined(helper, own) or _unused_hypotheses(helper, own[0]):
                 yield helper, own
 
-    def _shed(self, helper: Constant, drafts: list[Draft], resources: Resources) -> list[ChangeSet]:
-        concerned = _concerned(helper, drafts)
-        places = {(draft.module.path, piece.index) for draft, piece in concerned}
-        is_free = self._taken.isdisjoint(places) and not is_newly_named(helper, resources)
-        if not is_free or not all(self._may_edit(*each, resources) for each in concerned):
-            return []
-        change = self._change_for(helper, drafts)
-        for draft in {draft for draft, _ in concerned} if change else ():
-            draft.states.free_memory()
-        with self._lock:
-            if not change or resources.is_banned(change) or not self._taken.isdisjoint(places):
-                return []
-            self._taken |= places
-        return [change]
+    def _shed(
+        self, helper: Constant, home: Draft, others: list[Module], resources: Resources
+    ) -> ChangeSet | None:
+        """The other modules' Lean processes end with each helper, so that few run at a time."""
+        with Bench(self.snapshot, resources.lean) as bench:
+            drafts = [home, *(bench.draft(m, self.context.columns_in(m)) for m in others)]
+            change = self._change_for(helper, drafts, resources)
+        home.free_memory()
+        return change
 
     def _may_edit(self, draft: Draft, piece: Piece, resources: Resources) -> bool:
-        assert piece.index is not None
-        return (
-            any(module is draft.module for module in self.context.editable)
-            and resources.is_untouched(draft.module, piece.index)
-            and Restructuring(draft, self.context, resources, 0).may_edit(piece)
-        )
+        is_editable = any(module is draft.module for module in self.context.editable)
+        return is_editable and Restructuring(draft, self.context, resources, 0).may_edit(piece)
 
-    def _change_for(self, helper: Constant, drafts: list[Draft]) -> ChangeSet | None:
-        own = piece_of(drafts[0], helper)
+    def _change_for(
+        self, helper: Constant, drafts: list[Draft], resources: Resources
+    ) -> ChangeSet | None:
+        own, revised = piece_of(drafts[0], helper), []
         if _may_be_inlined(helper, drafts):
             with contextlib.suppress(Refused):
-                pairs = zip(drafts, inlined(self.context, helper, drafts), strict=True)
-                revised = [draft.with_texts({own: "", **texts}) for draft, texts in pairs]
-                return _if_smaller(change_set("inline_helper", revised), fewest_lines=1)
+                for draft, texts in zip(drafts, inlined(self.context, helper, drafts), strict=True):
+                    work = Restructuring(draft, self.context, resources, 0)
+                    work.require_within_bounds(draft.with_texts(texts), Revision("", texts))
+                    revised.append(draft.with_texts({own: "", **texts}))
+                return _if_smaller("inline_helper", revised, fewest_lines=1)
         for name in _unused_hypotheses(helper, drafts[0]):
             with contextlib.suppress(Refused):
                 revised = drafts_without(*droppable(drafts[0], helper, own, name), drafts)
                 for old, new in zip(drafts, revised, strict=True):
                     require_locked_names(self.context, old, new.texts)
-                return _if_smaller(change_set("drop_hypothesis", revised), fewest_lines=0)
+                return _if_smaller("drop_hypothesis", revised, fewest_lines=0)
         return None
 
 
@@ -131,6 +134,15 @@ def _concerned(helper: Constant, drafts: list[Draft]) -> list[tuple[Draft, Piece
     """The helper, and then the commands that name it."""
     own = piece_of(drafts[0], helper)
     return [(drafts[0], own), *((draft, user) for draft in drafts for user in draft.naming(own))]
+
+
+def _is_in_use(
+    helper: Constant, concerned: list[tuple[Draft, Piece]], resources: Resources
+) -> bool:
+    """Whether an earlier pass edits one of these commands, or calls the helper from another."""
+    return is_newly_named(helper, resources) or not all(
+        resources.is_untouched(draft.module, piece.index or 0) for draft, piece in concerned
+    )
 
 
 def _may_be_inlined(helper: Constant, drafts: list[Draft]) -> bool:
@@ -158,10 +170,11 @@ def _unused_hypotheses(helper: Constant, home: Draft) -> list[str]:
     return [name for name in names if is_marked_unused(home, own, name)]
 
 
-def _if_smaller(change: ChangeSet, fewest_lines: int) -> ChangeSet:
+def _if_smaller(move: str, drafts: list[Draft], fewest_lines: int) -> ChangeSet:
+    change, columns = change_set(move, drafts), {d.module.path: d.columns for d in drafts}
     old = sum((measure(edit.replaced) for edit in change.edits), Size())
     new = sum((measure(edit.text) for edit in change.edits), Size())
-    is_too_wide = any(has_new_long_line(edit.replaced, edit.text) for edit in change.edits)
+    is_too_wide = any(has_new_long_line(e.replaced, e.text, columns[e.path]) for e in change.edits)
     if is_too_wide or change.lines_saved < fewest_lines or new.tokens >= old.tokens:
         raise Refused("It saves too little.")
     return change

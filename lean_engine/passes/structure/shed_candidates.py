@@ -45,6 +45,11 @@ class Helpers:
             named = [snapshot.owner(c) for c in mentions.constants(0, len(module.source))]
             words = mentions.unresolved(0, len(module.source)) & by_word.keys()
             named += [h for word in words for h in by_word[word] if h.module in imports]
+            # A comment may quote a declaration that its file does not import.
+            quoted = {
+                word for comment in comments(module.source) for word in words_in(comment.text)
+            }
+            named += [helper for word in quoted & by_word.keys() for helper in by_word[word]]
             for helper in named:
                 self._far_users[helper.id].add(module.name)
 
