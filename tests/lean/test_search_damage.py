@@ -142,7 +142,7 @@ def tidied(tmp_path_factory):
     roots = ["c1", "c3", "a1", "a3", "n3", "s3", "K.k2", "v2", "h2", "b4", "by_hand", "guarded", "twin", "inlined"]  # fmt: skip
     files |= {
         "Lib.lean": imports,
-        "Script.lean": "import Lib\nopen Opened\n  Implied\n",
+        "Script.lean": "import Lib\nimport Lib.Emptied\nopen Opened\n  Implied\n",
         "leanloop.toml": f"roots = {json.dumps(roots)}",
         "../.gitattributes": "**/Gen/*.lean linguist-generated=true\n",
         "Lib/Gen/.gitattributes": "ByHand.lean linguist-generated=false\n",
@@ -166,6 +166,7 @@ def test_nothing_else_is_left_or_taken(tidied):
 
 
 def test_an_emptied_file_keeps_its_header_and_title(tidied):
+    """It cannot go, because a file that is not built imports it."""
     expected = f"{LICENCE}\n/-! # Title -/\n".replace("\n", "\r\n")
     assert tidied.on_wip("Lib/Emptied.lean") == expected
 

@@ -9,6 +9,10 @@ from lean_engine.passes.drafts.edits import edits_of
 from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.operations.bench import Bench
+from lean_engine.passes.operations.call_comments import (
+    edits_between_commands,
+    with_comments_reworded,
+)
 from lean_engine.passes.operations.callee import Callee
 from lean_engine.passes.operations.calls import Call, calls_in
 from lean_engine.snapshot.module import Constant, Module
@@ -86,8 +90,17 @@ def place_of(draft: Draft, piece: Piece) -> str:
     return f"`{draft.module.headline(piece.index)}` in {draft.module.path}"
 
 
-def change_set(move: str, drafts: Iterable[Draft], more: Iterable[TextEdit] = ()) -> ChangeSet:
-    """A deleted command takes its leftovers along only if its edit has a name."""
+def change_set(
+    move: str,
+    drafts: Iterable[Draft],
+    more: Iterable[TextEdit] = (),
+    replaces: tuple[str, str] | None = None,
+) -> ChangeSet:
+    """`replaces` are the full name that goes, and the one that comments are to quote instead."""
+    if replaces:
+        drafts = [with_comments_reworded(draft, *replaces) for draft in drafts]
+        more = [*more, *(e for draft in drafts for e in edits_between_commands(draft, *replaces))]
+    # A deleted command takes its leftovers along only if its edit has a name.
     edits = (edit for draft in drafts for edit in edits_of(draft))
     named = (
         e if e.declarations or e.text else replace(e, declarations=(e.replaced,)) for e in edits

@@ -25,7 +25,7 @@ LISTING = ("attribute", "open", "export")
 def delete(bench: ProjectBench, declarations: Sequence[Constant]) -> ChangeSet:
     """The helpers that only they used go too, unless they are locked."""
     require_whole(bench.snapshot, declarations)
-    _require_uncited(bench, declarations)
+    require_uncited(bench, declarations)
     for declaration in declarations:
         together = bench.snapshot.modules[declaration.module].declared_by[
             site_of(declaration).number
@@ -68,7 +68,7 @@ def delete(bench: ProjectBench, declarations: Sequence[Constant]) -> ChangeSet:
     return ChangeSet("delete", (*edits, *imports.edits()))
 
 
-def _require_uncited(bench: ProjectBench, declarations: Collection[Constant]) -> None:
+def require_uncited(bench: ProjectBench, declarations: Collection[Constant]) -> None:
     labels = {declaration.label for declaration in declarations}
     for path, text in bench.sources.texts.items():
         if cited := [name for _, _, name in citations(path, text) if name in labels]:

@@ -25,6 +25,7 @@ from lean_engine.passes.operations.inline_values import Place
 from lean_engine.snapshot.module import Constant
 from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax import kinds
+from lean_engine.syntax.names import join
 
 
 def inline(bench: Bench, declaration: Constant) -> ChangeSet:
@@ -38,7 +39,18 @@ def inline(bench: Bench, declaration: Constant) -> ChangeSet:
         for piece, _, calls in list(callers(callee, draft)):
             revised = with_inlined(snapshot, callee, revised, piece, calls)
         drafts.append(revised.with_texts({own: ""}))
-    return change_set("inline", drafts)
+    wrapped = _wrapped_by(callee)
+    return change_set("inline", drafts, replaces=(declaration.label, wrapped) if wrapped else None)
+
+
+def _wrapped_by(callee: Callee) -> str | None:
+    """The full name of the declaration that its body only applies."""
+    term = callee.term
+    head = term.parts[0] if term and term.kind == kinds.APPLICATION else term
+    if not head or head.local or head.children:
+        return None
+    names = (join(namespace, head.text) for namespace in ("", *callee.namespaces))
+    return next((name for name in names if name in callee.uses), None)
 
 
 def require_inlinable(callee: Callee, home: Draft) -> None:

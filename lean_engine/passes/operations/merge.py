@@ -1,7 +1,5 @@
 """`merge`: uses one declaration in the place of another that says the same, and deletes that."""
 
-import re
-
 from lean_engine.passes.change_sets import ChangeSet
 from lean_engine.passes.deletion.layout import Layout
 from lean_engine.passes.drafts.draft import Draft
@@ -9,7 +7,6 @@ from lean_engine.passes.drafts.pieces import Piece, Refused, Revision
 from lean_engine.passes.operations.bench import Bench
 from lean_engine.passes.operations.callee import (
     Callee,
-    namespaces_at,
     piece_of,
     printed_signature,
     read_callee,
@@ -22,9 +19,8 @@ from lean_engine.passes.operations.inline_values import Place
 from lean_engine.passes.operations.merge_alias import as_alias
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.syntax import kinds
-from lean_engine.syntax.source import comments, line_start
+from lean_engine.syntax.source import line_start
 
-QUOTED = re.compile(r"(?<=`)[^`\s]+(?=`)")
 PRINT_IN_FULL = "set_option pp.fullNames true in set_option pp.funBinderTypes true in "
 
 
@@ -57,7 +53,8 @@ class _Merger:
         alias = as_alias(self._snapshot, self._old, self._survivor, home)
         order = self._imports.in_order(self._drafts)
         drafts = [self._rewritten(self._drafts[name], alias) for name in order]
-        return change_set("merge", drafts, self._imports.edits())
+        names = self._duplicate.label, self._survivor.label
+        return change_set("merge", drafts, self._imports.edits(), replaces=names)
 
     def _free_the_survivor(self) -> None:
         """If it is proved from the duplicate, it gets the duplicate's proof."""
@@ -110,8 +107,7 @@ class _Merger:
             draft = self._with_survivor_before(draft, unaware[0])
         elif unaware:
             self._add_import(draft.module)
-        draft = draft.with_texts({self._own: ""})
-        return draft.with_texts({p: self._reworded(draft, p) for p in draft.texts})
+        return draft.with_texts({self._own: ""})
 
     def _with_calls_replaced(
         self, draft: Draft, piece: Piece, calls: list[Call], alias: Callee, *, is_known: bool
@@ -156,15 +152,3 @@ class _Merger:
             )
         if survivor.module not in self._imports.sees(module.name):
             self._imports.add(module.name, survivor.module)
-
-    def _reworded(self, draft: Draft, piece: Piece) -> str:
-        """Its text, in whose comments the duplicate's name in backticks is the survivor's."""
-        text, old, new = draft.texts[piece], self._duplicate.label, self._survivor.label
-        if self._old.word not in text:
-            return text
-        place = Place(namespaces_at(draft, piece), ())
-        names = {place.spelling(old): place.spelling(new), old: new}
-        for comment in reversed(comments(text)):
-            reworded = QUOTED.sub(lambda name: names.get(name[0], name[0]), comment.text)
-            text = text[: comment.start] + reworded + text[comment.end :]
-        return text

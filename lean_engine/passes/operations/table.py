@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lean_engine.passes.change_sets import ChangeSet
-from lean_engine.passes.operations.delete import delete
+from lean_engine.passes.operations.delete import delete, require_uncited
 from lean_engine.passes.operations.drop_hypothesis import drop_hypothesis
 from lean_engine.passes.operations.extract import extract
 from lean_engine.passes.operations.inline import inline
@@ -13,6 +13,7 @@ from lean_engine.passes.operations.move import move
 from lean_engine.passes.operations.project_bench import ProjectBench, suggestion
 from lean_engine.passes.operations.rename import rename
 from lean_engine.passes.operations.rename_module import rename_module
+from lean_engine.snapshot.module import Constant
 from lean_engine.syntax.names import NAME
 from plumbing.errors import SetupError
 
@@ -25,6 +26,11 @@ class Operation:
     """Takes a `ProjectBench`, and each argument as a string."""
 
 
+def _to_remove(bench: ProjectBench, name: str) -> Constant:
+    require_uncited(bench, [declaration := bench.find_with_users(name)])
+    return declaration
+
+
 OPERATIONS = {
     "rename": Operation("OLD NEW", lambda bench, old, new: rename(bench, bench.find(old), new)),
     "rename-module": Operation("OLD NEW", rename_module),
@@ -32,14 +38,14 @@ OPERATIONS = {
         "NAME... MODULE",
         lambda bench, *words: move(bench, [*map(bench.find, words[:-1])], words[-1]),
     ),
-    "inline": Operation("NAME", lambda bench, name: inline(bench, bench.find_with_users(name))),
+    "inline": Operation("NAME", lambda bench, name: inline(bench, _to_remove(bench, name))),
     "extract": Operation(
         "NAME HAVE NEW", lambda bench, name, have, new: extract(bench, bench.find(name), have, new)
     ),
     "merge": Operation(
         "DUPLICATE SURVIVOR",
         lambda bench, duplicate, survivor: merge(
-            bench, bench.find_with_users(duplicate), bench.find(survivor)
+            bench, _to_remove(bench, duplicate), bench.find(survivor)
         ),
     ),
     "drop-hypothesis": Operation(
