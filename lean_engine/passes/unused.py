@@ -113,11 +113,13 @@ class _Graph:
             needs[constant.id].append(snapshot.owner(constant).id)
 
 
-def _declares_an_opened_namespace(unused: Unused, dead: set[str], namespaces: Namespaces) -> bool:
+def declares_an_opened_namespace(unused: Unused, dead: set[str], namespaces: Namespaces) -> bool:
     """`theorem Foo.bar` declares the namespace `Foo`, and may be the only command that does."""
     module, place = unused.module, range(unused.index, unused.index + 1)
-    written = {n for s in sections_of(module) if s.opener < unused.index for n in s.namespaces}
     implied = {name for d in unused.declarations for name in with_parents(d.label)[:-1]}
+    if implied <= {*with_parents(unused.command.scope.namespace)}:
+        return False
+    written = {n for s in sections_of(module) if s.opener < unused.index for n in s.namespaces}
     return any(namespaces.is_still_needed(name, module, place, dead) for name in implied - written)
 
 
@@ -141,7 +143,7 @@ def find_unused(
     namespaces = Namespaces(snapshot, other_sources)
     dead = {d.id for n in graph.deletable.keys() - alive for d in graph.deletable[n].declarations}
     for node, unused in graph.deletable.items():
-        if node not in alive and _declares_an_opened_namespace(unused, dead, namespaces):
+        if node not in alive and declares_an_opened_namespace(unused, dead, namespaces):
             alive = graph.alive([*alive, node])
             dead -= alive
     going = graph.deletable.keys() - alive

@@ -79,11 +79,11 @@ def inner (n : Nat) : Nat := n * 2
 
 theorem wrapper {a b : Nat} (h : a < b) : a ≤ b := Nat.le_of_lt h
 
-theorem mapped (xs : List Nat) (n : Nat) (_pos : 0 < n) :
-    (xs.map (· + n)).length = xs.length := by
-  induction xs with
-  | nil => rfl
-  | cons _ _ ih => exact congrArg Nat.succ ih
+theorem folded (xs : List Nat) (n k : Nat) (_pos : 0 < k) :
+    n ≤ xs.foldl (fun sum x => sum + k * x) n := by
+  induction xs generalizing n with
+  | nil => exact Nat.le_refl n
+  | cons _ _ ih => exact Nat.le_trans (Nat.le_add_right n _) (ih _)
 
 structure Unreached where
   value : Nat
@@ -124,8 +124,8 @@ theorem goal (n : Nat) (h : 3 < n) : 3 ≤ n ∧ 0 < size n ∧ ∃ k, k = n * 2
   ⟨wrapper h, by unfold size; by_arithmetic, inner (Shared.mk n).1, by dsimp⟩
 
 theorem other_goal (xs : List Nat) :
-    (xs.map (· + 1)).length = xs.length ∧ (xs.map (· + 2)).length = xs.length :=
-  ⟨mapped xs 1 Nat.one_pos, mapped xs 2 (by decide)⟩
+    4 ≤ xs.foldl (fun sum x => sum + 3 * x) 4 ∧ 5 ≤ xs.foldl (fun sum x => sum + 2 * x) 5 :=
+  ⟨folded xs 4 3 (by decide), folded xs 5 2 (by decide)⟩
 """,
 }
 
@@ -169,4 +169,4 @@ def test_with_roots_all_that_is_unreachable_goes(make_project):
     assert project.on_wip("Lib/Main.lean").startswith("import Lib.Base\n\n")
     base = project.on_wip("Lib/Base.lean")
     assert [word for word in ("Unreached", "††", "twice", "_pos", "wrapper") if word in base] == []
-    assert all(word in base for word in ("size_eq", "inner_eq", "mapped"))
+    assert all(word in base for word in ("size_eq", "inner_eq", "theorem folded"))

@@ -9,8 +9,10 @@ from lean_engine.passes.drafts.pieces import Piece
 from lean_engine.passes.inputs import words_of
 from lean_engine.passes.interface import Context, Resources
 from lean_engine.passes.unnamed_uses import acts_only_by_name
+from lean_engine.passes.unused import Unused, declares_an_opened_namespace
 from lean_engine.snapshot.module import Constant, Module
 from lean_engine.snapshot.references import Mentions, words_in
+from lean_engine.snapshot.scopes import Namespaces
 from lean_engine.syntax.source import comments
 
 
@@ -35,6 +37,15 @@ class Helpers:
             ]
             for module in context.editable
         }
+        namespaces = Namespaces(snapshot, context.other_sources)
+        may_go = unused | {helper.id for helpers in self._by_module.values() for helper in helpers}
+        for name, helpers in self._by_module.items():
+            commands = (Unused(snapshot.modules[name], helper.command or 0) for helper in helpers)
+            self._by_module[name] = [
+                command.declarations[0]
+                for command in commands
+                if not declares_an_opened_namespace(command, may_go, namespaces)
+            ]
         self._far_users: dict[str, set[str]] = defaultdict(set)
         by_word = defaultdict(list)
         for helper in (helper for helpers in self._by_module.values() for helper in helpers):
