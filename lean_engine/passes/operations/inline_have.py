@@ -31,7 +31,7 @@ class LocalLemma(NamedTuple):
 
     text: str
     is_general: bool
-    """It still takes variables, so it is more than a step of that proof."""
+    """It still takes arguments, so it is more than a step of that proof."""
 
 
 def as_haves(
@@ -49,7 +49,7 @@ def as_haves(
         only_types = {parameter.name for parameter in callee.parameters if _is_type(parameter)}
         choices = [_fixed(site, host, in_sight), _fixed(site, host, only_types), *choices]
     for fixed in choices:
-        is_general = any(not p.is_hypothesis for p in callee.parameters if p not in fixed)
+        is_general = len(fixed) < len(callee.parameters)
         yield LocalLemma(_with_have(site, calls, host, fixed).result, is_general)
 
 

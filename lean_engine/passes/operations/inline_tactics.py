@@ -101,8 +101,11 @@ def _with_statement(site: Site, steps: str, instance: Instance) -> Iterator[Patc
         yield site.patch.copy().remove_step(step)
     if call.extra or call.missing(callee) or not callee.statement or not node.parent:
         return
+    claim = instance.term(callee.statement).text
+    if "_" in words_of(claim) - words_of(callee.statement.text):
+        return
     patch, column = site.patch.copy(), column_below(node)
-    typed = f": {indented(instance.term(callee.statement).text, column)} := {_by(steps, column)}"
+    typed = f": {indented(claim, column)} := {_by(steps, column)}"
     if node.parent.kind != kinds.TARGET and node.previous:
         patch.texts[node.previous.start, node.end] = typed
         yield patch
