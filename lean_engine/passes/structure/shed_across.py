@@ -67,7 +67,8 @@ class ShedAcrossModules(FilePass):
                     continue
                 places = {(draft.module.path, piece.index) for draft, piece in concerned}
                 if taken & places or _is_in_use(helper, concerned, resources):
-                    proposal.is_waiting = True
+                    # A cycle is dear, and few private helpers are used from other modules.
+                    proposal.is_waiting |= helper.public or _are_small(drafts)
                     continue
                 try:
                     change = self._shed(helper, home, [d.module for d in drafts[1:]], resources)
@@ -153,9 +154,13 @@ def _may_be_inlined(helper: Constant, drafts: list[Draft]) -> bool:
     )
 
 
+def _are_small(drafts: list[Draft]) -> bool:
+    return sum(draft.module.heartbeats for draft in drafts) <= SMALL_MODULES
+
+
 def _is_worth_the_way(helper: Constant, drafts: list[Draft]) -> bool:
     """Lean has to go through each module. In large ones, only a likely success pays for that."""
-    if sum(draft.module.heartbeats for draft in drafts) <= SMALL_MODULES:
+    if _are_small(drafts):
         return True
     (home, own), *users = _concerned(helper, drafts)
     words = [token.text for token in code_tokens(home.texts[own])]
