@@ -60,10 +60,13 @@ def describeClaim (server : IO.Ref Server) (request : Json) : IO Json := do
   let some outcome ← runTactics visit (← field String request "text") (← field Nat request "cap") false
     | return .null
   let names ← field (Array String) request "names"
-  let sectionVariables := (← requestedCommand server request).before.scopes.head!.varUIds.size
+  let declared := (← requestedCommand server request).before.scopes.head!.varUIds.size
   atGoals visit 0 <| goal.withContext do
     let (type, locals) := (outcome.newest.getD (← instantiateMVars (← goal.getType)), ← getLCtx)
     if type.hasExprMVar || type.hasAnyFVar (!locals.contains ·) then return .null
+    -- A theorem has only the section variables that it needs. Its own auxiliary local follows them.
+    let sectionVariables := locals.foldl (init := declared) fun count decl =>
+      if decl.isAuxDecl then min count decl.index else count
     let named := names.filterMap fun name => (locals.findFromUserName? name.toName).map (·.toExpr)
     let used ← localsUnder (#[type] ++ named ++ outcome.proofs)
     -- An auxiliary local stands for a recursive call.
