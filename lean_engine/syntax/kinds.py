@@ -48,6 +48,7 @@ TUPLE = _TERM + "anonymousCtor"
 TYPE = _TERM + "typeSpec"
 
 DECLARATION = _TERM + "letDecl"
+DECLARATION_BY_CASES = _TERM + "letEqnsDecl"
 NAMED_DECLARATION = _TERM + "letIdDecl"
 PATTERN_DECLARATION = _TERM + "letPatDecl"
 SIGNATURE = "Lean.Parser.Command.declSig"

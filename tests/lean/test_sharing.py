@@ -94,6 +94,24 @@ theorem counted : ∀ n : Nat, 0 + n = n
     have smaller : 0 + n = n := counted n
     omega
 
+omit [DecidableEq α] in
+theorem doubled (xs : List α) (k : Nat) : xs.length ≤ (xs ++ xs).length := by
+  let ys := xs ++ xs
+  have sum : ys.length = xs.length + xs.length := List.length_append
+  have le : xs.length ≤ ys.length := by simp [ys]
+  have untyped := Nat.le_succ k
+  have hiding_k : ∀ j : Nat, 0 ≤ j := fun k => Nat.zero_le k
+  have by_arms : ∀ n : Nat, n = 0 ∨ 0 < n
+    | 0 => .inl rfl
+    | _ + 1 => .inr (Nat.succ_pos _)
+  exact le
+
+open Nat in
+theorem lifted.{v} {β : Type v} (b : β) : 0 < succ 0 := by
+  have : b = b := rfl
+  have pos : 0 < succ 0 := Nat.succ_pos 0
+  exact pos
+
 end Shelf
 """
 FILES = {"Base": BASE, "Repeats": REPEATS, "Branches": BRANCHES, "Unlike": UNLIKE, "Haves": HAVES}
@@ -158,6 +176,24 @@ def test_extract_keeps_the_authors_spelling_and_a_term_proof(built):
         "(hxs : ∀ x ∈ xs, x ∈ ys) {x : α} (hx : x ∈ xs) : x ∈ ys ++ ys := List.mem_append_left _ (hxs x hx) theorem long"
     ) in text
     assert "theorem _root_.mem_twice" in text
+
+
+EXTRACTED = {
+    "doubled sum": "omit [DecidableEq α] in theorem new (xs : List α) : "
+    "(xs ++ xs).length = xs.length + xs.length := List.length_append omit",
+    "doubled le": "(xs ++ xs).length := by let ys := xs ++ xs show xs.length ≤ ys.length simp [ys]",
+    "doubled untyped": "omega theorem new (k : Nat) : k ≤ k.succ := Nat.le_succ k omit",
+    "doubled hiding_k": "theorem new : ∀ j : Nat, 0 ≤ j := fun k",
+    "doubled by_arms": "theorem new : ∀ n : Nat, n = 0 ∨ 0 < n | 0 => .inl rfl",
+    "lifted this": "exact le theorem new.{v} {β : Type v} (b : β) : b = b := rfl open",
+    "lifted pos": "open Nat in theorem new : 0 < succ 0 := Nat.succ_pos 0 open",
+}
+
+
+@pytest.mark.parametrize("names", EXTRACTED)
+def test_extract_of_each_kind_of_have(built, names):
+    text = extracted(built, *f"Shelf.{names} Shelf.new".split())
+    assert EXTRACTED[names] in " ".join(text.split())
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """Finds the statement under which a stretch of a proof stands alone, and has Lean confirm it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.drafts.pieces import Piece, Refused
+from lean_engine.passes.inputs import words_of
 from lean_engine.passes.lemmas.statement import Statement
 from lean_engine.passes.lemmas.stretches import Stretch
 from lean_engine.passes.search.trials import rounded_up
@@ -18,6 +19,9 @@ from lean_engine.syntax.tree import Node, identifiers
 
 MOST_DOUBTFUL_HYPOTHESES = 8
 TRIAL_NAME = "leanloop_trial"
+STRICT = "set_option autoImplicit false"
+FUN = "\n  fun"
+PREFIXES = ("open", "omit", "set_option", "attribute", "unseal")
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,20 @@ class Lemma:
 
     statement: Statement
     proof: str
-    prefix: str
-    """The `open … in` lines of that piece."""
+    prefixes: Sequence[str]
+    """Such as the `open A` of a piece that starts with `open A in`."""
     keyword: str
+    universes: Sequence[str]
+    """Those that the piece declares after its name."""
 
     def text(self, name: str, *, is_private: bool) -> str:
-        head = f"{self.prefix}{'private ' * is_private}{self.keyword} {name}"
-        return f"{head}{self.statement.text()} :={self.proof}"
+        by_cases = self.proof.startswith(f"{FUN}\n  |")
+        value = self.proof.removeprefix(FUN) if by_cases else f" :={self.proof}"
+        stated = self.statement.text()
+        if used := [universe for universe in self.universes if universe in words_of(stated)]:
+            name += f".{{{', '.join(used)}}}"
+        above = "".join(f"{prefix} in\n" for prefix in self.prefixes)
+        return f"{above}{'private ' * is_private}{self.keyword} {name}{stated}{value}"
 
 
 def call(name: str, statement: Statement, known: Mapping[str, str]) -> str:
@@ -54,7 +65,7 @@ def claim_of(draft: Draft, stretch: Stretch, tactics: str | None = None) -> Clai
     step = stretch.first_step(command)
     if not step or not (stretch.have or step.goals == 1):
         return None
-    names, cap = {*stretch.roots} & {*step.locals}, cap_for(draft, stretch.piece)
+    names, cap = stretch.outer_roots & {*step.locals}, cap_for(draft, stretch.piece)
     claim = draft.session.claim(command, step, tactics or stretch.tactics, names, cap)
     return claim if claim and claim.is_proposition else None
 
@@ -67,10 +78,10 @@ def lemma_for(draft: Draft, stretch: Stretch, conclusion: Node | None = None) ->
     tree = draft.resolved(stretch.piece)
     written = dict(_written_types(draft, stretch.piece, step, claim))
     written[""] = (conclusion and one_line(conclusion)) or ""
-    statement = Statement(claim, {*stretch.roots} & {*step.locals}, written)
+    statement = Statement(claim, stretch.outer_roots & {*step.locals}, written)
     head = tree.source[: stretch.start]
     keyword = "lemma" if any(leaf.text == "lemma" for leaf in tree.leaves()) else "theorem"
-    plain = Lemma(statement, stretch.proof(), _opens(tree), keyword)
+    plain = Lemma(statement, stretch.proof(), _prefixes(tree), keyword, _universes(tree))
     proofs = [plain.proof]
     if re.search(r"\bclassical\b", head) and plain.proof.startswith(" by\n"):
         proofs.append(plain.proof.replace(" by\n", " by\n  classical\n", 1))
@@ -80,7 +91,7 @@ def lemma_for(draft: Draft, stretch: Stretch, conclusion: Node | None = None) ->
         if not (fault := _fault_of(draft, stretch.piece, lemma, skip_proofs=True)):
             lemma = _without_spare_hypotheses(draft, stretch.piece, lemma)
             if not (fault := _fault_of(draft, stretch.piece, lemma)):
-                return lemma
+                return _without_spare_prefixes(draft, stretch.piece, lemma)
         faults.append(fault)
     raise Refused(f"Lean would reject the lemma: {faults[0]}")
 
@@ -119,9 +130,22 @@ def _without_spare_hypotheses(draft: Draft, piece: Piece, lemma: Lemma) -> Lemma
     return lemma
 
 
-def _opens(tree: Node) -> str:
+def _without_spare_prefixes(draft: Draft, piece: Piece, lemma: Lemma) -> Lemma:
+    for prefix in lemma.prefixes:
+        fewer = replace(lemma, prefixes=[other for other in lemma.prefixes if other != prefix])
+        # Without its `open`, a name in the statement could become an automatic variable.
+        if not _fault_of(draft, piece, replace(fewer, prefixes=[STRICT, *fewer.prefixes])):
+            lemma = fewer
+    return lemma
+
+
+def _prefixes(tree: Node) -> list[str]:
     prefixes = (node.children[0] for node in tree.find(kinds.COMMAND_IN))
-    return "".join(f"{prefix.text} in\n" for prefix in prefixes if prefix.keyword == "open")
+    return [prefix.text for prefix in prefixes if prefix.keyword in PREFIXES]
+
+
+def _universes(tree: Node) -> list[str]:
+    return [u.text for name in tree.find(kinds.DECLARED_NAME) for u in identifiers(name)[1:]]
 
 
 def _written_types(

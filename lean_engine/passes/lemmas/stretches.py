@@ -10,7 +10,7 @@ from lean_engine.syntax.layout import reindented
 from lean_engine.syntax.outline import Step
 from lean_engine.syntax.source import comments, line_start
 from lean_engine.syntax.tactics import Have, exact_term, is_plain, steps_in
-from lean_engine.syntax.tree import Node, identifiers
+from lean_engine.syntax.tree import Node, bound_in, identifiers
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,12 @@ class Stretch:
     def roots(self) -> list[str]:
         """The first part of each name in it, which may be a local."""
         return _roots(*self.steps)
+
+    @property
+    def outer_roots(self) -> set[str]:
+        """Without those that it binds itself, which may hide a local of the same name."""
+        own = bound_in(*self.steps)
+        return {*_roots(*(name for name in identifiers(*self.steps) if name.local not in own))}
 
     @property
     def stated_roots(self) -> list[str]:
