@@ -3,11 +3,14 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import structlog
+
 from lean_engine.passes.change_sets import ChangeSet, TextEdit
 from lean_engine.passes.drafts.pieces import Refused
 from lean_engine.passes.operations.project_bench import ProjectBench, quoted
 from lean_engine.passes.operations.rearrangement import Rearrangement
 from lean_engine.passes.operations.renaming import prose
+from lean_engine.passes.operations.renaming.layout import overflowing, realigned
 from lean_engine.passes.operations.renaming.modules import (
     ModuleRenamer,
     as_edits,
@@ -23,6 +26,7 @@ from lean_engine.syntax.names import (
     is_within,
     label_of,
     last,
+    parent,
 )
 
 
@@ -33,6 +37,10 @@ def rename(bench: ProjectBench, declaration: Constant, new: str) -> ChangeSet:
         raise Refused(f"`{old}` has that name already.")
     if not declaration.spelled:
         raise Refused(f"Lean made up the name `{old}`. Write it in the source, and rename it then.")
+    if parent(old) and not parent(new):
+        structlog.get_logger().warning(
+            f"`{new}` is taken as a full name. To keep the namespace, write `{parent(old)}.{new}`"
+        )
     attempts = (_attempt(bench, declaration, new, is_cautious=each) for each in (False, True))
     return bench.first_sound(attempts)
 
@@ -86,11 +94,13 @@ def _seeing(sources: Sources, declaration: Constant) -> set[str]:
 def _plain_edits(
     bench: ProjectBench, plan: Plan, modules: Iterable[str]
 ) -> dict[str, list[TextEdit]]:
-    found, sources = {}, bench.sources
+    found: dict[str, list[TextEdit]] = {}
+    sources = bench.sources
     for name in sorted(modules):
         text = sources.text_of(name)
         if (own := plain_replacements(plan, text, bench.tree.references(name))) is not None:
-            found[name] = as_edits(sources.paths[name], text, own)
+            edits = realigned(text, as_edits(sources.paths[name], text, own))
+            found |= {} if overflowing(text, edits) else {name: edits}
     return found
 
 

@@ -7,13 +7,14 @@ from lean_engine.passes.change_sets import ChangeSet, TextEdit, creating_file
 from lean_engine.passes.drafts.pieces import Refused
 from lean_engine.passes.editing import edited
 from lean_engine.passes.operations.files import is_named_by_lakefile, owner_of, path_in
+from lean_engine.passes.operations.imports import Import
 from lean_engine.passes.operations.project_bench import ProjectBench, suggestion
 from lean_engine.passes.operations.rearrangement import Rearrangement
 from lean_engine.snapshot.sources import Sources
 from lean_engine.snapshot.targets import LAKEFILES
 from lean_engine.syntax.header import import_lines
 from lean_engine.syntax.names import bare, is_within, last
-from lean_engine.syntax.source import comments
+from lean_engine.syntax.source import comments, line_end
 from plumbing.errors import SetupError
 
 # The value of `root`, `roots` or `globs`, in either kind of lakefile.
@@ -52,15 +53,29 @@ def rename_module(bench: ProjectBench, old: str, new: str) -> ChangeSet:
 
 def _mentions(path: str, text: str, new_names: dict[str, str]) -> Iterator[TextEdit]:
     """Imports, and the module's name or path in comments."""
-    for line in import_lines(text):
-        if line.module in new_names:
-            yield TextEdit(path, line.name.start, line.name.text, new_names[line.module])
+    yield from _renamed_imports(path, text, new_names)
     # A name without a dot is too likely to be a namespace or an ordinary word.
     quoted = [re.escape(name) for name in new_names if "." in name and name in text]
     pattern = re.compile(rf"(?<=`)(?:{'|'.join(quoted)})(?=`)")
     for comment in comments(text) if quoted else ():
         for name in pattern.finditer(text, comment.start, comment.end):
             yield TextEdit(path, name.start(), name[0], new_names[name[0]])
+
+
+def _renamed_imports(path: str, text: str, new_names: dict[str, str]) -> Iterator[TextEdit]:
+    """Imports that were sorted stay so, unless comments or blank lines stand between them."""
+    lines = import_lines(text)
+    if not any(line.module in new_names for line in lines):
+        return
+    start, end = lines[0].start, line_end(text, lines[-1].name.end)
+    olds = [Import(line.keywords, line.module) for line in lines]
+    if text[start:end] == "\n".join(map(str, sorted(olds, key=lambda line: line.module))):
+        news = (line._replace(module=new_names.get(line.module, line.module)) for line in olds)
+        block = "\n".join(map(str, sorted(news, key=lambda line: line.module)))
+        yield TextEdit(path, start, text[start:end], block)
+        return
+    for line in (line for line in lines if line.module in new_names):
+        yield TextEdit(path, line.name.start, line.name.text, new_names[line.module])
 
 
 def _lakefile_edits(sources: Sources, old: str, new: str) -> Iterator[TextEdit]:

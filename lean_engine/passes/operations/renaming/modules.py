@@ -10,6 +10,7 @@ from lean_engine.passes.change_sets import TextEdit
 from lean_engine.passes.operations.project_bench import ProjectBench
 from lean_engine.passes.operations.renaming import prose, scopes
 from lean_engine.passes.operations.renaming.aliases import aliases_after
+from lean_engine.passes.operations.renaming.layout import realigned, rewrapped
 from lean_engine.passes.operations.renaming.place import Place
 from lean_engine.passes.operations.renaming.plan import Plan
 from lean_engine.passes.operations.renaming.unresolved import unresolved_replacements
@@ -98,10 +99,9 @@ class ModuleRenamer:
             written = module.source[start:end]
             if (at := place_at(start)) and last(bare(written)) == last(label_of(identifier)):
                 found.append((start, end, at.declaring(label_of(identifier), written)))
-        return [
-            replace(edit, declarations=_labels(place_at(edit.start)))
-            for edit in as_edits(module.path, module.source, found)
-        ]
+        edits = realigned(module.source, as_edits(module.path, module.source, found))
+        edits = [replace(edit, declarations=_labels(place_at(edit.start))) for edit in edits]
+        return rewrapped(self._draft, edits)
 
     def _use(self, place: Place, span: Span) -> Iterator[Replacement]:
         written = self._module.source[span[0] : span[1]]
