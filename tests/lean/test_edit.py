@@ -71,6 +71,12 @@ def step (n : Nat) : Nat := n + 1
 
 def spare : Nat := 1
 
+def flat : Box := { low := 0
+                    high := 0 }
+
+theorem flat_le (first second : Nat) (_ : first ≤ second) : flat.high ≤ first + second + 10 :=
+  Nat.zero_le (first + second + 10)
+
 end Geo
 
 open Geo (step spare)
@@ -137,6 +143,15 @@ theorem alive : 2 = 2 := rfl
 attribute [simp] dead alive
 
 end Seq
+
+noncomputable section
+open Classical
+
+def choice (p : Prop) : Nat := if p then 1 else 0
+
+def other_choice : Nat := choice True
+
+end
 """
 FILES = {
     "lakefile.toml": LAKEFILE,
@@ -155,19 +170,19 @@ class Edits:
     def __init__(self, editor, monkeypatch):
         self._editor, self._monkeypatch = editor, monkeypatch
 
-    def checked(self, words):
-        """The diff without its context lines."""
+    def checked(self, words, shown=r"[-+]|rename|deleted"):
+        """The diff, by default without its context lines."""
         lines = self._editor.edit(words.split()).diff.replace(str(date.today()), "…").split("\n")
-        return "".join(f"{line}\n" for line in lines if re.match(r"[-+]|rename|deleted", line))
+        return "".join(f"{line}\n" for line in lines if re.match(shown, line))
 
-    def unchecked(self, words):
+    def unchecked(self, words, **options):
         """Leaves out the final compilation, which takes most of an operation's time."""
         self._monkeypatch.setattr(
             Trial,
             "require_sound",
             lambda trial, change: Folder(trial._fresh_copy().lake.folder).write(change.edits),
         )
-        return self.checked(words)
+        return self.checked(words, **options)
 
 
 @pytest.fixture(scope="module")
@@ -231,6 +246,8 @@ RENAMES = {
     ],
     "Geo.Tree.plus Other.plus": ["def _root_.Other.plus", ": Other.plus (t := t) 0 = size t"],
     "Geo.box Geo.boxed": ["#check Geo.boxed 1"],
+    "Geo.flat Geo.degenerate": ["Box := { low := 0\n                          high := 0 }"],
+    "Geo.flat_le Geo.flat_high_le_add": [" :\n    flat.high ≤ first + second + 10 :="],
     "Ruler Scale": ["omit h [Scale] in\n@[deprecated Scale.pos"],
     "Geo.spare Other.spare": ["open Geo (step)\nopen Other (spare)\n"],
 }
@@ -281,6 +298,15 @@ end Seq""".split("\n")
     )
     assert "+import Lib.Twice\n" in diff
     assert "-local notation" in diff
+    assert "-open List\n" in diff
+    assert "-open Nat\n" not in diff
+
+
+def test_move_keeps_what_no_name_shows_and_a_complete_list_of_modules(edits):
+    diff = edits.unchecked("move choice Lib.Choice")
+    assert "+noncomputable section\n+open Classical\n" in diff
+    assert "-open Classical\n" in diff
+    assert diff.count("+import Lib.Choice\n") == 2
 
 
 def test_move_makes_a_shared_helper_public(edits):
@@ -323,6 +349,15 @@ def test_delete_leaves_nothing_behind(edits):
 -
 """
     )
+
+
+def test_delete_takes_an_open_that_nothing_else_needs(edits):
+    assert "-open Nat\n" in edits.unchecked("delete Seq.pair_pos")
+
+
+def test_rename_module_keeps_imports_sorted(edits):
+    diff = edits.unchecked("rename-module Lib.Lists Lib.Vectors", shown="")
+    assert "-import Lib.Lists\n import Lib.Modular\n import Lib.Shapes\n+import Lib.Vectors" in diff
 
 
 def test_rename_module_fixes_imports_and_comments(edits):

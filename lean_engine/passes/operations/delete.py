@@ -6,6 +6,7 @@ from lean_engine.passes.change_sets import ChangeSet, TextEdit, deleting_file
 from lean_engine.passes.deletion.cleanup import deletions
 from lean_engine.passes.drafts.pieces import Refused
 from lean_engine.passes.operations.files import goes_when_emptied
+from lean_engine.passes.operations.idle_opens import idle_opens
 from lean_engine.passes.operations.importers import acts_unnamed
 from lean_engine.passes.operations.imports import Imports
 from lean_engine.passes.operations.lists import names_listed, span_of_item
@@ -57,9 +58,28 @@ def delete(bench: ProjectBench, declarations: Sequence[Constant]) -> ChangeSet:
         trimmed = list(_trimmed(bench, site, doomed))
         edits += trimmed
         gone |= set() if trimmed else {site}
-    imports = Imports(bench.sources)
+    idle = {
+        Site(name, index)
+        for name in {site.module for site in gone}
+        for index in idle_opens(
+            bench.snapshot.modules[name], _numbers(gone, name), bench.tree.references(name)
+        )
+    }
+    return bench.first_sound(
+        _removal(bench, sites, doomed, edits) for sites in (gone | (idle - users), gone)
+    )
+
+
+def _numbers(sites: Collection[Site], module: str) -> list[int]:
+    return [site.number for site in sites if site.module == module]
+
+
+def _removal(
+    bench: ProjectBench, gone: Collection[Site], doomed: Collection[str], trimmed: list[TextEdit]
+) -> ChangeSet:
+    imports, edits = Imports(bench.sources), [*trimmed]
     for name in sorted({site.module for site in gone}):
-        module, indexes = bench.snapshot.modules[name], [s.number for s in gone if s.module == name]
+        module, indexes = bench.snapshot.modules[name], _numbers(gone, name)
         if goes_when_emptied(module, indexes, bench.sources):
             edits = [*(edit for edit in edits if edit.path != module.path), deleting_file(module)]
             imports.remove(name)

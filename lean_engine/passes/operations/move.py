@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import Flag, auto
 
 from lean_engine.passes.change_sets import ChangeSet, TextEdit, creating_file, deleting_file
 from lean_engine.passes.deletion.cleanup import deletions
 from lean_engine.passes.drafts.pieces import Refused
 from lean_engine.passes.operations.files import goes_when_emptied, owner_of, path_in
+from lean_engine.passes.operations.idle_opens import idle_opens
 from lean_engine.passes.operations.imports import Imports
 from lean_engine.passes.operations.moving.cargo import Cargo
 from lean_engine.passes.operations.moving.placement import insertion, new_file
@@ -19,9 +21,25 @@ from lean_engine.passes.operations.rearrangement import Rearrangement
 from lean_engine.snapshot.module import Constant
 from lean_engine.syntax.names import bare
 
-# A tactic, a notation or a `simp` lemma can be needed and leave no trace. So if Lean refuses the
-# first attempt, the next has all imports of the old place, and the last all of its scope too.
-ATTEMPTS = ((False, False), (True, False), (True, True))
+
+class Keep(Flag):
+    """What an attempt keeps, though no name shows that it is needed."""
+
+    NOTHING = 0
+    OLD_OPENS = auto()
+    ALL_SCOPE = auto()
+    ALL_IMPORTS = auto()
+
+
+# A tactic, a notation or a `simp` lemma can be needed and leave no trace. So each time that Lean
+# refuses, the next attempt keeps more.
+ATTEMPTS = (
+    Keep.NOTHING,
+    Keep.OLD_OPENS,
+    Keep.OLD_OPENS | Keep.ALL_IMPORTS,
+    Keep.OLD_OPENS | Keep.ALL_SCOPE,
+    Keep.OLD_OPENS | Keep.ALL_SCOPE | Keep.ALL_IMPORTS,
+)
 
 
 def move(bench: ProjectBench, declarations: Sequence[Constant], module: str) -> ChangeSet:
@@ -36,7 +54,7 @@ def move(bench: ProjectBench, declarations: Sequence[Constant], module: str) -> 
         raise Refused(f"`{target}` does not compile. Fix it first.")
     bench.read([target])
     cargoes = _cargoes(bench, leaving, target)
-    return bench.first_sound(_attempt(bench, cargoes, target, *each) for each in ATTEMPTS)
+    return bench.first_sound(_attempt(bench, cargoes, target, each) for each in ATTEMPTS)
 
 
 def _cargoes(bench: ProjectBench, declarations: Sequence[Constant], target: str) -> list[Cargo]:
@@ -56,22 +74,21 @@ def _cargoes(bench: ProjectBench, declarations: Sequence[Constant], target: str)
     return [replace(cargo, needs=needs) for cargo in cargoes]
 
 
-def _attempt(
-    bench: ProjectBench, cargoes: list[Cargo], target: str, all_imports: bool, all_scope: bool
-) -> ChangeSet:
+def _attempt(bench: ProjectBench, cargoes: list[Cargo], target: str, keep: Keep) -> ChangeSet:
     excerpts = [
         Excerpt(
             cargo.module,
             cargo.commands,
             bench.tree.references(cargo.module.name),
             cargo.made_public(),
-            is_generous=all_scope,
+            is_generous=Keep.ALL_SCOPE in keep,
             is_whole=goes_when_emptied(cargo.module, cargo.commands, bench.sources),
         )
         for cargo in cargoes
     ]
     emptied = [excerpt.module.name for excerpt in excerpts if excerpt.is_whole]
-    imports = Wiring(bench, cargoes, target, is_generous=all_imports).imports(excerpts, emptied)
+    wiring = Wiring(bench, cargoes, target, is_generous=Keep.ALL_IMPORTS in keep)
+    imports = wiring.imports(excerpts, emptied)
     arrival, edits = _arrival(bench, cargoes, excerpts, target, imports), []
     for edit in imports.edits():
         # The first import of a file may go to the very same place.
@@ -80,16 +97,20 @@ def _attempt(
         else:
             edits.append(edit)
     for cargo, excerpt in zip(cargoes, excerpts, strict=True):
-        edits += _departure(bench, cargo, excerpt)
+        edits += _departure(bench, cargo, excerpt, keep)
     labels = tuple(d.label for cargo in cargoes for d in cargo.declarations)
     return Rearrangement("move", (replace(arrival, declarations=labels), *edits))
 
 
-def _departure(bench: ProjectBench, cargo: Cargo, excerpt: Excerpt) -> Iterator[TextEdit]:
+def _departure(
+    bench: ProjectBench, cargo: Cargo, excerpt: Excerpt, keep: Keep
+) -> Iterator[TextEdit]:
     if excerpt.is_whole:
         yield deleting_file(cargo.module)
         return
     commands = cargo.commands | cargo.here(cargo.needs.local_syntax_only_for(cargo.sites))
+    if Keep.OLD_OPENS not in keep:
+        commands |= idle_opens(cargo.module, cargo.commands, excerpt.references)
     gone = {declaration.id for declaration in cargo.declarations}
     yield from deletions(cargo.module, commands, gone, bench.namespaces())
     yield from (edit for index, edit in excerpt.edits.items() if index not in commands)

@@ -1,7 +1,7 @@
 """Writes moved commands inside as much of their old scope as they need."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from lean_engine.passes.change_sets import TextEdit
@@ -11,8 +11,11 @@ from lean_engine.passes.operations.needs import syntax_words, uses_syntax
 from lean_engine.snapshot.kinds import MODULE_DOC
 from lean_engine.snapshot.module import Module, References, Scope
 from lean_engine.snapshot.references import words_in
-from lean_engine.syntax.names import below, is_within, label_of, omitted
+from lean_engine.syntax.names import below, is_within, label_of, omitted, parent
 from lean_engine.syntax.source import code_tokens, line_start
+
+# The instance that `open Classical` is for, which nobody names.
+BY_CHOICE = "Classical.propDecidable"
 
 
 def texts_in_force(module: Module, scope: Scope) -> list[str]:
@@ -37,11 +40,11 @@ class Excerpt:
     module: Module
     commands: Collection[int]
     references: References
-    edits: Mapping[int, TextEdit]
+    edits: Mapping[int, TextEdit] = field(default_factory=dict)
     """To be made to some of the commands."""
-    is_generous: bool
+    is_generous: bool = False
     """Keep each `open` and local attribute, since what it does may not show in any name."""
-    is_whole: bool
+    is_whole: bool = False
     """Its file goes, so the module docs come along."""
 
     @cached_property
@@ -59,12 +62,13 @@ class Excerpt:
         return found
 
     def named(self, commands: Collection[int]) -> Iterator[tuple[str, str]]:
-        """The id of each constant that these commands name, and how they spell it."""
+        """The id of each constant that these commands name, and its spelling, as `f` or `.f`."""
+        source = self.module.source
         spans = [(self.module.commands[i].start, self.module.commands[i].end) for i in commands]
         for identifier, uses in self.references.uses.items():
             for start, end in uses:
                 if any(first <= start < last for first, last in spans):
-                    yield identifier, self.module.source[start:end]
+                    yield identifier, source[start - (source[start - 1] == ".") : end]
 
     def _needed_part(self, index: int, under: list[int], text: str) -> str:
         module, command = self.module, self.module.commands[index]
@@ -79,15 +83,17 @@ class Excerpt:
             # `open A` also lets a later `open B` mean `A.B`.
             spaces = {omitted(label_of(i), written) for i, written in self.named(under)}
             spaces |= {n.rpartition(".")[0] for i in under for n in module.commands[i].opens}
+            spaces |= {parent(BY_CHOICE)} if BY_CHOICE in self._used_by(under) else set()
             is_listed = "renaming" in whole.split() and words_in(text) & words_in(whole)
             return whole if spaces & set(command.opens) or is_listed else ""
         if whole.startswith("attribute"):
-            used = {
-                u for i in under for d in module.declared_by[i] for u in d.uses + d.library_uses
-            }
             named = {name for i, _ in self.named([index]) for name in (i, label_of(i))}
-            return whole if used & named else ""
+            return whole if self._used_by(under) & named else ""
         return whole
+
+    def _used_by(self, commands: Collection[int]) -> set[str]:
+        declared = (d for index in commands for d in self.module.declared_by[index])
+        return {used for d in declared for used in d.uses + d.library_uses}
 
     def text(self, namespace: str, in_force: Collection[str], *, is_last: bool) -> str:
         """For a place in that namespace, where commands with these texts are in force already."""
@@ -105,6 +111,7 @@ class Excerpt:
             for section in (section for section in around if section not in opened):
                 opened[section] = self._opener(section, namespace, in_force, settings)
                 blocks += filter(None, [opened[section]])
+                previous = section if opened[section] else previous
             start, end = layout.with_comments(index)
             text = settings.get(index) or self._text_between(index, start, end)
             leaks |= index in settings and not any(opened.values())

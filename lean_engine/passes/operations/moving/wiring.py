@@ -9,7 +9,7 @@ from lean_engine.passes.operations.moving.cargo import Cargo
 from lean_engine.passes.operations.moving.scope import Excerpt
 from lean_engine.passes.operations.project_bench import ProjectBench
 from lean_engine.snapshot.module import AUXILIARY
-from lean_engine.syntax.names import label_of, module_of
+from lean_engine.syntax.names import below, label_of, module_of
 
 
 class Wiring:
@@ -33,7 +33,24 @@ class Wiring:
             self._imports.remove(name, [self._target])
         for cargo in self._cargoes:
             self._supply_users(cargo)
+        if self._target not in self._sources.paths:
+            self._complete_lists()
         return self._imports
+
+    def _complete_lists(self) -> None:
+        """A top module that imports each module below it goes on doing so."""
+        imports, target = self._imports, self._target
+        for top in self._sources.targets.top_modules & imports.of.keys():
+            own = {module for module in self._sources.paths if below(module, top)}
+            lists_all = len(own) > 1 and own <= {line.module for line in self._before.of[top]}
+            is_listed = any(line.module == target for line in imports.of[top])
+            if (
+                lists_all
+                and below(target, top)
+                and not is_listed
+                and top not in imports.loads(target)
+            ):
+                imports.add(top, target)
 
     def _needed_modules(self, cargo: Cargo, excerpt: Excerpt) -> set[str]:
         """The project's modules that will still have something that the moved commands use."""
