@@ -138,6 +138,10 @@ private theorem for_dead : 1 = 1 := rfl
 theorem dead : 1 = 1 := for_dead
 end Unused
 
+theorem weaken (a b : Nat) (h : a < b) : a ≤ b := by omega
+
+example : 1 ≤ 2 := weaken 1 2 (by decide)
+
 theorem alive : 2 = 2 := rfl
 
 attribute [simp] dead alive
@@ -355,6 +359,12 @@ def test_delete_takes_an_open_that_nothing_else_needs(edits):
     assert "-open Nat\n" in edits.unchecked("delete Seq.pair_pos")
 
 
+def test_merge_into_a_lemma_of_a_library(edits):
+    diff = edits.unchecked("merge Seq.weaken Nat.le_of_lt")
+    assert "-theorem weaken" in diff
+    assert added(diff) == "example : 1 ≤ 2 := Nat.le_of_lt (by decide)\n"
+
+
 def test_rename_module_keeps_imports_sorted(edits):
     diff = edits.unchecked("rename-module Lib.Lists Lib.Vectors", shown="")
     assert "-import Lib.Lists\n import Lib.Modular\n import Lib.Shapes\n+import Lib.Vectors" in diff
@@ -378,6 +388,7 @@ def test_rename_module_fixes_imports_and_comments(edits):
         ("rename Geo.Tree.nil Geo.nil", Refused, "has to start with that"),
         ("rename-module Lib Library", Refused, "root of a target"),
         ("rename-module Lib.Lists Lib.Shapes", Refused, "exists already"),
+        ("merge Seq.dead Seq.aliv", SetupError, "Did you mean `Seq.alive`"),
         ("rename step x", SetupError, "Did you mean `Geo.step`"),
         ("rename-module Lib.List Lib.X", SetupError, "Did you mean `Lib.Lists`"),
         ("renam a b", SetupError, "Did you mean `rename`"),

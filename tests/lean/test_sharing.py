@@ -201,6 +201,8 @@ def test_extract_of_each_kind_of_have(built, names):
     [
         (("Shelf.long", "absent", "Shelf.new"), "It has `nonempty`, `within`"),
         (("Shelf.long", "nonempty", "Shelf.long"), "already been declared"),
+        (("Shelf.long", "nonempty", "Shelf.at"), "reject the name `at`"),
+        (("Shelf.long", "nonempty", "List.length_append"), "already been declared"),
         (("Shelf.counted", "smaller", "Shelf.new"), "calls the declaration"),
     ],
 )

@@ -28,6 +28,7 @@ def extract(bench: Bench, declaration: Constant, have: str, new: str) -> ChangeS
     piece = draft.originals[declaration.command]
     found = _have_named(draft, piece, have)
     short = below(new, module.commands[declaration.command].scope.namespace)
+    _require_free(draft, piece, short or ROOT + new)
     added, refusals = Piece((new,)), []
     for source in (found.source, *without_lets(found)):
         try:
@@ -45,6 +46,12 @@ def extract(bench: Bench, declaration: Constant, have: str, new: str) -> ChangeS
             except Refused as refusal:
                 refusals.append(refusal)
     raise refusals[-1]
+
+
+def _require_free(draft: Draft, piece: Piece, name: str) -> None:
+    draft.go_before(piece)
+    if errors := draft.session.elaborate(f"axiom {name} : True", outline=False).errors:
+        raise Refused(f"Lean would reject the name `{name}`: {errors[0]}. Choose another.")
 
 
 def _lemma(draft: Draft, piece: Piece, name: str) -> Lemma:

@@ -17,8 +17,10 @@ from lean_engine.passes.operations.imports import Imports
 from lean_engine.passes.operations.inline import in_place, require_inlinable, with_inlined
 from lean_engine.passes.operations.inline_values import Place
 from lean_engine.passes.operations.merge_alias import as_alias
-from lean_engine.snapshot.module import Constant, Module
+from lean_engine.snapshot.module import Constant, Module, Shape
+from lean_engine.snapshot.snapshot import Snapshot
 from lean_engine.syntax import kinds
+from lean_engine.syntax.names import ROOT
 from lean_engine.syntax.source import line_start
 
 PRINT_IN_FULL = "set_option pp.fullNames true in set_option pp.funBinderTypes true in "
@@ -30,6 +32,44 @@ def merge(bench: Bench, duplicate: Constant, survivor: Constant) -> ChangeSet:
     if duplicate.is_proof != survivor.is_proof:
         raise Refused(f"Only one of `{duplicate.label}` and `{survivor.label}` is a theorem.")
     return _Merger(bench, duplicate, survivor).change_set()
+
+
+def merge_into_library(bench: Bench, duplicate: Constant, label: str) -> ChangeSet | None:
+    """For a survivor that a dependency declares. None if the duplicate's file has no such name."""
+    snapshot, home = bench.snapshot, bench.draft(bench.snapshot.modules[duplicate.module])
+    home.go_before(own := piece_of(home, duplicate))
+    if home.session.elaborate(f"#check @{ROOT}{label}", outline=False).errors:
+        return None
+    # Only its name is known. A name that may be protected keeps its namespace.
+    unknown = {"arguments": [], "traits": ["protected"], "body": Shape(digest="", refs=[])}
+    survivor = duplicate.model_copy(update={"label": label, **unknown})
+    alias = as_alias(snapshot, read_callee(home, duplicate), survivor, home)
+
+    def rewritten(draft: Draft) -> Draft:
+        for piece, _, calls in [user for user in callers(alias, draft) if user[0] is not own]:
+            draft = _with_calls_replaced(
+                snapshot, alias, draft, piece, calls, is_known=duplicate.is_proof
+            )
+        return draft.with_texts({own: ""})
+
+    drafts = [*map(rewritten, drafts_naming(bench, home, duplicate))]
+    return change_set("merge", drafts, replaces=(duplicate.label, label))
+
+
+def _with_calls_replaced(
+    snapshot: Snapshot,
+    alias: Callee,
+    draft: Draft,
+    piece: Piece,
+    calls: list[Call],
+    *,
+    is_known: bool,
+) -> Draft:
+    if is_known and not calls[0].is_in_attribute:
+        return with_inlined(snapshot, alias, draft, piece, calls)
+    place = Place.of(draft, piece, calls, snapshot.by_label)
+    text = next(in_place(alias, calls, place, anywhere=True), draft.texts[piece])
+    return unchecked(draft, piece, text)
 
 
 class _Merger:
@@ -102,21 +142,14 @@ class _Merger:
         unaware = [piece for piece, _, _ in users if not self._sees_survivor(draft, piece)]
         is_known = not unaware and self._survivor.is_proof
         for piece, _, calls in users:
-            draft = self._with_calls_replaced(draft, piece, calls, alias, is_known=is_known)
+            draft = _with_calls_replaced(
+                self._snapshot, alias, draft, piece, calls, is_known=is_known
+            )
         if unaware and draft.module.name == self._survivor.module:
             draft = self._with_survivor_before(draft, unaware[0])
         elif unaware:
             self._add_import(draft.module)
         return draft.with_texts({self._own: ""})
-
-    def _with_calls_replaced(
-        self, draft: Draft, piece: Piece, calls: list[Call], alias: Callee, *, is_known: bool
-    ) -> Draft:
-        if is_known and not calls[0].is_in_attribute:
-            return with_inlined(self._snapshot, alias, draft, piece, calls)
-        place = Place.of(draft, piece, calls, self._snapshot.by_label)
-        text = next(in_place(alias, calls, place, anywhere=True), draft.texts[piece])
-        return unchecked(draft, piece, text)
 
     def _with_survivor_before(self, draft: Draft, user: Piece) -> Draft:
         """It moves up, into the place of the duplicate if that is in the same file."""

@@ -21,6 +21,10 @@ from plumbing.errors import SetupError
 MOST_NAMED = 8
 
 
+class UnknownName(SetupError):
+    """The project declares nothing of this name."""
+
+
 def quoted(names: Iterable[str]) -> str:
     """A list for a message."""
     unique = list(dict.fromkeys(names))
@@ -80,7 +84,7 @@ class ProjectBench(Bench):
         found = [constant for constant in found if constant.public] or found
         if not found:
             hint = suggestion(label, sorted(set(declared.values())))
-            raise SetupError(f"The project declares no `{name}`. Give a full name.{hint}")
+            raise UnknownName(f"The project declares no `{name}`. Give a full name.{hint}")
         if len(found) > 1:
             choices = quoted(f"{constant.module}:{label}" for constant in found)
             raise SetupError(f"Several modules declare `{label}`. Write one of {choices}.")

@@ -8,13 +8,13 @@ from lean_engine.passes.operations.delete import delete, require_uncited
 from lean_engine.passes.operations.drop_hypothesis import drop_hypothesis
 from lean_engine.passes.operations.extract import extract
 from lean_engine.passes.operations.inline import inline
-from lean_engine.passes.operations.merge import merge
+from lean_engine.passes.operations.merge import merge, merge_into_library
 from lean_engine.passes.operations.move import move
-from lean_engine.passes.operations.project_bench import ProjectBench, suggestion
+from lean_engine.passes.operations.project_bench import ProjectBench, UnknownName, suggestion
 from lean_engine.passes.operations.rename import rename
 from lean_engine.passes.operations.rename_module import rename_module
 from lean_engine.snapshot.module import Constant
-from lean_engine.syntax.names import NAME
+from lean_engine.syntax.names import NAME, ROOT
 from plumbing.errors import SetupError
 
 
@@ -31,6 +31,17 @@ def _to_remove(bench: ProjectBench, name: str) -> Constant:
     return declaration
 
 
+def _merge(bench: ProjectBench, duplicate: str, survivor: str) -> ChangeSet:
+    old = bench.find_with_users(duplicate)
+    try:
+        kept = bench.find(survivor)
+    except UnknownName:
+        if change := merge_into_library(bench, old, survivor.removeprefix(ROOT)):
+            return change
+        raise
+    return merge(bench, old, kept)
+
+
 OPERATIONS = {
     "rename": Operation("OLD NEW", lambda bench, old, new: rename(bench, bench.find(old), new)),
     "rename-module": Operation("OLD NEW", rename_module),
@@ -42,12 +53,7 @@ OPERATIONS = {
     "extract": Operation(
         "NAME HAVE NEW", lambda bench, name, have, new: extract(bench, bench.find(name), have, new)
     ),
-    "merge": Operation(
-        "DUPLICATE SURVIVOR",
-        lambda bench, duplicate, survivor: merge(
-            bench, _to_remove(bench, duplicate), bench.find(survivor)
-        ),
-    ),
+    "merge": Operation("DUPLICATE SURVIVOR", _merge),
     "drop-hypothesis": Operation(
         "NAME HYPOTHESIS",
         lambda bench, name, dropped: drop_hypothesis(bench, bench.find_with_users(name), dropped),
