@@ -355,6 +355,14 @@ def test_delete_leaves_nothing_behind(edits):
     )
 
 
+@pytest.mark.parametrize(("name", "is_compared"), [("Geo.flat_le", False), ("Seq.pair_pos", True)])
+def test_delete_compares_meanings_only_if_one_could_change(edits, monkeypatch, name, is_compared):
+    compared = []
+    monkeypatch.setattr(Trial, "_require_same_meanings", lambda *_: compared.append(name))
+    edits.checked(f"delete {name}")
+    assert bool(compared) == is_compared
+
+
 def test_delete_takes_an_open_that_nothing_else_needs(edits):
     assert "-open Nat\n" in edits.unchecked("delete Seq.pair_pos")
 

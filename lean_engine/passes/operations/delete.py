@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from lean_engine.passes.change_sets import ChangeSet, TextEdit, deleting_file
+from lean_engine.passes.change_sets import ChangeSet, TextEdit, by_path, deleting_file
 from lean_engine.passes.deletion.cleanup import deletions
 from lean_engine.passes.drafts.pieces import Refused
 from lean_engine.passes.operations.files import goes_when_emptied
 from lean_engine.passes.operations.idle_opens import idle_opens
-from lean_engine.passes.operations.importers import acts_unnamed
+from lean_engine.passes.operations.importers import acts_unnamed, only_loses_named
 from lean_engine.passes.operations.imports import Imports
 from lean_engine.passes.operations.lists import names_listed, span_of_item
 from lean_engine.passes.operations.needs import Needs, Site, require_whole, site_of, syntax_words
 from lean_engine.passes.operations.project_bench import ProjectBench, quoted
+from lean_engine.passes.operations.rearrangement import Rearrangement
 from lean_engine.passes.operations.renaming.prose import citations
 from lean_engine.snapshot.module import Constant
 from lean_engine.syntax.names import is_within, module_of
@@ -85,7 +86,14 @@ def _removal(
             imports.remove(name)
         else:
             edits += deletions(module, indexes, doomed, bench.namespaces())
-    return ChangeSet("delete", (*edits, *imports.edits()))
+    edits += imports.edits()
+    modules = bench.snapshot.by_path
+    if not trimmed and all(
+        path in modules and only_loses_named(modules[path], own)
+        for path, own in by_path(edits).items()
+    ):
+        return Rearrangement("delete", tuple(edits), can_change="nothing")
+    return ChangeSet("delete", tuple(edits))
 
 
 def require_uncited(bench: ProjectBench, declarations: Collection[Constant]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from lean_engine.build.built_tree import BuiltTree
 from lean_engine.passes.change_sets import ChangeSet, TextEdit
+from lean_engine.passes.operations.files import contents
 from lean_engine.passes.operations.rearrangement import Rearrangement
 from lean_engine.snapshot.attributes import ABOUT_ITS_NAME, HINTS, SHOWN_BY_TRAITS
 from lean_engine.snapshot.module import Command, Module
@@ -25,6 +26,22 @@ def acts_unnamed(module: Module, index: int) -> bool:
     harmless = ABOUT_ITS_NAME | HINTS | SHOWN_BY_TRAITS
     own = (effect for effect in module.effects if effect.command == index)
     return any(e.name not in harmless and (e.kind != "test" or e.changes) for e in own)
+
+
+def only_loses_named(module: Module, edits: Collection[TextEdit]) -> bool:
+    """Whether the edits only take away what acts where it is named, and leave each scope as it is.
+
+    If nothing else named that, and the rest compiles, the rest means what it did.
+    """
+    hit = {i for i, c in enumerate(module.commands) if any(overlaps(e, c) for e in edits)}
+    in_force = {
+        i for index in set(contents(module)) - hit for i in module.commands[index].scope.commands
+    }
+    return (
+        all(edit.action == "replace" and not edit.text.strip() for edit in edits)
+        and hit.isdisjoint(in_force)
+        and not any(acts_unnamed(module, index) for index in hit)
+    )
 
 
 def words_for(module: Module, commands: Collection[int]) -> set[str]:

@@ -1,4 +1,4 @@
-"""A change set that only gives declarations other names or places."""
+"""A change set that only gives declarations other names or places, or takes unused ones away."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
