@@ -1,5 +1,6 @@
 """A step or a statement whose line breaks mean nothing to Lean, and may thus be chosen anew."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from lean_engine.syntax.shapes import (
 from lean_engine.syntax.tree import Node
 
 START_A_PART = ("else", "termination_by", "decreasing_by", "partial_fixpoint", "where", "deriving")
+
+LONGEST_FILLED_IF = 90
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def read_paragraph(page: Page, root: Node, whole: range, margin: int) -> Paragra
             if is_bracketed(node) or (node.keyword in ("let", "do") and needs_its_lines(node)):
                 return None
             pending += reversed(node.children)
+        elif _is_aligned_by_hand(node):
+            return None
         elif node.kind == kinds.FIELDS or depends_on_columns(node) or needs_its_lines(node):
             if not can_be_one_line(node):
                 return None
@@ -76,6 +81,13 @@ def read_paragraph(page: Page, root: Node, whole: range, margin: int) -> Paragra
     is_a_heading = span.stop < whole.stop and page.words[span.stop].text == "|"
     is_a_heading &= not any(word.text == ":=" for word in page.words[span.start : span.stop])
     return Paragraph(page, root, span, margin, blocks, frozenset(solid), is_a_heading, left)
+
+
+def _is_aligned_by_hand(node: Node) -> bool:
+    """A long `if` whose branches start their lines shows its shape, which filling would hide."""
+    if not node.token("if") or not node.token("else") or len(node.text) <= LONGEST_FILLED_IF:
+        return False
+    return bool(re.search(r"\n *else\b", node.text))
 
 
 def starts_an_arm(page: Page, word: int) -> bool:

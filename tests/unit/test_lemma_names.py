@@ -16,6 +16,7 @@ X = [""]
         (["LT.lt", ["0"], ["List.length", X]], [["Not", ["Eq", X, ["List.nil"]]]], "length_pos_of_ne_nil"),
         (["Membership.mem", ["HAppend.hAppend", X, X], X], [], "mem_append"),
         (["Eq", ["List.isEmpty", X], ["Bool.true"]], [], "isEmpty"),
+        (["Eq", ["getD", ["push", X]], ["getD", X, ["0"]]], [], "getD_push_eq"),
         (["→", ["Nat.Prime", X], ["Not", ["Even", X]]], [], "not_even_of_prime"),
         (["Eq", ["HMul.hMul", ["1"], X], ["Neg.neg", X]], [], "one_mul_eq_neg"),
     ],

@@ -67,7 +67,9 @@ def _phrase(proposition: Skeleton, most: int) -> list[str]:
         return [*right, "pos" if head == "LT.lt" else "nonneg"]
     if right == ["true"] and left and head == "Eq":
         return left
-    return [*left, BETWEEN[head], *(word for word in right if word not in left)]
+    # Without its head, what remains of the right side would claim something else.
+    is_repeated = right[:1] == left[:1]
+    return [*left, BETWEEN[head], *(word for word in right if not is_repeated and word not in left)]
 
 
 def names_for(conclusion: Skeleton, hypotheses: Sequence[Skeleton]) -> Iterator[str]:

@@ -26,9 +26,9 @@ class Limit(NamedTuple):
     fewest_lines_saved: int
 
 
-IN_PLACE = Limit(16, 20, 1)
-AS_A_STEP = Limit(8, 12, 2)
-AS_A_LOCAL_LEMMA = Limit(3, 6, 2)
+IN_PLACE = Limit(10, 20, 1)
+AS_A_STEP = Limit(1, 12, 2)
+AS_A_LOCAL_LEMMA = Limit(0, 6, 2)
 LONGEST_RESULT = 50
 # A proof this short that ends in the call takes a helper of any length.
 LONGEST_SHELL = 4
