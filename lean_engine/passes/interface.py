@@ -82,12 +82,6 @@ class Resources:
         return not any(edit.start < command.end and command.start < edit.end for edit in edits)
 
     @cached_property
-    def deleted(self) -> set[str]:
-        """The declarations that the earlier passes delete."""
-        edits = (edit for change in self.earlier for edit in change.edits)
-        return {name for edit in edits if not edit.text for name in edit.declarations}
-
-    @cached_property
     def _earlier_edits(self) -> Mapping[str, list[TextEdit]]:
         return by_path(edit for change in self.earlier for edit in change.edits)
 

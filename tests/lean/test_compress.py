@@ -117,8 +117,8 @@ def compress_after(patch, project):
 
 def test_a_move_that_trips_costs_one_proof(make_project):
     patch = (
-        "from lean_engine.passes.search import sweep\nclosers = sweep.light_closers\n"
-        "sweep.light_closers = lambda tail, used: [][0] if '_odd' in tail.text else closers(tail, used)"
+        "from lean_engine.passes.search import closing\nclosers = closing.light_closers\n"
+        "closing.light_closers = lambda tail, used: [][0] if '_odd' in tail.text else closers(tail, used)"
     )
     odd = "theorem odd : True := by\n  have _odd : 1 = 1 := rfl\n  trivial\n"
     project = make_project({"Lib.lean": odd + VERBOSE})

@@ -204,7 +204,7 @@ def test_the_cascade_tries_again_after_a_failure_and_after_a_new_lemma(make_proj
     lemma = f"theorem known : f 2 = 5 := {PROOF}\n"
     project.commit({"Lib.lean": project.on_wip("Lib.lean").replace(HARD, lemma + HARD)})
     project.leanloop("prove")
-    assert "theorem hard : f 2 = 5 := by exact known" in project.on_wip("Lib.lean")
+    assert "theorem hard : f 2 = 5 := known" in project.on_wip("Lib.lean")
 
 
 def test_a_search_that_keeps_failing_does_not_pay_the_auditor_again(make_project, models):

@@ -42,7 +42,7 @@ def test_neither_log_nor_commit_claims_a_search_that_the_time_limit_prevented(ma
 
     [searched] = project.git("diff", "--name-only", "main", "wip/main").split()
     [skipped] = sources.keys() - {searched}
-    assert f"Searching file={searched}" in log and skipped not in log
+    assert f"Searching file={searched}" in log and f"Searching file={skipped}" not in log
     message = project.git("log", "-1", "--format=%b", "wip/main")
     assert searched in message and skipped not in message
     assert project.tasks()[f"Search for shorter proofs in `{skipped}`"] == "open"

@@ -70,7 +70,11 @@ class ProofSearch:
         if is_theorem and self._sweep_to_a_fixed_point("heavy"):
             found.insert(0, self._version())
         tolerated = self._original.heartbeats * TOLERATED_SLOWDOWN
-        if found[-1].extra_heartbeats > max(tolerated, TOLERATED_UNITS * self._notes.unit):
+        # A small slowdown needs no way out, as long as other proofs' savings pay for it.
+        self._notes.extra_heartbeats += found[-1].extra_heartbeats
+        if self._notes.extra_heartbeats <= 0:
+            tolerated = max(tolerated, TOLERATED_UNITS * self._notes.unit)
+        if found[-1].extra_heartbeats > tolerated:
             self._current, self._lines_by_move = self._original, Counter()
             self._sweep_to_a_fixed_point("again")
             found.append(self._version())

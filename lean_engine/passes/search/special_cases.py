@@ -49,7 +49,7 @@ class CiteSpecialCases(FilePass):
         if not theorems:
             return Proposal()
         lemmas = self._lemmas(module, theorems)
-        lemmas = {key: each for key, each in lemmas.items() if each.label not in resources.deleted}
+        lemmas = {key: each for key, each in lemmas.items() if each.label not in self._unused}
         memory = self._recalled(read_replaceable(file, Memory) or Memory(), theorems, lemmas)
         known = memory.unrelated | memory.versions.keys()
         pending = [t for t in theorems if known.isdisjoint([t.key, memory.key_of(t)])]
@@ -70,6 +70,11 @@ class CiteSpecialCases(FilePass):
                     )
                 )
         return Proposal(found, gaps)
+
+    @cached_property
+    def _unused(self) -> set[str]:
+        """They are to be deleted, so no proof may start to cite one."""
+        return {each.label for unused in self.context.unused for each in unused.declarations}
 
     def _lemmas(self, module: Module, theorems: list[Theorem]) -> dict[str, Constant]:
         """By a digest, the project's theorems that are about what these are about."""
@@ -113,7 +118,7 @@ class CiteSpecialCases(FilePass):
     ) -> Gaps:
         """Fills the memory, at the price of the module's statements."""
         context, pending = self.context, {theorem.index: theorem for theorem in theorems}
-        named = (self.snapshot.by_label.get(label, ()) for label in resources.deleted)
+        named = (self.snapshot.by_label.get(label, ()) for label in self._unused)
         barred = context.untrusted | {each.name for constants in named for each in constants}
 
         def visit(session: Session, index: int, statement: Elaborated) -> None:

@@ -33,6 +33,8 @@ class Notes:
     forbidden: Collection[str] = ()
     banned: set[tuple[str, str]] = field(default_factory=set)
     needed: set[tuple[str, str]] = field(default_factory=set)
+    extra_heartbeats: int = 0
+    """What the proofs so far cost more than before, without heavy automation."""
     suits_grind: dict[str, bool] = field(default_factory=dict)
     lessons: Lessons = field(default_factory=Lessons)
     heartbeats_by_move: Counter[str] = field(default_factory=Counter)
