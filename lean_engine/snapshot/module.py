@@ -276,6 +276,10 @@ class Module(BaseModel):
                 found[constant.command].append(constant)
         return found
 
+    @cached_property
+    def commands_with_sorry(self) -> set[int | None]:
+        return {constant.command for constant in self.constants if constant.sorries}
+
     def declaration_at(self, line: int | None) -> Constant | None:
         index = bisect_right(self.commands, line or 0, key=lambda command: command.line) - 1
         return self.declaration_of(index) if index >= 0 else None

@@ -8,7 +8,7 @@ from lean_engine.syntax import kinds
 from lean_engine.syntax.printer import Printer
 from lean_engine.syntax.shapes import CLOSING, OPENING, can_be_one_line
 from lean_engine.syntax.shapes import is_bracketed as is_bracketed
-from lean_engine.syntax.source import comments
+from lean_engine.syntax.source import comments, line_start
 from lean_engine.syntax.tree import TOKEN, Node, replaced
 
 MAX_COLUMNS = 100
@@ -31,6 +31,12 @@ def columns_kept_by(source: str) -> int:
 def reindented(text: str, old_column: int, new_column: int) -> str:
     """For a text whose first line lacks its indentation."""
     return text.replace("\n" + " " * old_column, "\n" + " " * new_column)
+
+
+def indentation_at(node: Node) -> int:
+    """Of the line on which it starts. A bullet counts as indentation."""
+    line = node.source[line_start(node.source, node.start) : node.start]
+    return len(line) - len(line.lstrip(" ·"))
 
 
 def joined(text: str) -> str:

@@ -3,7 +3,7 @@
 A tactic is known by its keyword, so those of Mathlib need no list of kinds.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from lean_engine.syntax import kinds
@@ -22,6 +22,28 @@ ABSURD = frozenset(
     | {"omega", "simp_all"}
 )
 LONGEST_ABSURDITY = 3
+
+
+class Steps:
+    """Steps that follow each other in one block."""
+
+    steps: Sequence[Node]
+
+    @property
+    def source(self) -> str:
+        return self.steps[0].source
+
+    @property
+    def start(self) -> int:
+        return self.steps[0].start
+
+    @property
+    def end(self) -> int:
+        return self.steps[-1].end
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : self.end]
 
 
 def is_plain(step: Node) -> bool:

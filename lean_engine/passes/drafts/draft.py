@@ -78,9 +78,9 @@ class Draft:
     def _go_past(self, pieces: Iterable[Piece]) -> None:
         self.states.go_past(self._commands(pieces))
 
-    def free_memory(self, *others: Draft) -> None:
-        """Keeps the states that this draft and the others pass through, and the latest goals."""
-        self.states.keep_only(draft._commands(draft._order) for draft in (self, *others))
+    def free_memory(self) -> None:
+        """Keeps the states that this draft passes through, and the latest goals."""
+        self.states.keep_only(self._commands(self._order))
 
     def _commands(self, pieces: Iterable[Piece]) -> Iterator[Command]:
         return (Command(p, self.statements.get(p), self.texts.get(p, "")) for p in pieces)

@@ -62,14 +62,13 @@ class States:
         self._elaborated[piece, command.text, self.session.state] = command
         self.results[piece, command.text] = command
 
-    def keep_only(self, ways: Iterable[Iterable[Command]]) -> None:
+    def keep_only(self, commands: Iterable[Command]) -> None:
         """The goals of all but the latest commands go, so their `Elaborated` must not be used."""
         kept: dict[Hashable, int] = {}
-        for way in ways:
-            state = AFTER_IMPORTS
-            for piece, statement, _ in way:
-                if (key := (state, piece, statement)) in self._following:
-                    state = kept[key] = self._following[key]
+        state = AFTER_IMPORTS
+        for piece, statement, _ in commands:
+            if (key := (state, piece, statement)) in self._following:
+                state = kept[key] = self._following[key]
         self._following = kept
         self._elaborated = dict([*self._elaborated.items()][-MOST_COMMANDS_WITH_GOALS:])
         if "session" in vars(self):

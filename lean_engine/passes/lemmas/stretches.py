@@ -6,33 +6,21 @@ from dataclasses import dataclass
 from lean_engine.passes.drafts.pieces import Piece
 from lean_engine.probe.session import Elaborated
 from lean_engine.syntax import kinds
-from lean_engine.syntax.layout import reindented
+from lean_engine.syntax.layout import indentation_at, reindented
 from lean_engine.syntax.outline import Step
-from lean_engine.syntax.source import comments, line_start
-from lean_engine.syntax.tactics import Have, exact_term, is_plain, steps_in
+from lean_engine.syntax.source import comments
+from lean_engine.syntax.tactics import Have, Steps, exact_term, is_plain, steps_in
 from lean_engine.syntax.tree import Node, bound_in, identifiers
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Stretch(Steps):
     """Steps of one block. They close its goal, or else they lead up to a `have`."""
 
     piece: Piece
     steps: Sequence[Node]
     have: Have | None = None
     """The last step, if they do not close the goal."""
-
-    @property
-    def start(self) -> int:
-        return self.steps[0].start
-
-    @property
-    def end(self) -> int:
-        return self.steps[-1].end
-
-    @property
-    def text(self) -> str:
-        return self.steps[0].source[self.start : self.end]
 
     @property
     def column(self) -> int:
@@ -103,5 +91,4 @@ def _lines(first: Node, last: Node) -> str:
 
 def _moved(term: Node) -> str:
     """For a line that is indented by two."""
-    line = term.source[line_start(term.source, term.start) : term.start]
-    return reindented(term.text, len(line) - len(line.lstrip(" ·")), 2)
+    return reindented(term.text, indentation_at(term), 2)

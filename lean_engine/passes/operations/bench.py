@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import cached_property
 
 from lean_engine.passes.drafts.draft import Draft
 from lean_engine.passes.walk import Lean
@@ -19,7 +20,10 @@ class Bench(contextlib.ExitStack):
         """The snapshot has at least the modules that declare or name what is being edited."""
         super().__init__()
         self.snapshot, self._lean = snapshot, lean
-        self.sources = Sources.of(snapshot)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources.of(self.snapshot)
 
     def draft(self, module: Module, columns: int | None = None) -> Draft:
         def start_session() -> Session:

@@ -10,9 +10,9 @@ from lean_engine.passes.operations.calls import without_parentheses
 from lean_engine.passes.search.moves.terms import Term, stands_alone
 from lean_engine.snapshot.module import Span
 from lean_engine.syntax import kinds
-from lean_engine.syntax.layout import is_atomic, one_line
+from lean_engine.syntax.layout import indentation_at, is_atomic, one_line
 from lean_engine.syntax.remarks import end_with_comments, start_with_comments
-from lean_engine.syntax.source import comments, line_start
+from lean_engine.syntax.source import comments
 from lean_engine.syntax.tactics import exact_term, is_branch, is_plain, listed_by, steps_in
 from lean_engine.syntax.tree import IDENTIFIER, TOKEN, Node, bound_in
 
@@ -54,12 +54,6 @@ def placed(term: Term, node: Node) -> str:
             return term.text
     follows_a_word = previous and previous.text in (":", "refine", "from", "if", "then", "else")
     return term.text if follows_a_word or stands_alone(node) else term.in_place_of(node)
-
-
-def indentation_at(node: Node) -> int:
-    """Of the line on which it starts. A bullet counts as indentation."""
-    line = node.source[line_start(node.source, node.start) : node.start]
-    return len(line) - len(line.lstrip(" ·"))
 
 
 def indented(text: str, column: int) -> str:

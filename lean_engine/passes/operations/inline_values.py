@@ -9,7 +9,6 @@ from lean_engine.passes.inputs import words_of
 from lean_engine.passes.operations.call_edits import (
     Patch,
     dedented,
-    indentation_at,
     named,
     term_like,
 )
@@ -18,7 +17,7 @@ from lean_engine.passes.operations.calls import Call
 from lean_engine.passes.search.moves.terms import Term
 from lean_engine.snapshot.scopes import with_parents
 from lean_engine.syntax import kinds
-from lean_engine.syntax.layout import joined, one_line
+from lean_engine.syntax.layout import indentation_at, joined, one_line
 from lean_engine.syntax.remarks import start_with_comments
 from lean_engine.syntax.source import comments
 from lean_engine.syntax.tree import Local, Node, bound_in, identifiers, uses

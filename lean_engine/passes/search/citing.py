@@ -51,7 +51,7 @@ class Theorem:
 
 def theorems_in(context: Context, module: Module) -> Iterator[Theorem]:
     """Those whose proofs a citation may replace."""
-    with_sorry = {constant.command for constant in module.constants if constant.sorries}
+    with_sorry = module.commands_with_sorry
     with_tactics, columns = set(searchable(module)), context.columns_in(module)
     for index, command in enumerate(module.commands):
         kinds = [each.kind for each in module.declared_by[index]]

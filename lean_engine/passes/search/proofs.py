@@ -55,7 +55,7 @@ class Proof:
 
 def searchable(module: Module) -> Iterator[int]:
     """The commands with a proof of several lines, and no `sorry`."""
-    with_sorry = {constant.command for constant in module.constants if constant.sorries}
+    with_sorry = module.commands_with_sorry
     for index, command in enumerate(module.commands):
         if command.body_start is None or not module.declared_by[index] or index in with_sorry:
             continue

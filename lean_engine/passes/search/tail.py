@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lean_engine.syntax import kinds
 from lean_engine.syntax.layout import reindented
+from lean_engine.syntax.tactics import Steps
 from lean_engine.syntax.tree import TOKEN, Node, replaced
 
 
@@ -15,7 +16,7 @@ def _takes_a_line(node: Node) -> bool:
 
 
 @dataclass(frozen=True)
-class Tail:
+class Tail(Steps):
     """A tactic block from one of its steps to its end. Of a long block, most moves see a part."""
 
     steps: Sequence[Node]
@@ -29,22 +30,6 @@ class Tail:
     @classmethod
     def of(cls, block: Node, first: int = 0, in_scope: Collection[str] = ()) -> Tail:
         return cls(block.parts[first:], block.column, in_scope)
-
-    @property
-    def source(self) -> str:
-        return self.steps[0].source
-
-    @property
-    def start(self) -> int:
-        return self.steps[0].start
-
-    @property
-    def end(self) -> int:
-        return self.steps[-1].end
-
-    @property
-    def text(self) -> str:
-        return self.source[self.start : self.end]
 
     @property
     def length(self) -> int:

@@ -1,24 +1,18 @@
 """Gives the commands that refactorings have changed the finish that the search gives its own."""
 
-from dataclasses import replace
-
-from lean_engine.passes.drafts.draft import Step
 from lean_engine.passes.drafts.pieces import Piece
 from lean_engine.passes.search.finishing import Finisher
 from lean_engine.passes.structure.restructuring import Restructuring
 from lean_engine.passes.walk import whole_text
-from lean_engine.syntax.source import measure
 
 
 def finish(work: Restructuring) -> None:
     """It comes last, so that no refactoring is credited with lines that only layout saves."""
     revised = {piece for step in work.draft.steps for piece in step.pieces}
     for piece in [piece for piece in work.proofs() if piece in revised]:
-        draft, text = work.draft, _finished(work, piece)
-        saved = draft.size_of(piece).normalized_loc - measure(text).normalized_loc
-        if text != draft.texts[piece]:
-            steps = (*draft.steps, Step("finish", (piece,), saved, 0))
-            work.draft = replace(draft.with_texts({piece: text}), steps=steps)
+        text = _finished(work, piece)
+        if text != work.draft.texts[piece]:
+            work.draft = work.draft.spliced("finish", {piece: text}, 0)
 
 
 def _finished(work: Restructuring, piece: Piece) -> str:
@@ -30,5 +24,5 @@ def _finished(work: Restructuring, piece: Piece) -> str:
         return new.is_faithful_to(was, work.context.untrusted) and new.axioms == was.axioms
 
     draft.go_before(piece)
-    finisher = Finisher(draft.session, old, work.context.columns_in(module))
+    finisher = Finisher(draft.session, old, draft.columns)
     return finisher.finished(draft.texts[piece], holds)

@@ -22,11 +22,9 @@ MOST_RETRIES = 3
 DISCERNING_TACTICS = {"clear", "revert"}
 
 
-def _stretches(
-    context: Context, draft: Draft, may_edit: Callable[[Piece], bool]
-) -> Iterator[Stretch]:
+def _stretches(draft: Draft, may_edit: Callable[[Piece], bool]) -> Iterator[Stretch]:
     module, layout = draft.module, Layout(draft.module, ())
-    columns = context.columns_in(module)
+    columns = draft.columns
     captions = [c.start for c in layout.loose_comments if layout.is_set_apart(c)]
     declarations: list[Declaration] = []
     added: list[Piece] = []
@@ -182,7 +180,7 @@ def _without(hoist: Hoist, culprits: set[Piece]) -> Iterator[Stretch]:
 
 def hoist_binders(work: Restructuring) -> None:
     base = work.draft
-    for stretch in list(_stretches(work.context, base, work.may_edit)):
+    for stretch in list(_stretches(base, work.may_edit)):
         _hoist_in(work, base, stretch, MOST_RETRIES)
 
 
@@ -191,7 +189,7 @@ def _has_prospects(context: Context, module: Module) -> bool:
         raise AssertionError("The snapshot says where each statement of an unrevised module ends.")
 
     draft = Draft.of(module, start_session, context.columns_in(module))
-    stretches = _stretches(context, draft, lambda _: True)
+    stretches = _stretches(draft, lambda _: True)
     return any(any(hoists(stretch)) for stretch in stretches)
 
 

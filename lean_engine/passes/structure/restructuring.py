@@ -35,7 +35,6 @@ class Restructuring:
         self._notes = notes_for(draft.module, context.forbidden_tactics)
         self._refused: set[Hashable] = set()
         self._ideas: set[Hashable] = set()
-        self._with_sorry = {each.command for each in draft.module.constants if each.sorries}
 
     def theorems(self) -> Iterator[Piece]:
         """The pieces that are one theorem, which may be edited."""
@@ -63,7 +62,7 @@ class Restructuring:
             return True
         return not (
             any(each.kind == "example" for each in module.declared_by[piece.index])
-            or piece.index in self._with_sorry
+            or piece.index in module.commands_with_sorry
             or "#guard_msgs" in module.text_of(module.commands[piece.index])
             or self._bounds_of(piece).assertions
         )
